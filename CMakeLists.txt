@@ -1,0 +1,34 @@
+cmake_minimum_required(VERSION 3.25)
+project(backstay VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# Designated initializers leave fields at their defaults on purpose, and g++ 12 raises -Wrestrict and
+# -Wmaybe-uninitialized inside std::string and std::optional for correct code.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
+  "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
+
+include(cmake/compile_cache.cmake)
+include(cmake/dependencies.cmake)
+include(cmake/embed.cmake)
+
+file(GLOB catalog_files CONFIGURE_DEPENDS catalog/*.yaml catalog/*.tsv)
+embed_files(${PROJECT_BINARY_DIR}/built_in_catalog.cpp ${catalog_files})
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/src/cli/main\\.cpp$")
+add_library(backstay_core STATIC ${sources} ${PROJECT_BINARY_DIR}/built_in_catalog.cpp)
+target_include_directories(backstay_core PUBLIC src)
+target_link_libraries(backstay_core PUBLIC ${public_libraries} PRIVATE ${private_libraries})
+target_precompile_headers(backstay_core PRIVATE ${common_headers})
+
+add_executable(backstay src/cli/main.cpp)
+target_compile_definitions(backstay PRIVATE BACKSTAY_VERSION="${PROJECT_VERSION}")
+target_link_libraries(backstay PRIVATE backstay_core)
+install(TARGETS backstay)
+
+enable_testing()
+add_subdirectory(tests)

@@ -1,0 +1,38 @@
+# A thin front for the presets in CMakePresets.json. Each target installs what it lacks.
+JOBS ?= $(shell nproc)
+
+.PHONY: build demo test test-sanitize lint format bench clean
+
+build:
+	@tools/install-deps build
+	@cmake --preset release --log-level=WARNING >/dev/null
+	@cmake --build --preset release --parallel $(JOBS) --target backstay
+
+demo: build
+	@build/backstay demo
+
+test: build
+	@cmake --build --preset release --parallel $(JOBS)
+	@ctest --preset release --parallel $(JOBS) --progress
+
+test-sanitize:
+	@tools/install-deps build
+	@cmake --preset sanitize --log-level=WARNING >/dev/null
+	@cmake --build --preset sanitize --parallel $(JOBS)
+	@ctest --preset sanitize --parallel $(JOBS) --progress
+
+lint:
+	@tools/install-deps build lint
+	@cmake --preset release --log-level=WARNING >/dev/null
+	@tools/lint
+
+format:
+	@tools/install-deps lint
+	@tools/lint --fix
+
+bench: build
+	@tools/install-deps bench
+	@build/venv/bin/python bench/fleet.py
+
+clean:
+	rm -rf build

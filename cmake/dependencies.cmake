@@ -1,0 +1,20 @@
+# tools/install-deps lists the Debian package of each.
+find_package(absl REQUIRED)
+find_package(Boost REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(LibArchive REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(pugixml REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(Threads REQUIRED)
+find_package(tl-expected REQUIRED)
+find_package(tsl-robin-map REQUIRED)
+find_package(yaml-cpp REQUIRED)
+pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+
+set(public_libraries fmt::fmt tl::expected tsl::robin_map Threads::Threads)
+set(private_libraries
+  absl::time Boost::headers CLI11::CLI11 LibArchive::LibArchive PkgConfig::re2 PkgConfig::xxhash pugixml::pugixml
+  simdjson::simdjson yaml-cpp)

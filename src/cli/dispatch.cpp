@@ -1,0 +1,80 @@
+#include "cli/dispatch.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "base/unicode.h"
+
+namespace backstay {
+namespace {
+
+constexpr int kBadUsageOrInput = 2;
+
+void add_option(CLI::App& app, const Option& option) {
+  const std::string name(option.name);
+  const std::string help(option.help);
+  const bool positional = !name.starts_with('-');
+  if (!positional && option.value.empty()) {
+    app.add_flag(name)->description(help);
+    return;
+  }
+  CLI::Option* added = app.add_option(name)->description(help)->type_name(std::string(option.value));
+  if (option.count == Option::Count::kAny || option.count == Option::Count::kAtLeastOne) {
+    added->take_all();
+    if (positional) added->expected(1, CLI::detail::expected_max_vector_size)->allow_extra_args();
+  }
+  added->required(option.count == Option::Count::kOne || option.count == Option::Count::kAtLeastOne);
+}
+
+int refuse(std::string_view message, const Console& console) {
+  console.err(fmt::format("backstay: {}\n", printable(message)));
+  return kBadUsageOrInput;
+}
+
+int run(const Command& command, const CLI::App& app, const Console& console) {
+  Arguments arguments;
+  for (const Option& option : command.options) {
+    const CLI::Option* parsed = app.get_option(std::string(option.name));
+    if (parsed->count() > 0) arguments.given.emplace(option.name, parsed->results());
+  }
+  const auto status = command.run(arguments, console);
+  return status ? *status : refuse(status.error().message, console);
+}
+
+}  // namespace
+
+int dispatch(const std::vector<Command>& commands, std::vector<std::string> words, std::string_view version,
+             const Console& console) {
+  CLI::App app("backstay keeps GPU training clusters training.", "backstay");
+  app.set_version_flag("--version", fmt::format("backstay {}", version));
+  app.require_subcommand(0, 1);
+  for (const Command& command : commands) {
+    CLI::App* parser = app.add_subcommand(std::string(command.name), std::string(command.summary));
+    parser->footer(fmt::format("Examples:\n{}", command.examples));
+    for (const Option& option : command.options) add_option(*parser, option);
+  }
+  const std::string first = words.empty() ? "" : words.front();
+  const auto command = std::ranges::find(commands, first, &Command::name);
+  if (command == commands.end() && !first.empty() && !first.starts_with('-')) {
+    return refuse(fmt::format("unknown command \"{}\"; 'backstay --help' lists the commands", first),
+                  console);
+  }
+  try {
+    std::ranges::reverse(words);  // CLI11 takes them from the back
+    app.parse(words);
+  } catch (const CLI::CallForHelp&) {
+    console.out(app.help());
+    return 0;
+  } catch (const CLI::CallForVersion& request) {
+    console.out(fmt::format("{}\n", request.what()));
+    return 0;
+  } catch (const CLI::ParseError& error) {
+    const std::string name = command == commands.end() ? "" : first + " ";
+    return refuse(fmt::format("{}; see 'backstay {}--help'", error.what(), name), console);
+  }
+  if (command != commands.end()) return run(*command, *app.get_subcommand(first), console);
+  console.err(app.help());
+  return kBadUsageOrInput;
+}
+
+}  // namespace backstay

@@ -1,0 +1,12 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# One program for all tests: it links once, and ctest still runs each test in a process of its own.
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
+add_executable(backstay_tests ${test_sources})
+target_include_directories(backstay_tests PRIVATE .)
+target_link_libraries(backstay_tests PRIVATE backstay_core GTest::gmock_main LibArchive::LibArchive)
+target_precompile_headers(backstay_tests PRIVATE ${common_headers} <gmock/gmock.h> <gtest/gtest.h>)
+# Optimizing test bodies triples their compile time and speeds up nothing that matters.
+target_compile_options(backstay_tests PRIVATE -O0)
+gtest_discover_tests(backstay_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)

@@ -1,0 +1,23 @@
+"""Checks that each folder under src/ includes only the folders before it (see docs/architecture.md)."""
+
+import re
+import sys
+from pathlib import Path
+
+ORDER = ["base", "os", "formats", "view", "catalog", "logs", "correlate", "diagnose", "demo", "cli"]
+# The generator must not know what the analysis looks for, or the demo and the tests would prove nothing.
+ONLY = {"demo": ["base", "os", "formats", "demo"]}
+
+
+def problems(path: Path) -> list[str]:
+    folder = path.parent.name
+    if folder not in ORDER:
+        return [f"{path}: add {folder} to ORDER in {Path(__file__).name}"]
+    allowed = ONLY.get(folder, ORDER[: ORDER.index(folder) + 1])
+    included = re.findall(r'^#include "(\w+)/', path.read_text(), re.MULTILINE)
+    return [f"{path}: {folder} may not include {other}" for other in included if other not in allowed]
+
+
+if __name__ == "__main__":
+    sources = sorted((Path(__file__).resolve().parent.parent / "src").glob("*/*"))
+    sys.exit("\n".join(problem for path in sources for problem in problems(path)) or None)
