@@ -1,0 +1,179 @@
+#include "formats/json_table.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+
+#include "base/text.h"
+#include "formats/grid.h"
+
+namespace backstay {
+namespace {
+
+constexpr std::size_t kMostColumns = 2000;
+
+bool is_object(const Json& json) { return json.kind == Json::Kind::kObject; }
+bool is_array(const Json& json) { return json.kind == Json::Kind::kArray; }
+bool is_scalar(const Json& json) { return !is_object(json) && !is_array(json); }
+
+// Of the object or array that starts `text`; all of the text if it does not end.
+std::size_t document_length(std::string_view text) {
+  std::size_t depth = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '"') in_string = !in_string;
+    if (in_string && c == '\\') ++i;
+    if (in_string) continue;
+    if (c == '{' || c == '[') ++depth;
+    if ((c == '}' || c == ']') && depth > 0 && --depth == 0) return i + 1;
+  }
+  return text.size();
+}
+
+// How many of its members are objects like the first, if most are: records share keys, the sections of a
+// wrapper ("meta", "hosts") do not.
+std::size_t count_records(const Json& json) {
+  const auto first = std::ranges::find_if(
+      json.items, [](const Json& item) { return is_object(item) && !item.items.empty(); });
+  if (first == json.items.end()) return 0;
+  const std::size_t count = std::ranges::count_if(json.items, [&](const Json& item) {
+    const auto is_shared = [&](const Json& member) { return first->has(member.key); };
+    return is_object(item) && (is_array(json) || std::ranges::any_of(item.items, is_shared));
+  });
+  return count * 2 > json.items.size() ? count : 0;
+}
+
+// The largest collection of records in or below `json`. What lies within records is part of them.
+const Json* find_records(const Json& json) {
+  const Json* best = count_records(json) > 0 ? &json : nullptr;
+  if (count_records(json) > 1 || (best != nullptr && is_array(json))) return best;
+  for (const Json& item : json.items) {
+    const Json* records = find_records(item);
+    if (records != nullptr && (best == nullptr || count_records(*records) > count_records(*best)))
+      best = records;
+  }
+  return best;
+}
+
+class TableBuilder {
+ public:
+  void start_row(std::size_t number) {
+    table_.rows.emplace_back();
+    table_.row_numbers.push_back(number);
+  }
+
+  void add(const std::string& name, const Json& value) {
+    const auto inner = [&](const std::string& part) { return name.empty() ? part : name + "." + part; };
+    if (is_scalar(value)) {
+      set(name, value.text);
+    } else if (is_object(value)) {
+      for (const Json& member : value.items) add(inner(member.key), member);
+    } else if (std::ranges::all_of(value.items, is_scalar)) {
+      std::vector<std::string> texts;
+      for (const Json& item : value.items) texts.push_back(item.text);
+      set(name, join(texts, ", "));
+    } else {
+      for (std::size_t i = 0; i < value.items.size(); ++i) add(inner(std::to_string(i)), value.items[i]);
+    }
+  }
+
+  void set(const std::string& name, std::string_view text) {
+    auto found = places_.find(lower(name));
+    if (found == places_.end()) {
+      if (places_.size() == kMostColumns) {
+        table_.warnings.assign(1, fmt::format("only the first {} keys were read", with_commas(kMostColumns)));
+        return;
+      }
+      found = places_.emplace(lower(name), places_.size()).first;
+      table_.columns.push_back(name.empty() ? "value" : name);
+    }
+    auto& row = table_.rows.back();
+    row.resize(table_.columns.size());
+    row[found->second] = trim_cell(text);
+  }
+
+  Table finish() {
+    for (auto& row : table_.rows) row.resize(table_.columns.size());
+    return std::move(table_);
+  }
+
+ private:
+  Table table_;
+  std::map<std::string, std::size_t> places_;
+};
+
+Table table_of_records(const Json& records) {
+  const bool has_host = std::ranges::any_of(records.items, [](const Json& item) { return item.has("host"); });
+  TableBuilder builder;
+  for (std::size_t i = 0; i < records.items.size(); ++i) {
+    const Json& record = records.items[i];
+    if (!is_object(record)) continue;
+    builder.start_row(i + 1);
+    if (is_object(records)) builder.set(has_host ? "(key)" : "host", record.key);
+    builder.add("", record);
+  }
+  return builder.finish();
+}
+
+GridRow grid_row(const Json& array, std::size_t number) {
+  GridRow row{.number = number};
+  for (const Json& item : array.items) row.cells.push_back(item.text);
+  return row;
+}
+
+// Rows as arrays, with the header first or under "columns"; or an array for each column.
+std::optional<Grid> grid_of_arrays(const Json& json) {
+  const Json& rows = json.has("data") ? json["data"] : json.has("rows") ? json["rows"] : json;
+  if (rows.items.empty() || !std::ranges::all_of(rows.items, is_array)) return std::nullopt;
+  Grid grid;
+  if (json.has("columns")) grid.rows.push_back(grid_row(json["columns"], 0));
+  if (is_array(rows)) {
+    for (std::size_t i = 0; i < rows.items.size(); ++i) grid.rows.push_back(grid_row(rows.items[i], i + 1));
+    return grid;
+  }
+  grid.rows.assign(rows.items.front().items.size() + 1, {});
+  for (const Json& column : rows.items) {
+    if (column.items.size() + 1 != grid.rows.size()) return std::nullopt;
+    for (std::size_t i = 0; i < grid.rows.size(); ++i) {
+      grid.rows[i].number = i;
+      grid.rows[i].cells.push_back(i == 0 ? column.key : column.items[i - 1].text);
+    }
+  }
+  return grid;
+}
+
+}  // namespace
+
+bool looks_like_json(std::string_view text) {
+  text = trim_left(text);
+  if (!text.starts_with('{') && !text.starts_with('[')) return false;
+  return trim_left(text.substr(1)).find_first_of("\"{[]}") == 0;
+}
+
+Result<Json> parse_json_documents(std::string_view text) {
+  Json documents{.kind = Json::Kind::kArray};
+  for (auto rest = trim(text); !rest.empty();) {
+    const auto length = document_length(rest);
+    auto document = parse_json(rest.substr(0, length));
+    if (!document && documents.items.empty()) return fail(document.error());
+    if (!document) {
+      return fail("line {}: {}", 1 + std::count(text.data(), rest.data(), '\n'), document.error().message);
+    }
+    documents.items.push_back(std::move(*document));
+    rest = trim_left(rest.substr(length));
+  }
+  return documents;
+}
+
+Result<Table> parse_json_table(std::string_view text) {
+  const auto documents = parse_json_documents(text);
+  if (!documents) return fail(documents.error());
+  const Json& root = documents->items.size() == 1 ? documents->items.front() : *documents;
+  if (const Json* records = find_records(root)) return table_of_records(*records);
+  if (auto grid = grid_of_arrays(root)) return find_table(std::move(*grid));
+  if (is_object(root) && !root.items.empty()) return table_of_records(*documents);
+  return fail("holds no records; expected an array of objects, or an object with one for each host");
+}
+
+}  // namespace backstay
