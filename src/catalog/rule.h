@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "catalog/message.h"
+#include "catalog/nvidia_codes.h"
+#include "catalog/pattern.h"
+
+namespace backstay {
+
+// A pattern, and what a message that fits it means. docs/catalog.md describes the keys.
+struct Rule {
+  enum class Scope { kAny, kBmc, kBmcLast };
+  enum class Decoder { kNone, kXid, kSxid, kMachineCheck, kApei };
+
+  const Glyph* glyph = nullptr;
+  std::string words;
+  Pattern pattern;
+  Scope scope = Scope::kAny;
+  Decoder decoder = Decoder::kNone;
+  bool cleared = false;
+  bool detail = false;
+  std::string meaning;
+  std::string source;
+
+  // Does not look at `words`: the index has done that.
+  std::optional<Match> apply(std::string_view text, const Glyphs& glyphs, const NvidiaCodes& codes) const;
+};
+
+// A named group that starts so gives a fact about the host.
+inline constexpr std::string_view kFactPrefix = "fact_";
+
+}  // namespace backstay

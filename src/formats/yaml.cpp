@@ -1,0 +1,103 @@
+#include "formats/yaml.h"
+
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/parser.h>
+
+#include <algorithm>
+#include <optional>
+#include <sstream>
+
+namespace backstay {
+namespace {
+
+Yaml::Place place_of(const YAML::Mark& mark) {
+  return {.line = static_cast<std::size_t>(std::max(mark.line, 0)) + 1,
+          .column = static_cast<std::size_t>(std::max(mark.column, 0)) + 1};
+}
+
+// Works from the parser's events: yaml-cpp's own tree is slow to build, and lets a key be repeated.
+class Builder final : public YAML::EventHandler {
+ public:
+  Yaml take() { return std::move(root_); }
+
+  void OnDocumentStart(const YAML::Mark& mark) override {
+    if (started_) throw YAML::ParserException(mark, "expected one document, found a second");
+    started_ = true;
+  }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t) override { add(mark, Yaml::Kind::kNull, ""); }
+  // A few nested aliases can stand for gigabytes.
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t) override {
+    throw YAML::ParserException(mark, "aliases are not supported; write the value out");
+  }
+  void OnScalar(const YAML::Mark& mark, const std::string&, YAML::anchor_t,
+                const std::string& text) override {
+    if (expects_key()) {
+      set_key(mark, text);
+    } else {
+      add(mark, Yaml::Kind::kScalar, text);
+    }
+  }
+  void OnSequenceStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t,
+                       YAML::EmitterStyle::value) override {
+    open_.push_back(&add(mark, Yaml::Kind::kList, ""));
+  }
+  void OnMapStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t,
+                  YAML::EmitterStyle::value) override {
+    open_.push_back(&add(mark, Yaml::Kind::kMap, ""));
+  }
+  void OnSequenceEnd() override { open_.pop_back(); }
+  void OnMapEnd() override { open_.pop_back(); }
+
+ private:
+  bool expects_key() const { return !open_.empty() && open_.back()->kind == Yaml::Kind::kMap && !keyed_; }
+
+  void set_key(const YAML::Mark& mark, const std::string& key) {
+    if (const Yaml* first = open_.back()->find(key)) {
+      throw YAML::ParserException(
+          mark, fmt::format("duplicate key \"{}\"; the first is on line {}", key, first->key_place.line));
+    }
+    keyed_ = Yaml{.key = key, .key_place = place_of(mark)};
+  }
+
+  Yaml& add(const YAML::Mark& mark, Yaml::Kind kind, const std::string& text) {
+    if (expects_key()) throw YAML::ParserException(mark, "expected a key, such as \"name:\"");
+    Yaml& value =
+        open_.empty() ? root_ : open_.back()->items.emplace_back(std::move(keyed_).value_or(Yaml()));
+    value.kind = kind;
+    value.text = text;
+    // The parser places a missing value at whatever follows it.
+    value.place = kind == Yaml::Kind::kNull && !value.key.empty() ? value.key_place : place_of(mark);
+    keyed_ = std::nullopt;
+    return value;
+  }
+
+  Yaml root_;
+  std::vector<Yaml*> open_;    // only the innermost grows, so the others stay where they are
+  std::optional<Yaml> keyed_;  // a member whose value is still to come
+  bool started_ = false;
+};
+
+}  // namespace
+
+const Yaml* Yaml::find(std::string_view name) const {
+  const auto found = std::ranges::find(items, name, &Yaml::key);
+  return kind == Kind::kMap && found != items.end() ? &*found : nullptr;
+}
+
+Result<Yaml> parse_yaml(std::string_view text, std::string_view name) {
+  std::istringstream stream{std::string(text)};
+  Builder builder;
+  try {
+    YAML::Parser parser(stream);
+    while (parser.HandleNextDocument(builder)) {
+    }
+  } catch (const YAML::Exception& error) {
+    const auto place = place_of(error.mark);
+    return fail("{}:{}:{}: {}", name, place.line, place.column, error.msg);
+  }
+  return builder.take();
+}
+
+}  // namespace backstay
