@@ -120,6 +120,21 @@ CommonCause describe(const Sample& sample, const Units& scope, const Finding& fi
   return cause;
 }
 
+// Shown against the rest of its cause, less the worse values of the same columns: cage 1 against cage 0,
+// not 2.
+Finding against_peers(const Sample& sample, Units members, const Finding& refinement,
+                      const std::vector<Finding>& all) {
+  for (const Finding& earlier : all) {
+    if (&earlier == &refinement) break;
+    if (std::ranges::equal(earlier.keys, refinement.keys, {}, &Key::column, &Key::column)) {
+      members = sample.split(members, earlier.keys).outside;
+    }
+  }
+  Finding shown = refinement;
+  shown.outside = sample.tally(sample.split(members, refinement.keys).outside);
+  return shown;
+}
+
 CommonCause describe(const Sample& sample, const Cause& cause, const std::vector<Cause>& all) {
   const Units everyone = sample.everyone();
   const Units members = sample.split(everyone, cause.finding.keys).inside;
@@ -128,7 +143,8 @@ CommonCause describe(const Sample& sample, const Cause& cause, const std::vector
     // Where two causes overlap, each stands out within the other.
     const auto same = [&](const Cause& other) { return other.finding.keys == refinement.keys; };
     if (std::ranges::any_of(all, same) || result.refinements.size() == kMostRefinements) continue;
-    result.refinements.push_back(describe(sample, members, refinement));
+    result.refinements.push_back(
+        describe(sample, members, against_peers(sample, members, refinement, cause.refinements)));
   }
   return result;
 }

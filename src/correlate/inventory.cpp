@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "correlate/firmware.h"
 #include "correlate/host_column.h"
-#include "formats/json_table.h"
+#include "formats/json_documents.h"
 #include "formats/table.h"
 #include "os/files.h"
 

@@ -13,12 +13,12 @@ namespace {
 // The chance that one search of random failures finds anything, and how it is shared among groups of one, two
 // and three keys.
 constexpr double kFalseAlarms = 0.01;
-constexpr std::array kShares{0.6, 0.3, 0.1};
+constexpr std::array kShares{0.5, 0.4, 0.1};
 // How many of the best groups of one key, and then of two, are tried with a further key.
 constexpr std::array<std::size_t, 2> kExtended{10, 4};
 // A part of a real conjunction shows some excess by itself.
 constexpr double kWorthExtending = 0.2;
-constexpr double kKeyIsNeeded = 0.05;
+constexpr double kKeyIsNeeded = 0.1;
 constexpr double kRestIsAbove = 0.002;
 constexpr double kRestRateRatio = 2;
 

@@ -60,6 +60,24 @@ void write_equivalents(Page& page, const CommonCause& cause, std::size_t most) {
   page.field("", "cannot be told apart from " + names, Style::kCaution);
 }
 
+void write_in_full(Page& page, const CommonCause& cause) {
+  page.blank_line();
+  page.field("Common", counts(cause), Style::kBold);
+  page.field("", rates(cause), Style::kFaint);
+  write_equivalents(page, cause, cause.equivalent.size());
+  for (const CommonCause& refinement : cause.refinements) {
+    page.field(&refinement == &cause.refinements.front() ? "Within it" : "", counts(refinement));
+    page.field("", rates(refinement), Style::kFaint);
+    write_equivalents(page, refinement, kMostListed);
+  }
+}
+
+std::string_view why_none(const Correlation& correlation) {
+  if (correlation.failed == 0) return "nothing failed";
+  if (correlation.failed == correlation.units) return "every unit failed, so there are none to compare with";
+  return "no value, alone or with others, holds more of the failures than chance explains";
+}
+
 }  // namespace
 
 std::string to_string(const Where& where) {
@@ -95,18 +113,22 @@ void write_causes(Page& page, const std::vector<CommonCause>& causes) {
   if (causes.size() > 1) page.field("", "also " + listed(causes, 1, kMostListed, brief));
 }
 
-void write_causes_in_full(Page& page, const std::vector<CommonCause>& causes) {
-  for (const CommonCause& cause : causes) {
-    page.blank_line();
-    page.field("Common", counts(cause), Style::kBold);
-    page.field("", rates(cause), Style::kFaint);
-    write_equivalents(page, cause, cause.equivalent.size());
-    for (const CommonCause& refinement : cause.refinements) {
-      page.field(&refinement == &cause.refinements.front() ? "Within it" : "Then", counts(refinement));
-      page.field("", rates(refinement), Style::kFaint);
-      write_equivalents(page, refinement, kMostListed);
-    }
-  }
+std::string to_json(const Correlation& correlation) {
+  JsonWriter json;
+  json.begin_object().key("schema").string("backstay.correlation/1");
+  json.key("units").integer(correlation.units).key("failed").integer(correlation.failed);
+  write_json(json.key("common_causes"), correlation.causes);
+  return json.key("warnings").strings(correlation.warnings).end_object().finish();
+}
+
+void write_correlation(Page& page, const Correlation& correlation) {
+  page.paragraph(fmt::format("{} of {} failed. Compared by {}.", with_commas(correlation.failed),
+                             counted(correlation.units, "unit"),
+                             counted(correlation.attributes.size(), "column")));
+  for (const CommonCause& cause : correlation.causes) write_in_full(page, cause);
+  if (!correlation.causes.empty()) return;
+  page.blank_line();
+  page.paragraph(fmt::format("No common cause: {}.", why_none(correlation)), Style::kBold);
 }
 
 }  // namespace backstay

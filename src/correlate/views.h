@@ -1,10 +1,10 @@
 #pragma once
 
-#include <cstddef>
 #include <string>
 #include <vector>
 
 #include "correlate/common_cause.h"
+#include "correlate/correlation.h"
 #include "formats/json_writer.h"
 #include "view/page.h"
 
@@ -19,7 +19,10 @@ void write_json(JsonWriter& json, const std::vector<CommonCause>& causes);
 // A field labelled "Common", of about six lines, for a report that must fit a screen. Nothing if there is no
 // cause.
 void write_causes(Page& page, const std::vector<CommonCause>& causes);
+
+// The document backstay.correlation/1.
+std::string to_json(const Correlation& correlation);
 // Every cause, with all that is known of it.
-void write_causes_in_full(Page& page, const std::vector<CommonCause>& causes);
+void write_correlation(Page& page, const Correlation& correlation);
 
 }  // namespace backstay

@@ -73,7 +73,7 @@ void drop_comments(std::vector<GridRow>& rows) {
     std::string& cell = *std::ranges::find_if(rows[first - 1].cells, is_filled);
     cell =
         std::string(trim(std::string_view(cell).substr(std::min(cell.size(), cell.find_first_not_of("#/")))));
-    if (filled(rows[first - 1]) == 0) cell = "#";
+    if (filled(rows[first - 1]) == 0) cell.push_back('#');
   }
   std::erase_if(rows, is_comment);
 }

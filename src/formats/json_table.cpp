@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "formats/grid.h"
+#include "formats/json_documents.h"
 
 namespace backstay {
 namespace {
@@ -15,21 +16,6 @@ constexpr std::size_t kMostColumns = 2000;
 bool is_object(const Json& json) { return json.kind == Json::Kind::kObject; }
 bool is_array(const Json& json) { return json.kind == Json::Kind::kArray; }
 bool is_scalar(const Json& json) { return !is_object(json) && !is_array(json); }
-
-// Of the object or array that starts `text`; all of the text if it does not end.
-std::size_t document_length(std::string_view text) {
-  std::size_t depth = 0;
-  bool in_string = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (c == '"') in_string = !in_string;
-    if (in_string && c == '\\') ++i;
-    if (in_string) continue;
-    if (c == '{' || c == '[') ++depth;
-    if ((c == '}' || c == ']') && depth > 0 && --depth == 0) return i + 1;
-  }
-  return text.size();
-}
 
 // How many of its members are objects like the first, if most are: records share keys, the sections of a
 // wrapper ("meta", "hosts") do not.
@@ -144,27 +130,6 @@ std::optional<Grid> grid_of_arrays(const Json& json) {
 }
 
 }  // namespace
-
-bool looks_like_json(std::string_view text) {
-  text = trim_left(text);
-  if (!text.starts_with('{') && !text.starts_with('[')) return false;
-  return trim_left(text.substr(1)).find_first_of("\"{[]}") == 0;
-}
-
-Result<Json> parse_json_documents(std::string_view text) {
-  Json documents{.kind = Json::Kind::kArray};
-  for (auto rest = trim(text); !rest.empty();) {
-    const auto length = document_length(rest);
-    auto document = parse_json(rest.substr(0, length));
-    if (!document && documents.items.empty()) return fail(document.error());
-    if (!document) {
-      return fail("line {}: {}", 1 + std::count(text.data(), rest.data(), '\n'), document.error().message);
-    }
-    documents.items.push_back(std::move(*document));
-    rest = trim_left(rest.substr(length));
-  }
-  return documents;
-}
 
 Result<Table> parse_json_table(std::string_view text) {
   const auto documents = parse_json_documents(text);

@@ -8,6 +8,7 @@
 #include "formats/archive.h"
 #include "formats/csv.h"
 #include "formats/grid.h"
+#include "formats/json_documents.h"
 #include "formats/json_table.h"
 #include "formats/xlsx.h"
 #include "os/files.h"
