@@ -5,29 +5,29 @@ rules:
     pattern: 'amdgpu (?P<component>\w+:\w\w:\w\w\.\d): .*device lost from bus'
     match: 'amdgpu 0000:46:00.0: amdgpu: device lost from bus!'
     no_match: '[drm] VRAM is lost due to GPU reset!'
-    source: unverified
+    source: public reports
 
   - glyph: nvlink.error
     words: amdgpu uncorrectable xgmi
     pattern: 'amdgpu (?P<component>\w+:\w\w:\w\w\.\d): .*\b[1-9]\d* (?:new )?uncorrectable hardware errors detected in xgmi'
     match: 'amdgpu 0000:46:00.0: amdgpu: 1 uncorrectable hardware errors detected in xgmi_wafl block'
     no_match: 'amdgpu 0000:46:00.0: amdgpu: XGMI: Add node 0'
-    source: unverified
+    source: Linux amdgpu source
 
   - glyph: gpu.mem.ue
     detail: true
     words: amdgpu uncorrectable|deferred total
-    pattern: 'amdgpu (?P<component>\w+:\w\w:\w\w\.\d): .*\b[1-9]\d* (?:uncorrectable|deferred) hardware errors detected in total'
+    pattern: 'amdgpu (?P<component>\w+:\w\w:\w\w\.\d): .*\b[1-9]\d* (?:uncorrectable|deferred) hardware errors detected in total in (?:umc|gfx|sdma|mmhub)'
     match: 'amdgpu 0000:46:00.0: amdgpu: 1 uncorrectable hardware errors detected in total in umc block'
     no_match: 'amdgpu 0000:46:00.0: amdgpu: 0 uncorrectable hardware errors detected in total'
-    source: unverified
+    source: Linux amdgpu source
 
   - glyph: gpu.mem.ue
     words: amdgpu uncorrectable|deferred
-    pattern: 'amdgpu (?P<component>\w+:\w\w:\w\w\.\d): .*\b(?P<count>[1-9]\d*) (?:new )?(?:uncorrectable|deferred) hardware errors detected'
+    pattern: 'amdgpu (?P<component>\w+:\w\w:\w\w\.\d): .*\b(?P<count>[1-9]\d*) (?:new )?(?:uncorrectable|deferred) hardware errors detected(?: in \w+ block|$)'
     match: 'amdgpu 0000:46:00.0: amdgpu: 1 new uncorrectable hardware errors detected in umc block'
     no_match: 'amdgpu 0000:46:00.0: amdgpu: 0 uncorrectable hardware errors detected in umc block'
-    source: unverified
+    source: Linux amdgpu source
 
   - glyph: gpu.ras
     words: amdgpu uncorrectable|poison
@@ -36,12 +36,19 @@ rules:
     no_match: 'amdgpu 0000:46:00.0: amdgpu: MEM ECC is active.'
     source: unverified
 
+  - glyph: nvlink.nonfatal
+    words: amdgpu correctable xgmi
+    pattern: 'amdgpu (?P<component>\w+:\w\w:\w\w\.\d): .*\b(?P<count>[1-9]\d*) (?:new )?correctable hardware errors detected in xgmi'
+    match: 'amdgpu 0000:46:00.0: 3 new correctable hardware errors detected in xgmi_wafl block'
+    no_match: 'amdgpu 0000:46:00.0: 9 correctable hardware errors detected in total in xgmi_wafl block'
+    source: Linux amdgpu source
+
   - glyph: gpu.mem.ce
     words: amdgpu correctable
     pattern: 'amdgpu (?P<component>\w+:\w\w:\w\w\.\d): .*\b(?P<count>[1-9]\d*) (?:new )?correctable hardware errors detected in (?:\w+ block|umc)'
     match: 'amdgpu 0000:46:00.0: amdgpu: 3 new correctable hardware errors detected in umc block'
     no_match: 'amdgpu 0000:46:00.0: amdgpu: 9 correctable hardware errors detected in total in umc block'
-    source: unverified
+    source: Linux amdgpu source
 
   - glyph: gpu.mem.remap_fail
     words: amdgpu bad threshold
@@ -90,7 +97,7 @@ rules:
     pattern: 'amdgpu (?P<component>\w+:\w\w:\w\w\.\d): .*(?:SW|HW|aka) CTF'
     match: 'amdgpu 0000:46:00.0: amdgpu: ERROR: GPU over temperature range(SW CTF) detected!'
     no_match: 'amdgpu 0000:46:00.0: amdgpu: CTF limit is 105'
-    source: unverified
+    source: Linux amdgpu source
 
   - glyph: gpu.hot
     words: amdgpu throttl|throttling|throttled

@@ -130,6 +130,15 @@ rules:
     no_match: GPU 3 power redundancy is lost
     source: unverified
 
+  - glyph: cooling.leak
+    from: bmc-last
+    cleared: true
+    words: leak|leakage no|not
+    pattern: '(?i)\bno (?:\w+ )?leak|leak\w* (?:is |was )?(?:not|no longer) detected'
+    match: No coolant leak detected
+    no_match: Coolant leak detected
+    source: unverified
+
   - glyph: cpu.ierr
     from: bmc-last
     words: ierr|caterr

@@ -3,7 +3,7 @@ rules:
   - glyph: cpu.mce.corrected
     decode: machine-check
     words: machine check bank
-    pattern: 'CPU \d+: Machine Check(?: Exception| Event)?: +[[:xdigit:]]+ Bank \d+: [[:xdigit:]]{16}'
+    pattern: 'CPU \d+: Machine Check(?: Exception)?: +[[:xdigit:]]+ Bank \d+: [[:xdigit:]]{16}'
     match: 'mce: [Hardware Error]: CPU 57: Machine Check Exception: 5 Bank 0: b200000000030005'
     no_match: 'mce: Using 22 MCE banks'
     source: kernel mailing-list reports; mcelog mcelog.h
@@ -117,14 +117,14 @@ rules:
     pattern: '(?:(?P<component>\w+:\w\w:\w\w\.\d)\S* )?DPC:? (?:containment event|\w+ uncorrectable error detected|ERR_\w+ detected)'
     match: 'pcieport 0000:36:01.0: DPC: containment event, status:0x1f01 source:0x0000'
     no_match: 'pcieport 0000:36:01.0: DPC: error containment capabilities: Int Msg #0'
-    source: unverified
+    source: Linux PCIe DPC source
 
   - glyph: pcie.link_down
     words: pciehp down|present
     pattern: '(?P<component>\w+:\w\w:\w\w\.\d)\S* (?:pciehp: )?Slot\([^)]*\): (?:Link Down|Card not present)'
     match: 'pcieport 0000:36:01.0: pciehp: Slot(3): Link Down'
     no_match: 'pcieport 0000:36:01.0: pciehp: Slot(3): Card present'
-    source: unverified
+    source: Linux pciehp source
 
   - glyph: pcie.serr
     words: nmi serr
@@ -145,7 +145,7 @@ rules:
     pattern: 'temperature (?:is )?above threshold, cpu clock (?:is )?throttled'
     match: 'CPU3: Package temperature above threshold, cpu clock throttled (total events = 1)'
     no_match: 'CPU0: Thermal monitoring enabled (TM1)'
-    source: unverified
+    source: public reports
 
   - glyph: thermal.shutdown
     words: critical|protection temperature

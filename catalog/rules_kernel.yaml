@@ -65,7 +65,7 @@ rules:
     source: unverified
 
   - glyph: host.os_shutdown
-    words: reboot|rebooting|powering|halting|power|shutdown|journal
+    words: reboot|rebooting|powering|halting|power|shutdown
     pattern: '^(?:reboot: (?:Restarting system|Power down|System halted)|System is (?:rebooting|powering down|halting)|Reached target (?:\S+ - )?(?:System )?(?:Reboot|Power.Off)|Reached target (?:\S+ - )?System Shutdown)'
     match: System is rebooting.
     no_match: Reached target Shutdown.

@@ -31,10 +31,10 @@ rules:
 
   - glyph: net.nic_fault
     words: health|fatal|synd|timeout
-    pattern: 'mlx5_core (?P<component>\w+:\w\w:\w\w\.\d): .*(?:health compromised|Fatal error \d+ detected|Health issue observed.*severity\([0-3]\)|synd 0x[[:xdigit:]]+: |timeout\. Will cause a leak)'
+    pattern: 'mlx5_core (?P<component>\w+:\w\w:\w\w\.\d): .*(?:health compromised|Fatal error \d+ detected|Health issue observed.*severity\([0-3]\)|synd 0x[[:xdigit:]]+: .*(?:internal|unrecoverable) |timeout\. Will cause a leak)'
     match: 'mlx5_core 0000:4b:00.0: poll_health:853:(pid 0): device''s health compromised - reached miss count'
     no_match: 'mlx5_core 0000:4b:00.0: health recovery succeeded'
-    source: unverified
+    source: Linux mlx5 source, for "Health issue"; the other wordings are unverified
 
   - glyph: net.tx_timeout
     words: netdev watchdog

@@ -5,7 +5,7 @@ rules:
     pattern: 'nvme (?P<component>nvme\d+): (?:controller is down|Device not ready; aborting|Removing after probe failure|Disabling device after reset failure)'
     match: 'nvme nvme0: controller is down; will reset: CSTS=0xffffffff'
     no_match: 'nvme nvme0: Shutdown timeout set to 10 seconds'
-    source: unverified
+    source: Linux nvme source, for "controller is down"; the other wordings are unverified
 
   - glyph: disk.warning
     words: nvme timeout

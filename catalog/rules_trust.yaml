@@ -26,11 +26,11 @@ rules:
     pattern: '(?i)\bPCR[ #\[]*\d+\b.*(?:does not match|mismatch)'
     match: 'PCR #0: 3d45 from quote does not match expected value'
     no_match: 'PCR #0 from quote matches the expected value'
-    source: unverified
+    source: Keylime source
 
   - glyph: trust.attestation
     words: attestation|spdm failed|failure
-    pattern: '(?i)\b(?:attestation|SPDM)(?: \w+){0,3}:? fail(?:ed|ure)\b|\bfailed (?:\w+ )?attestation'
+    pattern: '(?i)\b(?:attestation|SPDM)(?: (?:report|quote|measurements?|verification|authentication|check|has)){0,3}:? fail(?:ed|ure)\b|\bfailed (?:\w+ )?attestation'
     match: GPU attestation report verification failed
     no_match: attestation passed, 0 failed
     source: unverified
@@ -61,4 +61,4 @@ rules:
     pattern: 'Loading of (?:unsigned module|module with [\w ]+) is rejected|unsigned module loading is restricted|(?i:secure ?boot violation|Verification failed: .*Security Violation)'
     match: Loading of unsigned module is rejected
     no_match: 'nvidia: module verification failed: signature and/or required key missing - tainting kernel'
-    source: unverified
+    source: Linux module-signing source, for "is rejected"; the other wordings are unverified

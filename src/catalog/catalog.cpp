@@ -15,6 +15,12 @@ bool is_vague(const Match& match) {
   return match.glyph->name == "generic" || match.glyph->name == "sensor.threshold";
 }
 
+// A loose pattern finds the fault's name in the notice of its end as well: "has recovered from IERR".
+bool tells_of_recovery(std::string_view text) {
+  static const Pattern recovery(R"((?i)recovered from|deassert|\b(?:restored|resolved|cleared)\b)");
+  return recovery.occurs_in(text);
+}
+
 }  // namespace
 
 class Catalog::Contents {
@@ -27,14 +33,17 @@ class Catalog::Contents {
         sensor_events_(glyphs) {
     for (std::uint32_t i = 0; i < rules_.size(); ++i) {
       if (rules_[i].scope == Rule::Scope::kAny) host_words.add(i, rules_[i].words);
+      if (rules_[i].decoder == Rule::Decoder::kBmc) continue;
       (rules_[i].scope == Rule::Scope::kBmcLast ? bmc_last_words_ : bmc_words_).add(i, rules_[i].words);
     }
   }
 
   std::optional<Match> match_host(const Message& message, const Candidates& candidates) const {
-    auto match = first_match(candidates, message.text);
-    if (match || message.id.empty()) return match;
-    match = bmc_messages.by_id(message.id);
+    for (const std::uint32_t index : candidates) {
+      if (auto match = apply_to_host_line(rules_[index], message.text)) return match;
+    }
+    if (message.id.empty()) return std::nullopt;
+    auto match = bmc_messages.by_id(message.id);
     if (!match) return match;
     match->component = component_in(message.text);
     if (message.id.starts_with("lspci.")) match->code.clear();  // the reader's own word, which no log shows
@@ -54,6 +63,18 @@ class Catalog::Contents {
   WordIndex host_words;
 
  private:
+  std::optional<Match> apply_to_host_line(const Rule& rule, std::string_view text) const {
+    if (rule.decoder != Rule::Decoder::kBmc) return rule.apply(text, glyphs, nvidia_codes_);
+    const auto entry = rule.forwarded_entry(text);
+    return entry ? match_bmc(*entry) : std::nullopt;
+  }
+
+  std::optional<Match> last_resort(std::string_view shape, std::string_view text) const {
+    auto match = first_match(bmc_last_words_.find(shape), text);
+    if (match && tells_of_recovery(text)) match->cleared = true;
+    return match;
+  }
+
   std::optional<Match> first_match(const Candidates& candidates, std::string_view text) const {
     for (const std::uint32_t index : candidates) {
       if (auto match = rules_[index].apply(text, glyphs, nvidia_codes_)) return match;
@@ -71,7 +92,7 @@ class Catalog::Contents {
     if (!match && !known) match = bmc_messages.by_key_terms(message.text);
     if (match && !known && is_vague(*match)) known.swap(match);
     if (!match) match = sensor_events_.match(text);
-    if (!match) match = first_match(bmc_last_words_.find(shape), text);
+    if (!match) match = last_resort(shape, text);
     if (!match || !known) return match ? match : known;
     if (match->code.empty()) match->code = known->code;
     if (is_vague(*known) && known->cleared) match->cleared = true;

@@ -20,14 +20,15 @@ std::string bus_and_device(const Pattern& pattern, int base, std::string_view te
 }
 
 std::string address_in(std::string_view text) {
-  static const Pattern kAddress(R"(\b(?:[[:xdigit:]]{4,8}:)?[[:xdigit:]]{2}:[01][[:xdigit:]]\.[0-7]\b)");
+  static const Pattern address_pattern(
+      R"(\b(?:[[:xdigit:]]{4,8}:)?[[:xdigit:]]{2}:[01][[:xdigit:]]\.[0-7]\b)");
   // Dell and OpenBMC's registry write "bus 155 device 0". A "0x", or the short "Dev", means hexadecimal.
-  static const Pattern kDecimal(R"((?i)\bbus[ =:]+(?P<bus>\d+),? device[ =:]+(?P<device>\d+)\b)");
-  static const Pattern kHexadecimal(
+  static const Pattern decimal_pattern(R"((?i)\bbus[ =:]+(?P<bus>\d+),? device[ =:]+(?P<device>\d+)\b)");
+  static const Pattern hexadecimal_pattern(
       R"((?i)\bbus[ =:]*(?:0x)?(?P<bus>[[:xdigit:]]+)h?[ ,/]+dev(?:ice)?[ =:]*(?:0x)?(?P<device>[[:xdigit:]]+))");
-  if (const auto address = kAddress.find(text)) return canonical_component(*address);
-  std::string address = bus_and_device(kDecimal, 10, text);
-  return address.empty() ? bus_and_device(kHexadecimal, 16, text) : address;
+  if (const auto address = address_pattern.find(text)) return canonical_component(*address);
+  std::string address = bus_and_device(decimal_pattern, 10, text);
+  return address.empty() ? bus_and_device(hexadecimal_pattern, 16, text) : address;
 }
 
 struct Part {
@@ -56,7 +57,7 @@ std::string canonical_component(std::string_view name) {
 
 std::string component_in(std::string_view text) {
   // The narrower part comes first: "Processor 2, DIMM 4" is about the DIMM.
-  static const std::array kParts{
+  static const std::array parts{
       Part{"", Pattern(R"((?:GPU_SXM|GPU|NVSwitch)_\d+)")},
       Part{"DIMM", Pattern(R"((?i)DIMM[ _=]?[a-z]?\d+)")},
       Part{"PSU", Pattern(R"((?i)\b(?:PSU?|power supply(?: unit)?)[ _]?\d+)")},
@@ -67,7 +68,7 @@ std::string component_in(std::string_view text) {
   };
   if (!has_digit(text)) return "";
   if (std::string address = address_in(text); !address.empty()) return address;
-  for (const Part& part : kParts) {
+  for (const Part& part : parts) {
     const auto name = part.pattern.find(text);
     if (!name) continue;
     return part.label.empty() ? std::string(*name)

@@ -39,23 +39,23 @@ struct Section {
 
 // One record can hold several sections, and corrected ones may come before the one that matters.
 std::optional<Section> worst_section(std::string_view text) {
-  static const Pattern kStart(R"(Error \d+, type: (?:corrected|recoverable|fatal))");
-  static const Pattern kSeverity(R"(event severity: (?:corrected|recoverable|fatal))");
+  static const Pattern start_pattern(R"(Error \d+, type: (?:corrected|recoverable|fatal))");
+  static const Pattern severity_pattern(R"(event severity: (?:corrected|recoverable|fatal))");
   const auto level_of = [](std::string_view head) -> std::size_t {
     if (head.ends_with("fatal")) return 2;
     return head.ends_with("recoverable") ? 1 : 0;
   };
   std::optional<Section> worst;
-  for (auto head = kStart.find(text); head;) {
+  for (auto head = start_pattern.find(text); head;) {
     const std::string_view rest = text.substr(head->data() + head->size() - text.data());
-    const auto next = kStart.find(rest);
+    const auto next = start_pattern.find(rest);
     const Section section{.text = next ? rest.substr(0, next->data() - rest.data()) : rest,
                           .level = level_of(*head)};
     if (!worst || section.level > worst->level) worst = section;
     head = next;
   }
   if (worst) return worst;
-  const auto severity = kSeverity.find(text);
+  const auto severity = severity_pattern.find(text);
   if (!severity) return std::nullopt;
   return Section{.text = text, .level = level_of(*severity)};
 }
@@ -63,10 +63,10 @@ std::optional<Section> worst_section(std::string_view text) {
 }  // namespace
 
 void decode_machine_check(std::string_view text, const Glyphs& glyphs, Match& match) {
-  static const Pattern kStatus(R"(Bank \d+: (?P<status>[[:xdigit:]]{16}))");
-  static const Pattern kSocket(R"( SOCKET (?P<socket>\d+))");
-  static const Pattern kMicrocode(R"( microcode (?:0x)?(?P<microcode>[[:xdigit:]]+))");
-  const auto status = parse_u64(field(kStatus, text), 16);
+  static const Pattern status_pattern(R"(Bank \d+: (?P<status>[[:xdigit:]]{16}))");
+  static const Pattern socket_pattern(R"( SOCKET (?P<socket>\d+))");
+  static const Pattern microcode_pattern(R"( microcode (?:0x)?(?P<microcode>[[:xdigit:]]+))");
+  const auto status = parse_u64(field(status_pattern, text), 16);
   if (!status) return;
   const bool uncorrected = (*status & kUncorrected) != 0;
   if (from_memory_controller(*status)) {
@@ -74,19 +74,20 @@ void decode_machine_check(std::string_view text, const Glyphs& glyphs, Match& ma
   } else {
     match.glyph = built_in_glyph(glyphs, uncorrected ? "cpu.mce.uncorrected" : "cpu.mce.corrected");
   }
-  if (const auto socket = field(kSocket, text); !socket.empty()) {
+  if (const auto socket = field(socket_pattern, text); !socket.empty()) {
     match.component = "socket " + std::string(socket);
   }
   // Spelled as the kernel's boot line spells it, so that the two agree.
-  if (const auto microcode = parse_u64(field(kMicrocode, text), 16)) {
+  if (const auto microcode = parse_u64(field(microcode_pattern, text), 16)) {
     match.facts.emplace_back("microcode", fmt::format("{:#x}", *microcode));
   }
 }
 
 void decode_apei(std::string_view text, const Glyphs& glyphs, Match& match) {
   // The second device_id of a section is the product's, and has no colon in it.
-  static const Pattern kDevice(R"(device_id: ?(?P<address>[[:xdigit:]]+:[[:xdigit:]]{2}:[[:xdigit:]]{2}))");
-  static const Pattern kModule(R"((?:DIMM location|fru_text): ?(?P<module>[^{]*[^{ ]))");
+  static const Pattern device_pattern(
+      R"(device_id: ?(?P<address>[[:xdigit:]]+:[[:xdigit:]]{2}:[[:xdigit:]]{2}))");
+  static const Pattern module_pattern(R"((?:DIMM location|fru_text): ?(?P<module>[^{]*[^{ ]))");
   const auto section = worst_section(text);
   if (!section) return;
   for (const SectionKind& kind : kSectionKinds) {
@@ -94,8 +95,8 @@ void decode_apei(std::string_view text, const Glyphs& glyphs, Match& match) {
     match.glyph = built_in_glyph(glyphs, kind.glyphs[section->level]);
     break;
   }
-  match.component = canonical_component(field(kDevice, section->text));
-  if (match.glyph->category == Category::kHostMemory) match.component = field(kModule, section->text);
+  match.component = canonical_component(field(device_pattern, section->text));
+  if (match.glyph->category == Category::kHostMemory) match.component = field(module_pattern, section->text);
 }
 
 }  // namespace backstay

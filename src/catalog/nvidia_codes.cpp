@@ -67,9 +67,10 @@ void NvidiaCodes::decode_xid(std::uint64_t number, std::string_view text, Match&
 // The line's own word decides, unless the table knows the two registers: it also knows of fatal link events
 // that need no action.
 void NvidiaCodes::decode_nvlink5(std::uint64_t number, std::string_view text, Match& match) const {
-  static const Pattern kRegisters(R"(\(0x(?P<intrinfo>[[:xdigit:]]{1,8}) 0x(?P<status>[[:xdigit:]]{1,8}))");
+  static const Pattern registers_pattern(
+      R"(\(0x(?P<intrinfo>[[:xdigit:]]{1,8}) 0x(?P<status>[[:xdigit:]]{1,8}))");
   if (called_fatal(text) == false) match.glyph = built_in_glyph(glyphs_, "nvlink.nonfatal");
-  const auto registers = kRegisters.capture(text);
+  const auto registers = registers_pattern.capture(text);
   if (!registers) return;
   const std::uint64_t intrinfo = parse_u64((*registers)[0].text, 16).value();
   const auto status = parse_u64((*registers)[1].text, 16);
@@ -98,6 +99,8 @@ void NvidiaCodes::decode_sxid(std::uint64_t number, std::string_view text, Match
   if (code.kind == "always-fatal" || code.kind == "fixed") return;
   if (const auto fatal = called_fatal(text)) {
     match.glyph = built_in_glyph(glyphs_, *fatal ? "nvswitch.fatal" : "nvswitch.nonfatal");
+  } else if (match.detail && code.kind == "potentially-fatal") {
+    match.glyph = built_in_glyph(glyphs_, "gpu.sxid");  // a line of data must not outrank its own event
   }
 }
 

@@ -46,4 +46,10 @@ std::optional<Match> Rule::apply(std::string_view text, const Glyphs& glyphs,
   return match;
 }
 
+std::optional<Message> Rule::forwarded_entry(std::string_view text) const {
+  const auto captures = pattern.capture(text);
+  if (!captures) return std::nullopt;
+  return Message{.text = group(*captures, "entry"), .id = group(*captures, "code"), .from_bmc = true};
+}
+
 }  // namespace backstay

@@ -13,7 +13,7 @@ namespace backstay {
 // A pattern, and what a message that fits it means. docs/catalog.md describes the keys.
 struct Rule {
   enum class Scope { kAny, kBmc, kBmcLast };
-  enum class Decoder { kNone, kXid, kSxid, kMachineCheck, kApei };
+  enum class Decoder { kNone, kXid, kSxid, kMachineCheck, kApei, kBmc };
 
   const Glyph* glyph = nullptr;
   std::string words;
@@ -27,6 +27,8 @@ struct Rule {
 
   // Does not look at `words`: the index has done that.
   std::optional<Match> apply(std::string_view text, const Glyphs& glyphs, const NvidiaCodes& codes) const;
+  // For Decoder::kBmc: the BMC's own entry within a line that forwards it.
+  std::optional<Message> forwarded_entry(std::string_view text) const;
 };
 
 // A named group that starts so gives a fact about the host.

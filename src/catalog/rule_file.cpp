@@ -15,7 +15,9 @@ namespace {
 enum class Hardware { kFalse, kTrue, kUnknown };
 constexpr std::array<std::string_view, 3> kHardwareNames{"false", "true", "unknown"};
 constexpr std::array<std::string_view, 3> kScopeNames{"any", "bmc", "bmc-last"};
-constexpr std::array<std::string_view, 5> kDecoderNames{"none", "xid", "sxid", "machine-check", "apei"};
+constexpr std::array<std::string_view, 6> kDecoderNames{"none",          "xid",  "sxid",
+                                                        "machine-check", "apei", "bmc"};
+constexpr std::array<std::string_view, 6> kDecoderGroups{"", "number", "number", "", "", "entry"};
 
 bool is_glyph_name(std::string_view name) {
   return !name.empty() && is_letter(name.front()) && std::ranges::all_of(name, [](char c) {
@@ -59,16 +61,16 @@ const Glyph* read_glyph_name(Fields& fields, const Glyphs& glyphs) {
 }
 
 void check_groups(Fields& fields, const Rule& rule) {
-  const std::vector<std::string_view> known{"component", "reporter", "pid",      "count",
-                                            "code",      "number",   "fact_NAME"};
+  const std::vector<std::string_view> known{"component", "reporter", "pid",   "count",
+                                            "code",      "number",   "entry", "fact_NAME"};
   const auto names = rule.pattern.group_names();
   for (const auto& name : names) {
     if (name.starts_with(kFactPrefix) || std::ranges::find(known, name) != known.end()) continue;
     fields.refuse("pattern", fmt::format("unknown group \"{}\"{}", name, spelling_hint(name, known)));
   }
-  const bool numbered = rule.decoder == Rule::Decoder::kXid || rule.decoder == Rule::Decoder::kSxid;
-  if (numbered && std::ranges::find(names, "number") == names.end()) {
-    fields.refuse("pattern", "this decoder needs the group (?P<number>...)");
+  const std::string_view needed = kDecoderGroups[static_cast<std::size_t>(rule.decoder)];
+  if (!needed.empty() && std::ranges::find(names, needed) == names.end()) {
+    fields.refuse("pattern", fmt::format("this decoder needs the group (?P<{}>...)", needed));
   }
 }
 
