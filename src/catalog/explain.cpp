@@ -44,6 +44,7 @@ std::optional<Match> by_id(const Catalog& catalog, std::string_view query) {
   if (auto match = catalog.match({.id = query})) return match;
   const std::string wanted = squashed(query);
   for (const auto id : catalog.message_ids()) {
+    if (id.starts_with("lspci.")) continue;  // ours, not a vendor's: "gpu" must not mean one of them
     const std::string_view key = id.substr(id.find('.') + 1);  // all of it, where it has no registry
     if (squashed(id) == wanted || squashed(key) == wanted) return catalog.match({.id = id});
   }

@@ -83,7 +83,7 @@ TEST(CatalogCorpus, OnlyRealFaultsAreErrorsInCapturedBmcLogs) {
                                   "power.psu_fail", "thermal.high", "trust.fw_integrity"));
 }
 
-TEST(CatalogCorpus, AWholeRealBootHasNoWarningButItsPanic) {
+TEST(CatalogCorpus, ARealKernelLogHasNoWarningButItsPanic) {
   SKIP_WITHOUT_CORPUS();
   const std::string log = read_file(corpus("logs/kernel/panic-mlx5.pstore.txt")).value();
   std::vector<std::string> faults;

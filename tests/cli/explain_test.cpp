@@ -75,6 +75,7 @@ TEST(Explain, WhatItDoesNotKnowIsAnErrorWithNearMatches) {
   EXPECT_THAT(outcome.err, HasSubstr("did you mean gpu.off_bus"));
   EXPECT_THAT(glyph_of("PCI1319"), HasSubstr("PCI1318"));
   EXPECT_THAT(glyph_of("coolant"), HasSubstr("cooling.leak"));
+  EXPECT_THAT(glyph_of("gpu"), HasSubstr("did you mean"));
   EXPECT_THAT(glyph_of("xid 999"), HasSubstr("Xid 999 is not in the catalogue"));
   EXPECT_THAT(glyph_of("all is well \x1b[2J"), AllOf(HasSubstr("no rule knows"), Not(HasSubstr("\x1b"))));
   EXPECT_THAT(glyph_of("||||"), HasSubstr("no rule knows"));
