@@ -17,6 +17,12 @@ struct PciAddress {
   auto operator<=>(const PciAddress&) const = default;
 };
 
+// The buses behind a bridge.
+struct BusRange {
+  std::uint8_t first = 0;
+  std::uint8_t last = 0;
+};
+
 // Accepts "0000:9b:00.0", "PCI:0000:9b:00", "00000000:9B:00.0", "9b:00.0" and "9b:00".
 std::optional<PciAddress> parse_pci_address(std::string_view text);
 // "0000:9b:00", or "9b:00" where the domain is not known.

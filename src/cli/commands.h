@@ -2,13 +2,16 @@
 
 #include <vector>
 
-#include "cli/command.h"
+#include "cli/correlate.h"
+#include "cli/demo.h"
+#include "cli/diagnose.h"
+#include "cli/glyphs.h"
 
 namespace backstay {
 
-// Each is defined in the file of its name.
-
 // Every command, in the order of the help text.
-inline std::vector<Command> all_commands() { return {}; }
+inline std::vector<Command> all_commands() {
+  return {diagnose_command(), demo_command(), glyphs_command(), correlate_command()};
+}
 
 }  // namespace backstay

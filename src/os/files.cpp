@@ -133,6 +133,12 @@ bool is_folder(const std::string& path) {
   return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+std::string real_path(const std::string& path) {
+  std::error_code error;
+  const auto real = std::filesystem::canonical(path, error);
+  return error ? path : real.string();
+}
+
 Result<FileList> list_files(const std::string& root) {
   if (root != "-" && access(root.c_str(), F_OK) != 0) return fail("{}: {}", root, last_error());
   if (root == "-" || !is_folder(root)) return FileList{.paths = {root}};

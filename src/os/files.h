@@ -56,6 +56,8 @@ class InputFile final : public ByteStream {
 [[nodiscard]] Result<void> write_file(const std::string& path, std::string_view text);
 
 bool is_folder(const std::string& path);
+// Absolute and without links; the path as it is if that cannot be had.
+std::string real_path(const std::string& path);
 
 struct FileList {
   std::vector<std::string> paths;     // sorted; each starts with the root

@@ -1,0 +1,85 @@
+#include "cli/demo.h"
+
+#include "base/text.h"
+#include "cli/diagnose.h"
+#include "demo/fleet.h"
+#include "view/page.h"
+
+namespace backstay {
+namespace {
+
+Result<FleetSpec> spec_of(const Arguments& arguments) {
+  const FleetSpec usual;
+  const auto hosts = arguments.number("--hosts", usual.hosts, 1, 1'000'000);
+  if (!hosts) return fail(hosts.error());
+  const auto seed = arguments.number("--seed", usual.seed, 0, UINT64_MAX);
+  if (!seed) return fail(seed.error());
+  const auto lines = arguments.number("--lines", usual.lines_per_host, 1, 1'000'000);
+  if (!lines) return fail(lines.error());
+  return FleetSpec{arguments.one("--scenario", usual.scenario), *hosts, *seed, *lines};
+}
+
+Result<int> write_and_diagnose(const FleetSpec& spec, const std::string& folder, const Arguments& arguments,
+                               const Console& console) {
+  const auto truth = write_fleet(spec, folder);
+  if (!truth) return fail(truth.error());
+  const bool json = arguments.has("--json");
+  Page page(json ? console.err_terminal : console.out_terminal);
+  page.paragraph(
+      fmt::format("SYNTHETIC fleet (scenario {}, {}, seed {}){}", spec.scenario, counted(spec.hosts, "host"),
+                  spec.seed,
+                  arguments.has("--out") ? ", written to " + folder : "; --out DIR keeps its logs"),
+      Style::kCaution);
+  page.paragraph("Planted, and not told to the analysis: " + truth->story, Style::kFaint);
+  page.blank_line();
+  (json ? console.err : console.out)(page.text());
+  if (arguments.has("--write-only")) return 0;
+
+  auto diagnosis = diagnose_as_asked(
+      {.paths = {folder + "/logs"}, .inventories = {folder + "/inventory.csv"}}, arguments, console);
+  if (!diagnosis) return fail(diagnosis.error());
+  diagnosis->synthetic = true;
+  print_diagnosis(*diagnosis, arguments, console);
+  return 0;
+}
+
+Result<int> run(const Arguments& arguments, const Console& console) {
+  const auto spec = spec_of(arguments);
+  if (!spec) return fail(spec.error());
+  if (arguments.has("--out")) return write_and_diagnose(*spec, arguments.one("--out"), arguments, console);
+  if (arguments.has("--write-only")) return fail("--write-only needs --out DIR");
+  const auto folder = TemporaryFolder::create();
+  if (!folder) return fail(folder.error());
+  return write_and_diagnose(*spec, folder->path(), arguments, console);
+}
+
+std::string examples_and_scenarios() {
+  std::string text =
+      "  backstay demo\n  backstay demo --scenario leak --hosts 6000 --out fleet\n\nScenarios:";
+  for (const ScenarioInfo& scenario : demo_scenarios())
+    text += fmt::format("\n  {:<19}{}", scenario.name, scenario.summary);
+  return text;
+}
+
+}  // namespace
+
+Command demo_command() {
+  static const std::string examples = examples_and_scenarios();
+  return {.name = "demo",
+          .summary = "Write the logs of a synthetic incident and diagnose them",
+          .options = {{.name = "--scenario", .value = "NAME", .help = "What goes wrong (default: storm)"},
+                      {.name = "--hosts", .value = "N", .help = "The size of the fleet (default: 600)"},
+                      {.name = "--seed",
+                       .value = "N",
+                       .help = "Picks the hosts, the times and the cause (default: 1)"},
+                      {.name = "--lines",
+                       .value = "N",
+                       .help = "About this many syslog lines for each host (default: 100)"},
+                      {.name = "--out", .value = "DIR", .help = "Keep the fleet in this new or empty folder"},
+                      {.name = "--write-only", .help = "Do not diagnose it"},
+                      kJsonOption},
+          .examples = examples,
+          .run = run};
+}
+
+}  // namespace backstay

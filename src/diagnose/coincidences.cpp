@@ -1,0 +1,96 @@
+#include "diagnose/coincidences.h"
+
+#include <map>
+
+#include "diagnose/timeline.h"
+
+namespace backstay {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t kLeastHosts = 5;
+constexpr Duration kWindow = 30s;
+
+Episode episode_of(const Event& event, std::size_t host) {
+  Episode episode{.host = host};
+  episode.absorb({&event});
+  return episode;
+}
+
+bool is_warning(const Event& event) {
+  return event.is_timed() && event.glyph().severity == Severity::kWarning &&
+         event.glyph().role != Role::kContext;
+}
+
+void join_facility_group(Group& group, const std::vector<Story>& stories) {
+  const Category category = group.lead().glyph->category;
+  if (!group.start || (category != Category::kPower && category != Category::kCooling)) return;
+  const Time start = *group.start - 30s;
+  const Time end = *group.end + (category == Category::kCooling ? 15min : 30s);
+  std::vector<Episode> found;
+  for (std::size_t host = 0; host < stories.size(); ++host) {
+    const auto event = std::ranges::find_if(stories[host].events, [&](const Event& e) {
+      const bool same = e.glyph().category == category ||
+                        (category == Category::kCooling && e.glyph().category == Category::kGpuThermal);
+      return same && is_warning(e) && e.first >= start && e.first <= end;
+    });
+    if (event != stories[host].events.end() && !group.affected().contains(host))
+      found.push_back(episode_of(*event, host));
+  }
+  // One host's fault and one other host's warning are more likely chance.
+  if (group.kind == Group::Kind::kOneHost && (found.size() < 2 || group.end != group.start)) return;
+  if (group.kind == Group::Kind::kOneHost) group.kind = Group::Kind::kSlow;
+  for (Episode& episode : found) group.add(std::move(episode));
+}
+
+std::optional<Group> find_coincidence(std::string_view glyph, std::vector<Tick> ticks,
+                                      const std::vector<Story>& stories, Duration span) {
+  std::ranges::sort(ticks);
+  const auto run = take_densest(ticks, kWindow);
+  const double usual = static_cast<double>(ticks.size()) * kWindow / std::max<Duration>(span, 1h);
+  const auto hosts = count_hosts(run);
+  // What comes in one wave after another is a scheduled job's doing.
+  const bool recurs = 2 * count_hosts(densest(ticks, kWindow)) >= hosts;
+  if (hosts < kLeastHosts || static_cast<double>(hosts) < 4 + 10 * usual || recurs) return std::nullopt;
+  Group group;
+  group.kind = Group::Kind::kCoincidence;
+  for (const Tick& tick : run) {
+    const auto event = std::ranges::find_if(
+        stories[tick.host].events, [&](const Event& e) { return e.first == tick.time && e.is(glyph); });
+    group.add(episode_of(*event, tick.host));
+  }
+  return group;
+}
+
+}  // namespace
+
+void add_shared_warnings(std::vector<Group>& groups, const std::vector<Story>& stories, Duration span) {
+  for (Group& group : groups) join_facility_group(group, stories);
+  std::map<std::string_view, std::vector<Tick>> by_glyph;
+  for (std::size_t host = 0; host < stories.size(); ++host) {
+    for (const Event& event : stories[host].events) {
+      if (is_warning(event) && !is_booting(stories[host], event.first))
+        by_glyph[event.glyph().name].push_back({event.first, host});
+    }
+  }
+  for (auto& [glyph, ticks] : by_glyph) {
+    auto group = find_coincidence(glyph, std::move(ticks), stories, span);
+    if (group && !is_during_incident(groups, *group->start)) groups.push_back(*std::move(group));
+  }
+}
+
+bool is_booting(const Story& story, Time time) {
+  return story.presence && std::ranges::any_of(story.presence->boots, [&](Time boot) {
+           return time >= boot - 5min && time <= boot + 10min;
+         });
+}
+
+bool is_during_incident(const std::vector<Group>& groups, Time time) {
+  return std::ranges::any_of(groups, [&](const Group& group) {
+    return group.affected().size() + group.silent.size() > 1 && group.start && time >= *group.start - 2min &&
+           time <= *group.end + 15min;
+  });
+}
+
+}  // namespace backstay

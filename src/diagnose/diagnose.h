@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "base/time_zone.h"
+#include "catalog/catalog.h"
+#include "diagnose/diagnosis.h"
+#include "diagnose/read_sources.h"
+
+namespace backstay {
+
+struct DiagnoseRequest {
+  std::vector<std::string> paths;
+  std::vector<std::string> inventories;
+  unsigned threads = 1;
+  FromLocal from_local;  // for stamps with no zone; if empty they are read as UTC
+  OnProgress on_progress;
+};
+
+// Fails if a path is missing, an inventory cannot be read, or there is no record at all.
+[[nodiscard]] Result<Diagnosis> diagnose(const DiagnoseRequest& request, const Catalog& catalog);
+
+}  // namespace backstay

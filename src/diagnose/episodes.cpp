@@ -1,0 +1,157 @@
+#include "diagnose/episodes.h"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+namespace backstay {
+namespace {
+
+using namespace std::chrono_literals;
+using enum Category;
+
+constexpr Duration kEpisodeGap = 10min;
+constexpr Duration kDay = 24h;
+
+bool is_one_of(Category category, std::initializer_list<Category> group) {
+  return std::ranges::find(group, category) != group.end();
+}
+
+bool share_a_clock(const Event& a, const Event& b) {
+  return a.is_timed() ? b.is_timed() : a.source == b.source;
+}
+
+Time end_of(const Event& event) { return event.burst->sparse ? event.first : event.last; }
+
+bool belongs(const Event& event, const Episode& episode) {
+  // Each GPU that lspci lacks is a matter of its own.
+  if (event.source->channel == Channel::kPciTree || !share_a_clock(event, *episode.lead)) return false;
+  return event.first <= episode.end() + kEpisodeGap && end_of(event) >= episode.start() - kEpisodeGap &&
+         are_related(event.glyph().category, episode.glyph->category);
+}
+
+// Lower is a better lead. A program's fault beside a hardware one is its victim, whichever was logged first.
+int lead_rank(const Event& event) {
+  const Glyph& glyph = event.glyph();
+  if (!event.is_fault()) return glyph.role == Role::kCause ? 4 : 5;
+  if (glyph.role == Role::kCause) return glyph.hardware.value_or(true) ? 0 : 2;
+  return glyph.hardware.value_or(false) ? 1 : 3;
+}
+
+// The warnings that came on one component, within a day, at least as often as their limit.
+std::vector<bool> find_floods(const std::vector<Event>& events) {
+  std::map<std::tuple<std::string_view, std::string_view, const Source*>, std::vector<std::size_t>>
+      by_component;
+  for (std::size_t i = 0; i < events.size(); ++i) {
+    const Event& event = events[i];
+    if (event.is_fault() || event.glyph().limit == 0) continue;
+    by_component[{event.glyph().name, event.burst->component, event.is_timed() ? nullptr : event.source}]
+        .push_back(i);
+  }
+  std::vector<bool> flooding(events.size());
+  for (const auto& [key, indexes] : by_component) {
+    for (auto first = indexes.begin(); first != indexes.end(); ++first) {
+      std::uint64_t count = 0;
+      auto last = first;
+      for (; last != indexes.end() && events[*last].first - events[*first].first < kDay; ++last) {
+        count += events[*last].count / (1 + (events[*last].last - events[*last].first) / kDay);
+      }
+      if (count >= events[*first].glyph().limit)
+        std::for_each(first, last, [&](auto i) { flooding[i] = true; });
+    }
+  }
+  return flooding;
+}
+
+Episode* episode_for(const Event& event, std::vector<Episode>& episodes) {
+  const auto found =
+      std::find_if(episodes.rbegin(), episodes.rend(), [&](const Episode& e) { return belongs(event, e); });
+  return found == episodes.rend() ? nullptr : &*found;
+}
+
+// A log with no place in time may tell again what a timed one tells.
+void join_untimed(std::vector<Episode>& episodes) {
+  for (Episode& untimed : episodes) {
+    if (untimed.is_timed() || untimed.lead->source->channel == Channel::kPciTree) continue;
+    const auto same = std::find_if(episodes.rbegin(), episodes.rend(), [&](const Episode& timed) {
+      return timed.is_timed() && timed.has(untimed.glyph->category) &&
+             may_be_same_component(timed.component, untimed.component);
+    });
+    if (same != episodes.rend()) same->absorb(std::exchange(untimed.events, {}));
+  }
+  std::erase_if(episodes, [](const Episode& episode) { return episode.events.empty(); });
+}
+
+}  // namespace
+
+Time Episode::start() const {
+  const auto counts = [&](const Event* event) {
+    return event == lead || (event->is_fault() && share_a_clock(*event, *lead));
+  };
+  return (*std::ranges::find_if(events, counts))->first;
+}
+
+Time Episode::end() const {
+  Time last = end_of(*lead);
+  for (const Event* event : events) {
+    if ((event->is_fault() || !lead->is_fault()) && share_a_clock(*event, *lead))
+      last = std::max(last, end_of(*event));
+  }
+  return last;
+}
+
+bool Episode::has(Category category) const {
+  return std::ranges::any_of(events, [&](const Event* event) {
+    return event->glyph().category == category && (event->is_fault() || event == lead);
+  });
+}
+
+void Episode::absorb(const std::vector<const Event*>& more) {
+  for (const Event* event : more) {
+    const auto place = std::ranges::lower_bound(events, event);
+    if (place == events.end() || *place != event) events.insert(place, event);
+  }
+  lead = *std::ranges::min_element(
+      events, {}, [](const Event* event) { return std::pair(!event->is_timed(), lead_rank(*event)); });
+  glyph = &lead->glyph();
+  component = lead->burst->component;
+}
+
+std::vector<Episode> find_episodes(const Story& story, std::size_t host) {
+  const std::vector<bool> flooding = find_floods(story.events);
+  std::vector<Episode> episodes;
+  const auto add = [&](const Event& event, bool may_open) {
+    Episode* episode = episode_for(event, episodes);
+    if (episode == nullptr && may_open) episode = &episodes.emplace_back(Episode{.host = host});
+    if (episode != nullptr) episode->absorb({&event});
+  };
+  for (const Event& event : story.events) {
+    if (event.is_fault()) add(event, true);
+  }
+  for (std::size_t i = 0; i < story.events.size(); ++i) {
+    if (flooding[i]) add(story.events[i], true);
+  }
+  for (std::size_t i = 0; i < story.events.size(); ++i) {
+    const Glyph& glyph = story.events[i].glyph();
+    if (glyph.severity == Severity::kWarning && glyph.role != Role::kContext && !flooding[i])
+      add(story.events[i], false);
+  }
+  join_untimed(episodes);
+  return episodes;
+}
+
+bool are_related(Category a, Category b) {
+  const auto both_in = [&](std::initializer_list<Category> group) {
+    return is_one_of(a, group) && is_one_of(b, group);
+  };
+  if (a == b) return true;
+  if (a == kAttestation || b == kAttestation) return false;
+  // Heat and bad power break anything, and a panic or a watchdog can follow anything.
+  const auto general = {kPower, kCooling, kUnknown};
+  return is_one_of(a, general) || is_one_of(b, general) ||
+         both_in({kGpuOffBus, kGpuMemory, kGpuFirmware, kGpuThermal, kNvlink, kPcie, kApplication}) ||
+         both_in({kCpu, kHostMemory, kPcie}) || both_in({kCpu, kGpuOffBus}) ||
+         both_in({kStorage, kFabric, kPcie}) || both_in({kApplication, kHostOom, kGpuOom, kNumerics});
+}
+
+}  // namespace backstay

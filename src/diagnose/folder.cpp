@@ -1,0 +1,173 @@
+#include "diagnose/folder.h"
+
+#include <algorithm>
+
+#include "diagnose/classify.h"
+
+namespace backstay {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t kMaxShapes = 4096;
+constexpr std::size_t kMaxBoots = 32;
+constexpr std::size_t kMaxFacts = 64;
+// For each glyph. A host has at most a few dozen GPUs, and each may need a burst of its own.
+constexpr std::size_t kMaxBursts = 48;
+
+}  // namespace
+
+Folder::Folder(const Catalog& catalog, const Origin& origin, const Record& first)
+    : catalog_(catalog),
+      source_{.origin = origin,
+              .host = std::string(first.host),
+              .channel = first.channel,
+              .clock = first.clock,
+              .section = first.section,
+              .first = first.time,
+              .last = first.time} {}
+
+void Folder::add(const Record& record, Shaper& shaper) {
+  if (record.repeats_previous) {
+    if (previous_burst_) source_.bursts[*previous_burst_].count += record.count;
+    return advance_clock(record);
+  }
+  previous_burst_.reset();
+  if (shapes_.size() >= kMaxShapes) shapes_.clear();
+  const auto shape = shaper.shape(record.message);
+  const auto hash = hash_text(shape);
+  auto found = shapes_.find(hash);
+  if (found == shapes_.end()) found = shapes_.emplace(hash, Known{catalog_.candidates(shape)}).first;
+
+  if (auto match = classify(catalog_, record, found->second.candidates)) {
+    add_match(record, *std::move(match));
+  } else if (record.channel != Channel::kPciTree && !record.cleared) {
+    add_unknown(record, shape, hash, found.value());
+  }
+  if (record.channel == Channel::kPciTree) add_pci_device(record);
+  advance_clock(record);
+}
+
+Source Folder::finish() {
+  if (boot_credit_ <= 0) source_.boots.clear();
+  source_.unknown = unknown_.take();
+  source_.unknown.shrink_to_fit();
+  return std::move(source_);
+}
+
+void Folder::add_unknown(const Record& record, std::string_view shape, std::uint64_t hash, Known& known) {
+  if (!record.sensor.empty()) {
+    std::string storage;
+    const std::string with_sensor = shape_of(full_message(record, storage));
+    return unknown_.note(unknown_.find_or_add(with_sensor, hash_text(with_sensor)), record);
+  }
+  if (!known.unknown_index || known.generation != unknown_.generation()) {
+    known.unknown_index = unknown_.find_or_add(shape, hash);
+    known.generation = unknown_.generation();
+  }
+  unknown_.note(*known.unknown_index, record);
+}
+
+void Folder::add_match(const Record& record, Match match) {
+  add_facts(match, record.time);
+  if (match.cleared) return;
+  const JobContext job{.pid = match.pid};
+  const std::uint64_t count = match.detail ? 0 : match.count * record.count;
+  auto& bursts = source_.bursts;
+  const auto open = std::find_if(bursts.rbegin(), bursts.rend(), [&](const Burst& burst) {
+    return burst.glyph == match.glyph && record.time >= burst.first - kBurstGap &&
+           record.time <= burst.last + kBurstGap && burst.component == match.component && burst.job == job;
+  });
+  if (open != bursts.rend()) {
+    open->count += count;
+    open->first = std::min(open->first, record.time);
+    open->last = std::max(open->last, record.time);
+    previous_burst_ = bursts.rend() - open - 1;
+    return;
+  }
+  bound_bursts(match.glyph);
+  previous_burst_ = bursts.size();
+  bursts.push_back({.glyph = match.glyph,
+                    .component = std::move(match.component),
+                    .code = std::move(match.code),
+                    .job = job,
+                    .count = count,
+                    .first = record.time,
+                    .last = record.time,
+                    .true_time = record.true_time,
+                    .uptime = record.uptime,
+                    .quiet_since = source_.records > 0 ? std::optional(source_.last) : std::nullopt,
+                    .line = record.line.number,
+                    .text = std::string(record.line.text.substr(0, kMaxEvidenceBytes))});
+}
+
+// Makes room by joining the two closest bursts of a glyph. Counts, and the first and last times, are kept.
+void Folder::bound_bursts(const Glyph* glyph) {
+  std::vector<Burst*> same;
+  for (Burst& burst : source_.bursts) {
+    if (burst.glyph == glyph) same.push_back(&burst);
+  }
+  if (same.size() < kMaxBursts) return;
+  std::ranges::stable_sort(same, {}, [](const Burst* burst) { return std::string_view(burst->component); });
+  const auto distance = [&](std::size_t i) {
+    return std::tuple(same[i]->component != same[i + 1]->component,
+                      std::chrono::abs(same[i + 1]->last - same[i]->first));
+  };
+  std::size_t closest = 0;
+  for (std::size_t i = 1; i + 1 < same.size(); ++i) {
+    if (distance(i) < distance(closest)) closest = i;
+  }
+  Burst& kept = *same[closest];
+  const Burst& joined = *same[closest + 1];
+  kept.sparse |= joined.sparse || joined.first > kept.last + kBurstGap;
+  kept.count += joined.count;
+  kept.first = std::min(kept.first, joined.first);
+  kept.last = std::max(kept.last, joined.last);
+  if (kept.job != joined.job) kept.job = {};
+  if (kept.component != joined.component) kept.component.clear();
+  source_.bursts.erase(source_.bursts.begin() + (&joined - source_.bursts.data()));
+}
+
+void Folder::add_facts(const Match& match, Time time) {
+  auto& facts = source_.facts;
+  for (const auto& fact : match.facts) {
+    const auto latest = std::ranges::find(facts.rbegin(), facts.rend(), fact.first, &Fact::name);
+    if (latest != facts.rend() && latest->value == fact.second) continue;
+    if (facts.size() >= kMaxFacts) facts.erase(facts.begin());
+    facts.push_back({fact.first, fact.second, time});
+  }
+}
+
+void Folder::add_pci_device(const Record& record) {
+  const auto address = parse_pci_address(record.message.substr(0, record.message.find(' ')));
+  if (!address) return;
+  if (record.buses && source_.bridges.size() < 1024) source_.bridges.push_back({*address, *record.buses});
+  if (record.id.empty()) source_.other_buses.set(address->bus);
+}
+
+void Folder::advance_clock(const Record& record) {
+  if (record.uptime && source_.has_dates()) note_boot(record.time - *record.uptime);
+  ++source_.records;
+  source_.longest_gap = std::max(source_.longest_gap, record.time - source_.last);
+  source_.first = std::min(source_.first, record.time);
+  if (record.time >= source_.last) {
+    source_.last = record.time;
+    source_.last_line = record.line.number;
+  }
+  if (record.true_time) source_.known_error = *record.true_time - record.time;
+}
+
+void Folder::note_boot(Time boot) {
+  auto& boots = source_.boots;
+  // The kernel's clock drifts from the wall's, and the first lines of a boot reach the log late.
+  const bool same_boot = !boots.empty() && std::chrono::abs(boot - boots.back()) < 2min;
+  // No boot comes before the lines of the one before. The wall clock was set, or the stamps are not one
+  // host's.
+  const bool impossible = !same_boot && !boots.empty() && boot < source_.last - 2min;
+  boot_credit_ += impossible ? -1 : 1;
+  if (same_boot || impossible) boots.pop_back();
+  if (boots.size() >= kMaxBoots) boots.erase(boots.begin());
+  boots.push_back(boot);
+}
+
+}  // namespace backstay

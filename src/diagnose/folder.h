@@ -1,0 +1,53 @@
+#pragma once
+
+#include <tsl/robin_map.h>
+
+#include <cstdint>
+#include <optional>
+
+#include "base/shape.h"
+#include "catalog/catalog.h"
+#include "diagnose/source.h"
+#include "diagnose/unknown_lines.h"
+
+namespace backstay {
+
+// Folds the records of one source as they come.
+class Folder {
+ public:
+  Folder(const Catalog& catalog, const Origin& origin, const Record& first);
+
+  bool takes(const Record& record) const {
+    return record.clock == source_.clock && record.channel == source_.channel &&
+           record.section == source_.section && record.host == source_.host;
+  }
+  void add(const Record& record, Shaper& shaper);
+
+  bool overflowed() const { return unknown_.overflowed(); }
+  Source finish();
+
+ private:
+  // What is remembered of a shape: never the verdict, since Xid 13 and Xid 79 have one shape.
+  struct Known {
+    Catalog::Candidates candidates;
+    std::optional<std::uint32_t> unknown_index;
+    std::uint32_t generation = 0;
+  };
+
+  void add_unknown(const Record& record, std::string_view shape, std::uint64_t hash, Known& known);
+  void add_match(const Record& record, Match match);
+  void add_facts(const Match& match, Time time);
+  void add_pci_device(const Record& record);
+  void bound_bursts(const Glyph* glyph);
+  void advance_clock(const Record& record);
+  void note_boot(Time boot);
+
+  const Catalog& catalog_;
+  Source source_;
+  UnknownLines unknown_;
+  tsl::robin_map<std::uint64_t, Known> shapes_;
+  std::optional<std::size_t> previous_burst_;  // that took the record before
+  std::int64_t boot_credit_ = 0;               // uptimes that made sense, less those that did not
+};
+
+}  // namespace backstay

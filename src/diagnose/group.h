@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "diagnose/episodes.h"
+
+namespace backstay {
+
+// An incident in the making: episodes that have one cause.
+class Group {
+ public:
+  enum class Kind {
+    kOneHost,
+    kStorm,        // many hosts at one instant
+    kSlow,         // many hosts, one after another
+    kUntimed,      // many hosts, in logs that have no dates
+    kCoincidence,  // many hosts at one instant, with warnings only
+    kSilence,      // many hosts stop at one instant, with no fault logged
+  };
+
+  Kind kind = Kind::kOneHost;
+  std::vector<Episode> episodes;
+  std::vector<std::size_t> silent;  // hosts
+  // When the first and the last host began to fail; nothing for logs with no dates.
+  std::optional<Time> start;
+  std::optional<Time> end;
+  bool no_common_cause_with_others = false;  // other hosts had this fault at other times, and share nothing
+
+  const std::set<std::size_t>& affected() const { return hosts_; }
+  // Widens `start` and `end` if the episode is its host's first.
+  void add(Episode episode);
+  // The episode that names the group: its earliest well-supported cause. There must be episodes.
+  const Episode& lead() const;
+  // One episode of the glyph that most hosts logged first.
+  const Episode& typical() const;
+
+ private:
+  std::set<std::size_t> hosts_;
+};
+
+}  // namespace backstay

@@ -1,0 +1,138 @@
+#include "diagnose/read_sources.h"
+
+#include <algorithm>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+
+#include "base/text.h"
+#include "diagnose/folder.h"
+#include "os/threads.h"
+
+namespace backstay {
+namespace {
+
+constexpr std::size_t kMaxWarningsPerFile = 10;
+
+// Sends each record to the folder of its source.
+class FoldingSink final : public LogSink {
+ public:
+  explicit FoldingSink(const Catalog& catalog) : catalog_(catalog) {}
+
+  void begin(const Origin& origin) override {
+    origin_ = origin;
+    warnings_.begin(origin);
+  }
+
+  void add(const Record& record) override {
+    if (current_ == nullptr || !current_->takes(record)) current_ = &folder_for(record);
+    current_->add(record, shaper_);
+    read_.events += std::max<std::size_t>(record.lines.size(), 1);
+  }
+
+  void warn(std::string message) override { warnings_.add(message); }
+
+  void end() override {
+    for (Folder& folder : folders_) {
+      if (folder.overflowed())
+        warn("has too many kinds of unknown line; the oldest were left out of the search for clues");
+      read_.sources.push_back(folder.finish());
+    }
+    folders_.clear();
+    by_host_.clear();
+    current_ = nullptr;
+  }
+
+  Sources take() {
+    read_.warnings = warnings_.take();
+    return std::exchange(read_, {});
+  }
+
+ private:
+  Folder& folder_for(const Record& record) {
+    auto& of_host = by_host_[hash_text(record.host) + record.section];
+    const auto found =
+        std::ranges::find_if(of_host, [&](const Folder* folder) { return folder->takes(record); });
+    return found != of_host.end() ? **found
+                                  : *of_host.emplace_back(&folders_.emplace_back(catalog_, origin_, record));
+  }
+
+  const Catalog& catalog_;
+  Shaper shaper_;
+  Origin origin_;
+  std::deque<Folder> folders_;
+  std::unordered_map<std::uint64_t, std::vector<Folder*>> by_host_;
+  Folder* current_ = nullptr;
+  WarningList warnings_;
+  Sources read_;
+};
+
+struct Worker {
+  Worker(const Catalog& catalog, InputReader::OnBytes on_bytes)
+      : sink(catalog), reader(sink, std::move(on_bytes)) {}
+
+  FoldingSink sink;
+  InputReader reader;
+};
+
+}  // namespace
+
+Sources read_sources(const Inputs& inputs, const Catalog& catalog, unsigned threads,
+                     const OnProgress& on_progress) {
+  std::mutex progress_mutex;
+  ReadProgress progress{.files = inputs.files.size()};
+  const auto advance = [&](std::size_t files, std::size_t bytes) {
+    if (!on_progress) return;
+    const std::lock_guard lock(progress_mutex);
+    progress.files_done += files;
+    progress.bytes += bytes;
+    on_progress(progress);
+  };
+
+  std::vector<std::unique_ptr<Worker>> workers(threads);
+  std::vector<Sources> of_file(inputs.files.size());
+  for_each_index(inputs.files.size(), threads, [&](std::size_t index, unsigned number) {
+    auto& worker = workers[number];
+    if (!worker) worker = std::make_unique<Worker>(catalog, [&](std::size_t bytes) { advance(0, bytes); });
+    worker->reader.read(inputs.files[index]);
+    of_file[index] = worker->sink.take();
+    advance(1, 0);
+  });
+
+  Sources all{.warnings = inputs.warnings};
+  std::size_t count = 0;
+  for (const Sources& part : of_file) count += part.sources.size();
+  all.sources.reserve(count);
+  for (Sources& part : of_file) {
+    std::ranges::move(part.sources, std::back_inserter(all.sources));
+    part.sources = std::vector<Source>();
+    std::ranges::move(part.warnings, std::back_inserter(all.warnings));
+    all.events += part.events;
+  }
+  return all;
+}
+
+void WarningList::begin(const Origin& origin) {
+  name_ = origin.path;
+  count_ = 0;
+}
+
+void WarningList::add(std::string_view message) {
+  if (++count_ > kMaxWarningsPerFile + 1) return;
+  warnings_.push_back(
+      fmt::format("{}: {}", name_, count_ > kMaxWarningsPerFile ? "more warnings are not shown" : message));
+}
+
+Error nothing_to_read(const std::vector<std::string>& paths, const std::vector<std::string>& warnings) {
+  if (paths == std::vector<std::string>{"-"} && warnings.empty()) {
+    return {"no readable record on standard input; if it comes from dmesg or journalctl, run that with sudo"};
+  }
+  const std::string where = paths.size() == 1 ? paths.front() : counted(paths.size(), "path");
+  if (warnings.empty()) return {fmt::format("no readable record in {}", where)};
+  return {fmt::format(
+      "no readable record in {} ({}{})", where, warnings.front(),
+      warnings.size() > 1 ? fmt::format(", and {}", counted(warnings.size() - 1, "more warning")) : "")};
+}
+
+}  // namespace backstay

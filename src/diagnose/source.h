@@ -1,0 +1,110 @@
+#pragma once
+
+#include <bitset>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/pci.h"
+#include "catalog/glyph.h"
+#include "logs/input.h"
+#include "logs/record.h"
+
+namespace backstay {
+
+// The work that an event belongs to. Folding never crosses it.
+struct JobContext {
+  std::string job;
+  std::optional<std::uint32_t> attempt;
+  std::optional<std::uint32_t> rank;
+  std::optional<std::uint32_t> pid;
+
+  bool operator==(const JobContext&) const = default;
+};
+
+// Repeats of one glyph on one component, close together in time.
+struct Burst {
+  const Glyph* glyph = nullptr;
+  std::string component;
+  std::string code;  // "Xid 79"
+  JobContext job;
+  bool injected = false;  // by an experiment
+  std::uint64_t count = 0;
+
+  Time first;  // by the source's own clock
+  Time last;
+  std::optional<Time> true_time;    // of the first record
+  std::optional<Duration> uptime;   // of the first record
+  std::optional<Time> quiet_since;  // the source's last word before this
+  bool sparse = false;              // several bursts made one, to bound memory
+
+  std::uint64_t line = 0;  // of the first record
+  std::string text;
+};
+
+// The start of a burst of a line that no rule knows.
+struct Sighting {
+  Time time;
+  std::uint64_t line = 0;
+  std::string text;
+};
+
+// Lines that no rule knows, all of one shape.
+struct UnknownLine {
+  // With more bursts than this a line is routine for its host, and only the number is kept.
+  static constexpr std::uint64_t kMaxBursts = 4;
+
+  std::string shape;
+  std::uint64_t bursts = 0;
+  Time last;
+  std::vector<Sighting> sightings;
+  std::uint32_t template_id = 0;  // set once the shapes of all sources are mined together
+
+  bool is_routine() const { return bursts > kMaxBursts; }
+};
+
+// What a log told of its host, such as the kernel's version, from when on.
+struct Fact {
+  std::string name;
+  std::string value;
+  Time time;
+};
+
+struct PciBridge {
+  PciAddress address;
+  BusRange buses;
+};
+
+// What is kept of one host's records in one file, all by one clock. Its size does not follow the number of
+// lines, and it depends on nothing but those records.
+struct Source {
+  Origin origin;
+  std::string host;
+  Channel channel = Channel::kSystem;
+  Clock clock = Clock::kNone;
+  std::uint32_t section = 0;
+
+  std::uint64_t records = 0;
+  Time first;
+  Time last;
+  std::uint64_t last_line = 0;
+  Duration longest_gap{};
+  std::vector<Time> boots;              // from records with both a time and an uptime
+  std::optional<Duration> known_error;  // from the last record that quoted a better clock
+
+  std::vector<Burst> bursts;  // in the order of their first lines
+  std::vector<UnknownLine> unknown;
+  std::vector<Fact> facts;
+  std::vector<PciBridge> bridges;
+  std::bitset<256> other_buses;  // in lspci, those that hold something other than a GPU
+
+  // Set by alignment. A source with no shift has no place in time: only its own order is known.
+  std::optional<Duration> shift;
+
+  bool has_dates() const { return clock >= Clock::kNoYear; }
+  Time aligned(Time time) const { return time + shift.value_or(Duration(0)); }
+  Time start_of(const Burst& burst) const { return burst.true_time.value_or(aligned(burst.first)); }
+};
+
+}  // namespace backstay

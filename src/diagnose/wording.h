@@ -1,0 +1,26 @@
+#pragma once
+
+#include <vector>
+
+#include "diagnose/clues.h"
+#include "diagnose/diagnosis.h"
+#include "diagnose/group.h"
+
+namespace backstay {
+
+struct Findings {
+  const Group& group;
+  const Clues& clues;
+  const std::vector<Story>& stories;
+  std::size_t failed_hosts = 0;
+  bool has_inventory = false;
+  bool unlogged_taken_as_healthy = false;
+};
+
+// Writes the incident's what, cause, action and undetermined from its other fields.
+void put_into_words(const Findings& findings, Incident& incident);
+
+// All of them in a sentence or three, with the common cause.
+std::string summary_of(const Incident& incident);
+
+}  // namespace backstay

@@ -1,0 +1,161 @@
+#include "logs/gathered.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/hosts.h"
+#include "logs/path_names.h"
+
+namespace backstay {
+namespace {
+
+constexpr std::size_t kMaxBannerHosts = 200'000;
+
+struct Prefixed {
+  std::string_view host;
+  std::string_view rest;
+};
+
+// The kernel also starts lines with a name and a colon: "eth0: renamed", "nvidia-nvswitch2: open".
+bool is_device_name(std::string_view name) {
+  const auto stem = name.substr(0, name.find_first_of("0123456789"));
+  return std::ranges::any_of(
+      std::array{"eth", "eno",  "enp", "ens",    "ib",   "ibp", "ata", "nvme", "usb", "mlx",
+                 "md",  "loop", "cni", "docker", "bond", "CPU", "EXT", "IPv",  "x",   "nvidia-nvswitch"},
+      [&](std::string_view device) { return stem == device; });
+}
+
+std::optional<Prefixed> split_prefix(std::string_view text) {
+  const auto colon = text.substr(0, 256).find(':');
+  if (colon == std::string_view::npos || (colon + 1 < text.size() && text[colon + 1] != ' '))
+    return std::nullopt;
+  const auto host = text.substr(0, colon);
+  // A bare number is a task's label from srun.
+  if (!is_host_name(host) || parse_u64(host)) return std::nullopt;
+  return Prefixed{host, text.substr(std::min(colon + 2, text.size()))};
+}
+
+// Nearly every line has a prefix, and either what follows is a known format or the prefixes look like a
+// fleet.
+bool is_all_prefixed(std::string_view start) {
+  std::size_t lines = 0;
+  std::size_t bare = 0;
+  std::size_t structured = 0;
+  std::set<std::string_view> hosts;
+  for (Scanner s{start}; !s.rest.empty() && lines < 200 && bare < 4; s.skip('\n')) {
+    const auto text = trim_right(s.take(s.rest.find('\n')));
+    if (text.empty() || text.starts_with("pdsh@") || text.starts_with("clush: ")) continue;
+    ++lines;
+    const auto prefixed = split_prefix(text);
+    if (!prefixed || is_generic_name(prefixed->host)) {
+      ++bare;
+      continue;
+    }
+    hosts.insert(prefixed->host);
+    structured += StreamReader::is_structured(prefixed->rest) ? 1 : 0;
+  }
+  if (bare >= 4 || bare * 5 > lines || hosts.empty()) return false;
+  const bool like_a_fleet =
+      std::ranges::all_of(hosts, [](auto host) { return has_digit(host) && !is_device_name(host); });
+  return structured * 4 >= lines || (like_a_fleet && hosts.size() > 1) || (structured > 0 && like_a_fleet);
+}
+
+// dshbak draws 16 dashes and clush 15.
+bool is_banner_rule(std::string_view text) { return text == "----------------" || text == "---------------"; }
+
+// "node[2-4]" or "node[2-4] (3)"
+std::optional<std::vector<std::string>> banner_hosts(std::string_view text) {
+  auto hosts = expand_host_list(text.ends_with(')') ? text.substr(0, text.find(" (")) : text);
+  return hosts && hosts->size() <= kMaxBannerHosts ? hosts : std::nullopt;
+}
+
+// "pdsh@login: n3: ssh exited with exit code 255", "clush: n[3-4] (2): exited with exit code 255"
+bool is_gathering_error(std::string_view text) {
+  return text.starts_with("pdsh@") || text.starts_with("clush: ");
+}
+
+void feed(StreamReader& stream, Line line) {
+  if (!stream.continue_with(line)) stream.start_with(line);
+}
+
+}  // namespace
+
+GatheredReader::GatheredReader(RecordSink& sink, Time modified, std::string_view start)
+    : sink_(sink), modified_(modified), all_prefixed_(is_all_prefixed(start)), block_{&stream_of("")} {}
+
+void GatheredReader::add(Line line) {
+  StreamReader& first = *block_.front();
+  if (!first.wants_exact_bytes()) {
+    if (line.text.ends_with('\r')) line.text.remove_suffix(1);
+    // A crash can leave a run of zeros where the last lines were to be.
+    while (line.text.starts_with('\0')) line.text.remove_prefix(1);
+  }
+  if (!banner_.empty() || line.text.starts_with('-') || line.text.starts_with('=')) {
+    if (!first.wants_exact_bytes() && read_banner(line)) return;
+  }
+  if (block_.size() > 1 || all_prefixed_) {
+    if (!read_prefixed(line)) deliver(line);
+  } else if (!first.continue_with(line) && !read_prefixed(line)) {
+    first.start_with(line);
+  }
+}
+
+void GatheredReader::finish() {
+  release_banner();
+  for (auto& [host, stream] : streams_) stream.finish();
+}
+
+// A host list between two rules, or the "==> n1/syslog <==" that tail and head put before each file.
+bool GatheredReader::read_banner(Line line) {
+  if (banner_.size() == 2 && is_banner_rule(line.text)) {
+    const auto hosts = banner_hosts(banner_[1].text).value();
+    block_.clear();
+    for (const auto& host : hosts) block_.push_back(&stream_of(host));
+    banner_.clear();
+    return true;
+  }
+  if (banner_.size() != 1 || !banner_hosts(line.text)) {
+    release_banner();
+    if (line.text.size() > 8 && line.text.starts_with("==> ") && line.text.ends_with(" <==")) {
+      block_ = {&stream_of(host_in_path(line.text.substr(4, line.text.size() - 8)))};
+      return true;
+    }
+    if (!is_banner_rule(line.text)) return false;
+  }
+  banner_.push_back({std::string(line.text), line.number});
+  return true;
+}
+
+void GatheredReader::release_banner() {
+  for (const HeldLine& held : banner_) deliver({held.text, held.number});
+  banner_.clear();
+}
+
+bool GatheredReader::read_prefixed(Line line) {
+  if (is_gathering_error(line.text)) {
+    sink_.warn(fmt::format("line {}: a host did not answer in full: {}", line.number, line.text));
+    return true;
+  }
+  const auto prefixed = split_prefix(line.text);
+  if (!prefixed) return false;
+  const auto [host, rest] = *prefixed;
+  if (!all_prefixed_ && !streams_.contains(host) &&
+      !(has_digit(host) && !is_device_name(host) && !is_generic_name(host) &&
+        StreamReader::is_structured(rest))) {
+    return false;
+  }
+  feed(stream_of(host), {rest, line.number});
+  return true;
+}
+
+void GatheredReader::deliver(Line line) {
+  for (StreamReader* stream : block_) feed(*stream, line);
+}
+
+StreamReader& GatheredReader::stream_of(std::string_view host) {
+  const auto found = streams_.find(host);
+  if (found != streams_.end()) return found->second;
+  return streams_.try_emplace(std::string(host), sink_, std::string(host), modified_).first->second;
+}
+
+}  // namespace backstay

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "logs/stream_reader.h"
+
+namespace backstay {
+
+// Reads one file's lines, first parting them by host where pdsh, clush or dshbak gathered them from many.
+class GatheredReader {
+ public:
+  // `start` is the first block of the file, from which the style of its prefixes is judged.
+  GatheredReader(RecordSink& sink, Time modified, std::string_view start);
+
+  // The line has no newline, but may end in a carriage return.
+  void add(Line line);
+  void finish();
+
+  // Whether the next line is part of a binary value.
+  bool wants_exact_bytes() const { return block_.front()->wants_exact_bytes(); }
+
+ private:
+  struct HeldLine {
+    std::string text;
+    std::uint64_t number = 0;
+  };
+
+  bool read_banner(Line line);
+  void release_banner();
+  bool read_prefixed(Line line);
+  void deliver(Line line);
+  StreamReader& stream_of(std::string_view host);
+
+  RecordSink& sink_;
+  Time modified_;
+  bool all_prefixed_;
+  std::map<std::string, StreamReader, std::less<>> streams_;
+  std::vector<StreamReader*> block_;  // who gets a line with no prefix: the hosts of the last banner
+  std::vector<HeldLine> banner_;      // what may yet turn out to be one
+};
+
+}  // namespace backstay

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "logs/stamps.h"
+
+namespace backstay {
+
+// What stands before the message in a line of syslog, of the journal as text, of dmesg or of /dev/kmsg.
+struct Header {
+  Stamp stamp;
+  std::optional<Duration> uptime;
+  std::optional<Duration> delta;  // since the line before, in dmesg's relative form
+  std::string_view host;
+  std::string_view message;
+};
+
+// False if the line has no such header. `likely_host` is that of the line before: it saves checks, and is
+// recognised even where no program name follows it.
+bool parse_header(std::string_view line, std::string_view likely_host, Header& header);
+
+}  // namespace backstay

@@ -1,0 +1,216 @@
+#include "logs/input.h"
+
+#include <algorithm>
+#include <cstring>
+#include <set>
+
+#include "base/unicode.h"
+#include "formats/archive.h"
+#include "logs/gathered.h"
+
+namespace backstay {
+namespace {
+
+constexpr std::size_t kBlockBytes = 128 << 10;  // stays in the processor's cache
+constexpr std::size_t kSniffBytes = 4096;
+constexpr std::size_t kMaxLineBytes = 256 << 20;  // a Redfish log can be one line
+constexpr int kMaxArchiveDepth = 6;
+
+// UTF-16 as UTF-8.
+class Utf16Stream final : public ByteStream {
+ public:
+  Utf16Stream(std::string_view start, ByteStream& rest, Encoding encoding)
+      : raw_(start), rest_(rest), encoding_(encoding) {}
+
+  Result<std::size_t> read(std::span<char> buffer) override {
+    while (decoded_.empty()) {
+      raw_.erase(0, append_utf16(decoded_, raw_, encoding_));
+      if (!decoded_.empty()) break;
+      const auto size = rest_.read(buffer);
+      if (!size || *size == 0) return size;
+      raw_.append(buffer.data(), *size);
+    }
+    const auto size = decoded_.copy(buffer.data(), buffer.size());
+    decoded_.erase(0, size);
+    return size;
+  }
+
+ private:
+  std::string raw_;
+  std::string decoded_;
+  ByteStream& rest_;
+  Encoding encoding_;
+};
+
+// Runs of zeros do not count: crashes and log rotation leave them in text files.
+bool is_binary(std::string_view start) {
+  if (JournalExportReader::starts_entry(start)) return false;
+  start = start.substr(0, 1024);
+  std::size_t odd = 0;
+  std::size_t others = 0;
+  for (std::size_t i = 0; i < start.size(); ++i) {
+    const auto c = static_cast<unsigned char>(start[i]);
+    if (c == 0 && i > 0 && start[i - 1] == 0) continue;
+    const bool is_odd = c < ' ' && !is_space(start[i]) && c != '\x1b' && c != '\a' && c != '\b';
+    ++(is_odd ? odd : others);
+  }
+  return others == 0 || (odd > 2 && odd * 20 > others);
+}
+
+std::string binary_warning(std::string_view start) {
+  if (start.starts_with("LPKSHHRH"))
+    return "skipped: a binary journal; convert it with journalctl --file FILE -o json";
+  return "skipped: binary, not a log";
+}
+
+// Colour codes, from dmesg --color=always or a saved terminal, would hide the header.
+std::string_view without_colours(std::string_view text, std::string& storage) {
+  storage.clear();
+  for (Scanner s{text}; !s.rest.empty();) {
+    storage += s.take(s.rest.find('\x1b'));
+    Scanner code = s;
+    const bool opens = code.skip("\x1b[");
+    code.take_while([](char c) { return is_digit(c) || c == ';'; });
+    if (opens && code.skip('m')) {
+      s = code;
+    } else {
+      storage += s.take(1);
+    }
+  }
+  return storage;
+}
+
+// Gives the reader each whole line of `text`, and returns what is left.
+std::string_view feed_lines(std::string_view text, std::uint64_t& number, GatheredReader& reader) {
+  const bool coloured = contains(text, "\x1b");
+  std::string storage;
+  for (auto end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {
+    const auto line = text.substr(0, end);
+    reader.add({coloured && !reader.wants_exact_bytes() ? without_colours(line, storage) : line, ++number});
+    text.remove_prefix(end + 1);
+  }
+  return text;
+}
+
+}  // namespace
+
+Result<Inputs> find_inputs(const std::vector<std::string>& paths) {
+  Inputs inputs;
+  std::set<std::string> seen;
+  for (const std::string& root : paths) {
+    auto list = list_files(root);
+    if (!list) return fail(list.error());
+    for (std::string& path : list->paths) {
+      if (paths.size() > 1 && !seen.insert(path).second) continue;
+      const bool named_itself = path == root;
+      const auto root_bytes =
+          named_itself ? path.rfind('/') + 1 : root.size() + (root.ends_with('/') ? 0 : 1);
+      std::string name = paths.size() == 1 && !named_itself ? path.substr(root_bytes) : path;
+      inputs.files.push_back({.path = std::move(path), .root_bytes = root_bytes, .name = std::move(name)});
+    }
+    inputs.warnings.insert(inputs.warnings.end(), list->warnings.begin(), list->warnings.end());
+  }
+  return inputs;
+}
+
+void leave_out(const Inputs& others, Inputs& inputs) {
+  const auto base_name = [](const Origin& file) {
+    return std::string_view(file.path).substr(file.path.rfind('/') + 1);
+  };
+  std::set<std::string_view> names;
+  std::set<std::string> paths;
+  for (const Origin& file : others.files) {
+    names.insert(base_name(file));
+    paths.insert(real_path(file.path));
+  }
+  std::erase_if(inputs.files, [&](const Origin& file) {
+    return names.contains(base_name(file)) && paths.contains(real_path(file.path));
+  });
+}
+
+void InputReader::read(Origin origin) {
+  auto file = InputFile::open(origin.path);
+  if (!file) return warn_about(origin, file.error().message.substr(origin.path.size() + 2));
+  origin.modified = file->modified();
+  read_stream(*file, origin, 0);
+}
+
+void InputReader::read_stream(ByteStream& stream, const Origin& origin, int depth) {
+  buffer_.resize(kBlockBytes);
+  std::size_t filled = 0;
+  while (filled < kSniffBytes) {
+    const auto size = stream.read(std::span(buffer_).subspan(filled));
+    if (!size) warn_about(origin, "cannot read: " + size.error().message);
+    if (!size || *size == 0) break;
+    filled += *size;
+  }
+  const std::string_view start(buffer_.data(), filled);
+  if (start.empty()) return;
+  const Encoding encoding = detect_encoding(start);
+  if (is_archive(start) || encoding != Encoding::kBytes) {
+    if (depth >= kMaxArchiveDepth)
+      return warn_about(origin, fmt::format("skipped: packed more than {} deep", depth));
+    if (is_archive(start)) return read_archive(std::string(start), stream, origin, depth);
+    Utf16Stream decoded(start, stream, encoding);
+    return read_stream(decoded, origin, depth + 1);
+  }
+  // A log that was truncated while open starts with a hole, which may be longer than one block.
+  const bool all_zeros = start.find_first_not_of('\0') == std::string_view::npos;
+  if (!(all_zeros && filled == kBlockBytes) &&
+      is_binary(start.substr(all_zeros ? 0 : start.find_first_not_of('\0')))) {
+    return warn_about(origin, binary_warning(start));
+  }
+  read_text(filled, stream, origin);
+}
+
+void InputReader::read_archive(std::string_view start, ByteStream& rest, const Origin& origin, int depth) {
+  const auto result = for_each_member(start, rest, [&](const ArchiveMember& member) {
+    Origin inner = origin;
+    if (!member.name.empty()) {
+      const auto name = std::string_view(member.name).substr(member.name.starts_with("./") ? 2 : 0);
+      inner.path = fmt::format("{}/{}", origin.path, name);
+      inner.name = fmt::format("{}/{}", origin.name, name);
+      if (origin.name == origin.path && depth == 0) inner.root_bytes = origin.path.size() + 1;
+      inner.modified = member.modified.value_or(origin.modified);
+    }
+    read_stream(member.content, inner, depth + 1);
+  });
+  if (!result) warn_about(origin, result.error().message);
+}
+
+void InputReader::read_text(std::size_t filled, ByteStream& rest, const Origin& origin) {
+  std::string_view text(buffer_.data(), filled);
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  sink_.begin(origin);
+  GatheredReader reader(sink_, origin.modified, text);
+  std::uint64_t number = 0;
+  for (std::size_t fresh = text.size(); fresh > 0;) {
+    if (on_bytes_) on_bytes_(fresh);
+    // Only the fresh bytes can hold a newline; searching a long line again and again would take square time.
+    if (contains(text.substr(text.size() - fresh), "\n")) text = feed_lines(text, number, reader);
+    if (text.size() >= kMaxLineBytes) {
+      sink_.warn(fmt::format("line {} is longer than {} MB; the rest of the file was skipped", number + 1,
+                             kMaxLineBytes >> 20));
+      text = {};
+      break;
+    }
+    const std::size_t kept = text.size();
+    if (text.data() != buffer_.data()) std::memmove(buffer_.data(), text.data(), kept);
+    buffer_.resize(std::max(buffer_.size(), kept + kBlockBytes / 2));
+    const auto size = rest.read(std::span(buffer_).subspan(kept));
+    if (!size) sink_.warn(fmt::format("cannot read past line {}: {}", number, size.error().message));
+    fresh = size.value_or(0);
+    text = {buffer_.data(), kept + fresh};
+  }
+  if (!text.empty()) feed_lines(std::string(text) + '\n', number, reader);
+  reader.finish();
+  sink_.end();
+}
+
+void InputReader::warn_about(const Origin& origin, std::string message) {
+  sink_.begin(origin);
+  sink_.warn(std::move(message));
+  sink_.end();
+}
+
+}  // namespace backstay

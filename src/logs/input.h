@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "logs/record.h"
+#include "os/files.h"
+
+namespace backstay {
+
+// Where records come from: a file, or a member of an archive.
+struct Origin {
+  std::string path;  // as reached from what the user typed; "logs.tar/n1/syslog" for a member
+  std::size_t root_bytes =
+      0;  // how much of `path` is the folder or archive that the user named, with its '/'
+  Time modified;
+
+  // As reports show it: within the one folder that was named, or else in full.
+  std::string name;
+};
+
+// Receives the records of one origin after another.
+class LogSink : public RecordSink {
+ public:
+  virtual void begin(const Origin& origin) = 0;
+  virtual void end() = 0;
+};
+
+struct Inputs {
+  std::vector<Origin> files;
+  std::vector<std::string> warnings;
+};
+
+// Finds the files under `paths`; "-" is standard input. Fails if one of `paths` is not there.
+[[nodiscard]] Result<Inputs> find_inputs(const std::vector<std::string>& paths);
+
+// Drops the files of `others`, however their paths are spelled: an inventory may lie among the logs.
+void leave_out(const Inputs& others, Inputs& inputs);
+
+// Reads files into a sink. Trouble with a file is a warning to the sink, never a failure. One for each
+// thread.
+class InputReader {
+ public:
+  // Called now and then with the number of bytes read since the last call.
+  using OnBytes = std::function<void(std::size_t)>;
+
+  explicit InputReader(LogSink& sink, OnBytes on_bytes = {}) : sink_(sink), on_bytes_(std::move(on_bytes)) {}
+
+  void read(Origin origin);
+
+ private:
+  void read_stream(ByteStream& stream, const Origin& origin, int depth);
+  void read_archive(std::string_view start, ByteStream& rest, const Origin& origin, int depth);
+  void read_text(std::size_t filled, ByteStream& rest, const Origin& origin);
+  void warn_about(const Origin& origin, std::string message);
+
+  LogSink& sink_;
+  OnBytes on_bytes_;
+  std::vector<char> buffer_;
+};
+
+}  // namespace backstay

@@ -1,0 +1,116 @@
+#include "logs/path_names.h"
+
+#include <algorithm>
+#include <string>
+#include <unordered_set>
+
+#include "base/hosts.h"
+#include "base/text.h"
+
+namespace backstay {
+namespace {
+
+constexpr auto kNone = std::string_view::npos;
+constexpr std::string_view kJoints = ".-_ ";
+
+using Words = std::unordered_set<std::string_view>;
+
+Words words(std::string_view list) {
+  const auto parts = split(list, ' ');
+  return {parts.begin(), parts.end()};
+}
+
+bool is_extension(std::string_view word) {
+  static const Words known =
+      words("log txt text out err json jsonl ndjson csv tsv md export gz tgz zst xz txz bz2 tar zip old bak");
+  return known.contains(lower(word));
+}
+
+// Words that say which of a host's logs this is, and so may stand beside its name.
+bool is_source_word(std::string_view word) {
+  static const Words known = words(
+      "log logs syslog messages dmesg kmsg kern kernel journal journalctl journald console pstore sel elist "
+      "ipmi "
+      "ipmitool freeipmi bmc idrac ilo xcc redfish racadm getsel lclog iml eventlog lspci mcelog "
+      "fabricmanager "
+      "sosreport stdout stderr");
+  return known.contains(lower(word));
+}
+
+bool is_generic_word(std::string_view word) {
+  static const Words known = words(
+      "nvidia bug report smi var tmp home data current previous last latest all merged combined fleet "
+      "cluster "
+      "hosts nodes pdsh clush dshbak slurm slurmd slurmstepd slurmctld sbatch srun job jobs rank train "
+      "training run "
+      "attempt step task output error errors stdin dev fd proc self system systems daemon auth user cron "
+      "debug boot "
+      "audit secure kubelet containerd kubectl nccl torchrun opensm keylime verifier agent event events "
+      "entries "
+      "page platformlog faultlog logservices list inventory firmware answer expected readme notes bundle "
+      "archive "
+      "incident crash capture collected section sample test my ras edac mce aer xid vvv nn os sys");
+  if (word.size() > 1) word = word.substr(0, word.find_last_not_of("0123456789") + 1);  // "rank0", "Log1"
+  return word.empty() || is_digit(word.front()) || is_extension(word) || is_source_word(word) ||
+         known.contains(lower(word));
+}
+
+bool is_address(std::string_view name) {
+  return name.find_first_not_of("0123456789.") == kNone && std::ranges::count(name, '.') == 3;
+}
+
+// The marks of rotation: "syslog.1", "messages-20260303".
+bool is_rotation(char joint, std::string_view word) {
+  return parse_u64(word) &&
+         ((joint == '.' && word.size() <= 3) || (word.size() >= 8 && word.starts_with("20")));
+}
+
+}  // namespace
+
+bool is_generic_name(std::string_view name) {
+  if (is_address(name)) return false;
+  while (!name.empty()) {
+    const auto word = name.substr(0, name.find_first_of(kJoints));
+    if (!is_generic_word(word)) return false;
+    name.remove_prefix(std::min(word.size() + 1, name.size()));
+  }
+  return true;
+}
+
+std::string_view without_extensions(std::string_view name) {
+  for (auto joint = name.find_last_of(kJoints); joint != kNone && !is_address(name);
+       joint = name.find_last_of(kJoints)) {
+    const auto word = name.substr(joint + 1);
+    if (!(name[joint] == '.' && is_extension(word)) && !is_rotation(name[joint], word)) break;
+    name = name.substr(0, joint);
+  }
+  return name;
+}
+
+std::string_view host_in_name(std::string_view name) {
+  name = without_extensions(name);
+  while (name.find_first_of(kJoints) != kNone) {
+    const auto first = name.find_first_of(kJoints);
+    const auto last = name.find_last_of(kJoints);
+    if (const auto report = name.find("nvidia-bug-report"); report != kNone) {
+      name = report > 0 ? name.substr(0, report - 1) : name.substr(std::min<std::size_t>(18, name.size()));
+    } else if (is_source_word(name.substr(last + 1))) {
+      name = name.substr(0, last);
+    } else if (is_source_word(name.substr(0, first))) {
+      name = name.substr(first + 1);
+    } else {
+      break;
+    }
+  }
+  return is_host_name(name) && !is_generic_name(name) ? name : std::string_view();
+}
+
+std::string_view host_in_path(std::string_view path) {
+  const auto parts = split(path, '/');
+  for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
+    if (const auto host = host_in_name(*part); !host.empty()) return host;
+  }
+  return {};
+}
+
+}  // namespace backstay

@@ -1,0 +1,53 @@
+#include "logs/stream_reader.h"
+
+#include "base/hosts.h"
+
+namespace backstay {
+namespace {
+
+// Leaves room for the boots within each part of a file.
+constexpr std::uint32_t kSectionsPerPart = 1 << 12;
+
+}  // namespace
+
+void StreamReader::start_with(Line line) {
+  if (trim(line.text).empty()) return;
+  const Reader* refused = std::exchange(last_, nullptr);
+  for (Reader* reader : readers_) {
+    if (reader == refused || !reader->claim(line)) continue;
+    last_ = reader;
+    return;
+  }
+  if (!is_bug_report_heading(line.text)) text_.add_plain(line);
+}
+
+void StreamReader::finish() {
+  for (Reader* reader : readers_) reader->finish();
+}
+
+bool StreamReader::is_structured(std::string_view text) {
+  Header header;
+  return parse_header(text, {}, header) || SelReader::is_row(text) || LspciReader::is_device_line(text) ||
+         JsonReader::starts_document(text) || RacadmReader::starts_entry(text) ||
+         JournalExportReader::starts_entry(text);
+}
+
+// nvidia-bug-report.log quotes the same kernel messages from kern.log, the journal and dmesg. Each copy
+// becomes a section of its own, so that they are merged as duplicates and not added up.
+bool StreamReader::is_bug_report_heading(std::string_view text) {
+  text = trim(text);
+  if (Scanner s{text}; s.skip("uname: Linux ") && context_.host.empty()) {
+    if (const auto host = s.word(); is_host_name(host)) context_.host = host;
+  }
+  const bool is_rule = text.size() > 20 && text.find_first_not_of('_') == std::string_view::npos;
+  const bool names_a_log =
+      text.ends_with(':') && (text.starts_with("/var/log/") || text.starts_with("journalctl -b") ||
+                              text == "dmesg:" || text.starts_with("Scanning kernel log"));
+  if (!is_rule && !names_a_log && !text.starts_with("*** /")) return false;
+  finish();
+  text_.forget_previous_line();
+  context_.section += kSectionsPerPart;
+  return true;
+}
+
+}  // namespace backstay

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "logs/header.h"
+#include "logs/joiner.h"
+#include "logs/reader.h"
+
+namespace backstay {
+
+// Syslog, the journal as text, dmesg and /dev/kmsg; and the last resort for every other line.
+class TextReader final : public Reader {
+ public:
+  using Reader::Reader;
+
+  bool claim(Line line) override;
+  void finish() override;
+
+  // A line with no header. It takes the host and time of the line before, which it may well continue.
+  void add_plain(Line line);
+  // A line whose header another reader parsed.
+  void add(Line line, const Header& header);
+  // What follows has nothing to do with what came before.
+  void forget_previous_line();
+
+ private:
+  struct Host {
+    Joiner joiner;
+    std::optional<Time> last_dated;  // guides the year of the next stamp
+    Duration year_shift{};           // from kPlaceholderYear, as of that stamp
+    std::optional<Duration> last_uptime;
+    std::uint32_t boots = 0;
+  };
+  using Hosts = std::map<std::string, Host, std::less<>>;
+
+  Stamp complete(const Header& header, Host& host);
+  Time dated(Time stamp, Host& host) const;
+  bool is_marker(std::string_view text);
+  void deliver(Line line, std::string_view message, std::optional<Duration> uptime);
+
+  Hosts hosts_;
+  Hosts::value_type* current_ = nullptr;
+  Stamp previous_;
+  bool in_pstore_ = false;
+};
+
+}  // namespace backstay
