@@ -71,6 +71,29 @@ std::string_view without_content_words(std::string_view name) {
   return name;
 }
 
+// The names that can be the host's, likeliest first: those below the folder that the user named, from the top
+// down, and then the nearest one above.
+std::vector<std::string_view> names_in_path(std::string_view path, std::string_view root) {
+  while (root.ends_with('/')) root.remove_suffix(1);
+  const auto parts = split(path, '/');
+  const auto first_below = std::min(split(root, '/').size(), parts.size() - 1);
+  std::vector<std::string_view> names;
+  std::string_view above;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const auto name = without_content_words(parts[i]);
+    if (!is_host_name(name)) continue;
+    if (i < first_below) above = name;
+    if (i >= first_below) names.push_back(name);
+  }
+  if (!above.empty()) names.push_back(above);
+  return names;
+}
+
+// One word after a dot is more often a part, as in n1.bios and n1.bmc, than a domain.
+std::string_view without_suffix(std::string_view name) {
+  return std::ranges::count(name, '.') == 1 ? name.substr(0, name.find('.')) : name;
+}
+
 // The longest start of `name` that is a known host, as in "n1-bmc" and "n1_2026-03-03".
 std::string_view known_start(std::string_view name, const ShortNames& known) {
   while (!name.empty() && !known.contains(short_host_name(name))) {
@@ -108,23 +131,15 @@ std::optional<HostColumn> find_host_column(const Table& table, const ShortNames&
 }
 
 std::string host_of_file(std::string_view path, std::string_view root, const ShortNames& known) {
-  std::vector<std::string_view> names;
-  for (const auto part : split(path, '/')) names.push_back(without_content_words(part));
-  for (auto name = names.rbegin(); name != names.rend(); ++name) {
-    if (known.contains(short_host_name(*name))) return std::string(*name);
-  }
-  // What lies below the folder that the user named starts with the host. Above it, only the nearest name can
-  // be one.
-  while (root.ends_with('/')) root.remove_suffix(1);
-  const auto below = std::min(split(root, '/').size(), names.size() - 1);
-  std::rotate(names.begin(), names.begin() + static_cast<std::ptrdiff_t>(below), names.end());
-  std::reverse(names.end() - static_cast<std::ptrdiff_t>(below), names.end());
-  const auto name = std::ranges::find_if(names, is_host_name);
-  if (name == names.end()) return "";
+  const auto names = names_in_path(path, root);
+  if (names.empty()) return "";
+  const auto is_known = [&](std::string_view name) { return known.contains(short_host_name(name)); };
+  const auto found = std::ranges::find_if(names, is_known);
+  const auto name = without_suffix(found != names.end() ? *found : names.front());
   // n1-2 is not n1, but a host that left no log.
-  const auto start = known_start(*name, known);
-  const auto rest = name->substr(start.size());
-  return std::string(start.empty() || (has_digit(rest) && rest.size() < 8) ? *name : start);
+  const auto start = known_start(name, known);
+  const auto rest = name.substr(start.size());
+  return std::string(start.empty() || (has_digit(rest) && rest.size() < 8) ? name : start);
 }
 
 }  // namespace backstay

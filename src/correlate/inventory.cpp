@@ -133,9 +133,15 @@ class Reader {
     return add_best_table(*tables, path, root);
   }
 
+  // [{"Name": "n1", "Version": "2.4"}] looks like firmware, but is a table.
+  bool lists_hosts(const Json& json) const {
+    if (json.kind != Json::Kind::kArray) return known_.contains(short_host_name(json["Name"].text));
+    return std::ranges::any_of(json.items, [&](const Json& item) { return lists_hosts(item); });
+  }
+
   bool add_firmware(std::string_view text, const std::string& path, const std::string& root) {
     const auto documents = parse_json_documents(text);
-    if (!documents) return false;
+    if (!documents || documents->items.empty() || lists_hosts(*documents)) return false;
     if (add_firmware_of(host_of_file(path, root, known_), *documents, path)) return true;
     // One file for the fleet: {"n1": {"Members": [...]}, ...}
     bool found = false;

@@ -34,6 +34,20 @@ bool outcomes_ignore_exposure(const Tally& group, const Tally& others) {
   return std::abs(observed) < kClearLink * deviation && predicted - observed > kMissingLink * deviation;
 }
 
+// A unit fails only once. If its exposure ran on after that, a group in which most have failed seems to have
+// a low rate. This is the exposure that gives its share of failures at a constant rate.
+double exposure_at_risk(const Tally& tally) {
+  const double share = tally.failed / (tally.total + 1.0);
+  return share == 0 ? tally.exposure : tally.exposure * share / -std::log1p(-share);
+}
+
+// A table does not say whether exposure ends with the failure, so take the reading that flatters the group.
+double share_of_exposure(const Tally& group, const Tally& others) {
+  const double at_risk = exposure_at_risk(group);
+  return std::max(group.exposure / (group.exposure + others.exposure),
+                  at_risk / (at_risk + exposure_at_risk(others)));
+}
+
 }  // namespace
 
 Tally operator+(const Tally& a, const Tally& b) {
@@ -55,7 +69,7 @@ double log_p_of_excess(const Tally& group, const Tally& others) {
     return log_hypergeometric_tail(group.failed, group.total, all.failed, all.total);
   };
   if (all.exposure == 0) return by_count();
-  const double by_rate = log_binomial_tail(group.failed, all.failed, group.exposure / all.exposure);
+  const double by_rate = log_binomial_tail(group.failed, all.failed, share_of_exposure(group, others));
   return outcomes_ignore_exposure(group, others) ? std::max(by_rate, by_count()) : by_rate;
 }
 

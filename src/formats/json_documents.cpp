@@ -20,7 +20,9 @@ std::size_t document_length(std::string_view text) {
   std::size_t depth = 0;
   for (std::size_t i = 0; i < text.size(); i += text[i] == '"' ? string_length(text.substr(i)) : 1) {
     if (text[i] == '{' || text[i] == '[') ++depth;
-    if ((text[i] == '}' || text[i] == ']') && depth > 0 && --depth == 0) return i + 1;
+    if (text[i] != '}' && text[i] != ']') continue;
+    if (depth <= 1) return i + 1;
+    --depth;
   }
   return text.size();
 }
@@ -57,7 +59,7 @@ Result<Json> parse_each(std::string_view text) {
     auto document = parse_json(rest.substr(0, length));
     if (!document && documents.items.empty()) return fail(document.error());
     if (!document) {
-      return fail("line {}: {}", 1 + std::count(text.data(), rest.data(), '\n'), document.error().message);
+      return fail("line {}: {}", 1 + std::count(text.begin(), rest.begin(), '\n'), document.error().message);
     }
     documents.items.push_back(std::move(*document));
     rest = trim_left(rest.substr(length));

@@ -57,6 +57,7 @@ class TableBuilder {
       for (const Json& member : value.items) add(inner(member.key), member);
     } else if (std::ranges::all_of(value.items, is_scalar)) {
       std::vector<std::string> texts;
+      texts.reserve(value.items.size());
       for (const Json& item : value.items) texts.push_back(item.text);
       set(name, join(texts, ", "));
     } else {

@@ -147,6 +147,13 @@ TEST(Exposure, RevealsAGroupThatFailsAsOftenInLessTime) {
   }
 }
 
+TEST(Exposure, DoesNotBlameAYoungGroupBecauseTheOldCouldFailOnlyOnce) {
+  Fleet fleet(4000, 1);
+  give_exposure(fleet, 0.2, 0.5);
+  fail_at_rate(fleet, 1.5, 1.5);
+  EXPECT_THAT(fleet.wheres(), IsEmpty());
+}
+
 TEST(Exposure, DoesNotBlameAYoungGroupForFailuresThatIgnoreAge) {
   Fleet fleet(2000, 1);
   give_exposure(fleet, 0.2, 0.9);

@@ -2,13 +2,21 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <random>
 #include <string>
 #include <vector>
 
+#include "base/text.h"
 #include "correlate/common_cause.h"
 
 namespace backstay {
+
+// The suite tries a few seeds; BACKSTAY_SEEDS=1000 turns it into a measurement.
+inline std::uint64_t seeds_or(std::uint64_t few) {
+  const char* asked = std::getenv("BACKSTAY_SEEDS");
+  return parse_u64(asked != nullptr ? asked : "").value_or(few);
+}
 
 // A seeded fleet in racks of 10, with 2 racks to a PDU and 4 to a CDU. Versions are drawn for each host:
 // vendor (3 values), bios (4), bmc (3), switch (4), nic (3), kernel (2) and driver (3), as "v0", "v1" and so

@@ -87,11 +87,26 @@ TEST(FirmwareInventory, TakesTheHostFromTheFileOrItsFolder) {
   scratch.write("inv/n4/BIOS.json", bios);
   scratch.write("inv/n5-bmc.json", bios);
   scratch.write("inv/n6/redfish/v1/UpdateService/FirmwareInventory/BIOS/index.json", bios);
+  scratch.write("inv/n7.bios.json", bios);
+  scratch.write("inv/n7.bmc.json", member("BMC", "BMC", "11"));
   scratch.write("inv/notes.bin", std::string(9, '\1'));
   const auto inventory = read_inventory({scratch.path("inv")}, {"n1", "n5"}).value();
-  EXPECT_THAT(inventory.hosts, ElementsAre("n1", "n2", "n3", "n4", "n5", "n6"));
+  EXPECT_THAT(inventory.hosts, ElementsAre("n1", "n2", "n3", "n4", "n5", "n6", "n7"));
   EXPECT_THAT(inventory.attributes.front().values, testing::Each("1.4"));
   EXPECT_THAT(inventory.warnings, ElementsAre(HasSubstr("notes.bin")));
+}
+
+TEST(FirmwareInventory, IsToldFromATableOfNamesAndVersions) {
+  const Scratch scratch;
+  const auto path = scratch.write("t.json", R"([{"Name":"n1","Version":"1"},{"Name":"n2","Version":"2"}])");
+  EXPECT_THAT(read_inventory({path}, {"n1"}).value().hosts, ElementsAre("n1", "n2"));
+}
+
+TEST(FirmwareInventory, CanBeOneFileKeyedByHost) {
+  const Scratch scratch;
+  const auto collection = R"({"Members":[)" + member("BIOS", "BIOS", "1.4") + "]}";
+  const auto path = scratch.write("all.json", fmt::format(R"({{"n1":{0},"n2":{0}}})", collection));
+  EXPECT_THAT(facts(read_inventory({path}, {}).value(), "n2"), ElementsAre(Pair("BIOS", "1.4")));
 }
 
 TEST(FirmwareInventory, NamesAPartAlikeOnEveryHostAndSkipsIdleImages) {

@@ -2,10 +2,8 @@
 // BACKSTAY_SEEDS=1000.
 
 #include <cmath>
-#include <cstdlib>
 #include <functional>
 
-#include "base/text.h"
 #include "correlate/fleet.h"
 #include "support/support.h"
 
@@ -65,8 +63,8 @@ std::vector<Scenario> scenarios() {
       {"single_among_skewed_300", 300, {bios}, 0.25, 0.01, 0.9, add_skewed_columns},
       {"pair_quarter_100", 100, {pair}, 0.25, 0.005, 0.05},
       {"pair_100", 100, {pair}},
-      {"pair_quarter_200", 200, {pair}, 0.25, 0.005, 0.2},
-      {"pair_quarter_300", 300, {pair}, 0.25, 0.005, 0.5},
+      {"pair_quarter_200", 200, {pair}, 0.25, 0.005, 0.5},
+      {"pair_quarter_300", 300, {pair}, 0.25, 0.005, 0.8},
       {"pair_quarter_1000", 1000, {pair}, 0.25},
       {"triple_300", 300, {triple}},
       {"triple_quarter_2000", 2000, {triple}, 0.25},
@@ -84,7 +82,7 @@ std::vector<Scenario> scenarios() {
       {"rack_90", 90, {rack(3)}},
       {"three_racks_300", 300, {rack(3), rack(12), rack(21)}},
       {"cdu_300", 300, {{{"cdu", "v2"}}}},
-      {"cdu_quarter_600", 600, {{{"cdu", "v2"}}}, 0.25, 0.005, 0.7},
+      {"cdu_quarter_600", 600, {{{"cdu", "v2"}}}, 0.25, 0.005, 0.9},
   };
 }
 
@@ -92,8 +90,7 @@ class Power : public testing::TestWithParam<Scenario> {};
 
 TEST_P(Power, FindsThePlantedCausesAndNoOthers) {
   const Scenario& scenario = GetParam();
-  const char* asked = std::getenv("BACKSTAY_SEEDS");
-  const std::uint64_t seeds = parse_u64(asked != nullptr ? asked : "").value_or(6000 / scenario.hosts + 2);
+  const auto seeds = seeds_or(6000 / scenario.hosts + 2);
   double right = 0;
   double none = 0;
   double wrong = 0;
@@ -108,9 +105,8 @@ TEST_P(Power, FindsThePlantedCausesAndNoOthers) {
     wrong += !found.empty() && std::ranges::count(scenario.causes, found.front()) == 0 ? 1 : 0;
   }
   const auto all = static_cast<double>(seeds);
-  if (asked != nullptr)
-    fmt::print("{}: {:.1f}% right, {:.1f}% no cause, {:.1f}% another first cause\n", scenario.name,
-               100 * right / all, 100 * none / all, 100 * wrong / all);
+  fmt::print("{}: {:.1f}% right, {:.1f}% no cause, {:.1f}% another first cause\n", scenario.name,
+             100 * right / all, 100 * none / all, 100 * wrong / all);
   EXPECT_GE(right, std::floor(scenario.least_share * all));
 }
 

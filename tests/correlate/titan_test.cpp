@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "correlate/common_cause.h"
+#include "correlate/fleet.h"
 #include "correlate/views.h"
 #include "formats/table.h"
 #include "support/support.h"
@@ -50,11 +51,17 @@ TEST(Titan, HasNoCauseOnceOutcomesAreShuffled) {
   SKIP_WITHOUT_CORPUS();
   Population gpus = titan();
   std::mt19937 random(1);
-  for (int shuffle = 0; shuffle < 2; ++shuffle) {
+  const auto shuffles = seeds_or(2);
+  std::uint64_t by_rate = 0;
+  std::uint64_t by_count = 0;
+  for (std::uint64_t shuffle = 0; shuffle < shuffles; ++shuffle) {
     std::shuffle(gpus.failed.begin(), gpus.failed.end(), random);
-    EXPECT_THAT(find_common_causes(gpus), testing::IsEmpty());
-    EXPECT_THAT(find_common_causes(without_exposure(gpus)), testing::IsEmpty());
+    by_rate += find_common_causes(gpus).empty() ? 0 : 1;
+    by_count += find_common_causes(without_exposure(gpus)).empty() ? 0 : 1;
   }
+  fmt::print("false alarms in {} shuffles: {} with exposure, {} without\n", shuffles, by_rate, by_count);
+  EXPECT_LE(by_rate, shuffles / 100);
+  EXPECT_LE(by_count, shuffles / 100);
 }
 
 }  // namespace
