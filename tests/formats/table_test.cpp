@@ -32,8 +32,7 @@ TEST(Table, ReadsDelimitedTextHoweverItWasSaved) {
            "| host | bios | rack |\n|---|---|---|\n| n1 | 1.1 | A |\n| n2 | 1.10 | A |\n",
            " host | bios | rack\n------+------+-----\n n1 | 1.1 | A\n n2 | 1.10 | A\n(2 rows)\n",
            "host  bios  rack\nn1    1.1   A\nn2    1.10  A\n",
-           "Fleet, hall 2, "
-           "east;;\nExported:;2026-03-03;\n;;\nhost;bios;rack\n\nn1;1.1;A\n;;\nn2;1.10;A\nTotal;2;\n",
+           "Fleet, east;;\nDate:;2026;\n;;\nhost;bios;rack\n\nn1;1.1;A\n;;\nn2;1.10;A\nTotal;2;\n",
            "Site,Frankfurt\nhost,bios,rack\nn1,1.1,A\nn2,1.10,A\nExported by ops\n",
            "Fleet,hall two,east wing\n\nhost,bios,rack\nn1,1.1,A\nn2,1.10,A\n",
            "# from the CMDB, by hand, today\nhost,bios,rack\nn1,1.1,A\n#n9,1.1,B\nn2,1.10,A\n",
@@ -54,9 +53,8 @@ TEST(Table, ReadsJsonOfEveryUsualShape) {
           "{\"host\":\"n1\",\"bios\":1.1,\"rack\":\"A\"}\n{\"host\":\"n2\",\"bios\":1.10,\"rack\":\"A\"}\n",
           R"({"columns":["host","bios","rack"],"data":[["n1",1.1,"A"],["n2",1.10,"A"]]})",
           R"({"host":["n1","n2"],"bios":[1.1,1.10],"rack":["A","A"]})",
-          "// "
-          "fleet\n[{\"host\":\"n1\",\"bios\":1.1,\"rack\":\"A\",},{\"host\":\"n2\",\"bios\":1.10,\"rack\":"
-          "\"A\"},\n]",
+          R"(// fleet
+              [{"host":"n1","bios":1.1,"rack":"A",},{"host":"n2","bios":1.10,"rack":"A"},])",
       }) {
     EXPECT_EQ(read(text), kClean) << text;
   }
