@@ -13,7 +13,7 @@ constexpr Duration kInStep = 30s;
 // Firmware can take this much longer on one boot than on another.
 constexpr Duration kLongestBoot = 10min;
 
-bool is_fault(const Burst& burst) { return burst.glyph->severity >= Severity::kError; }
+
 
 // The true time of something that the BMC logged at `logged`. Between `earliest` and `latest` it would fit
 // too.
@@ -29,8 +29,8 @@ void add_shared_faults(const Source& bmc, const Story& story, std::vector<Anchor
   for (const Source& source : story.sources) {
     if (source.channel != Channel::kSystem || !source.shift) continue;
     for (const Burst& theirs : source.bursts) {
-      for (const Burst& ours : is_fault(theirs) ? std::span(bmc.bursts) : std::span<const Burst>()) {
-        if (!is_fault(ours) || !is_same_fault(ours, theirs)) continue;
+      for (const Burst& ours : theirs.is_fault() ? std::span(bmc.bursts) : std::span<const Burst>()) {
+        if (!ours.is_fault() || !is_same_fault(ours, theirs)) continue;
         const Time time = source.start_of(theirs);
         // An old fault of the same kind is common, so only the newest may move the clock.
         const bool newest = ours.last >= last_fault(bmc)->first && theirs.last >= last_fault(source)->first;

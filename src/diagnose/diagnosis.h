@@ -8,6 +8,7 @@
 #include "base/time.h"
 #include "catalog/glyph.h"
 #include "correlate/common_cause.h"
+#include "logs/record.h"
 
 namespace backstay {
 
@@ -26,6 +27,8 @@ struct Evidence {
   std::string glyph;  // empty for a line that no rule knows
   std::optional<Time> time;
   std::uint64_t count = 1;
+  std::string note;               // what the line shows, where that is an absence
+  std::vector<RecordLine> more;  // further lines of the same event
 };
 
 // Hosts that tell the same story of an incident.

@@ -44,7 +44,7 @@ std::vector<bool> find_floods(const std::vector<Event>& events) {
       by_component;
   for (std::size_t i = 0; i < events.size(); ++i) {
     const Event& event = events[i];
-    if (event.is_fault() || event.glyph().limit == 0) continue;
+    if (event.is_fault() || event.glyph().limit == 0 || event.burst->count == 0) continue;
     by_component[{event.glyph().name, event.burst->component, event.is_timed() ? nullptr : event.source}]
         .push_back(i);
   }
@@ -133,8 +133,7 @@ std::vector<Episode> find_episodes(const Story& story, std::size_t host) {
   }
   for (std::size_t i = 0; i < story.events.size(); ++i) {
     const Glyph& glyph = story.events[i].glyph();
-    if (glyph.severity == Severity::kWarning && glyph.role != Role::kContext && !flooding[i])
-      add(story.events[i], false);
+    if (glyph.severity >= Severity::kWarning && glyph.role != Role::kContext && !story.events[i].is_fault() && !flooding[i]) add(story.events[i], false);
   }
   join_untimed(episodes);
   return episodes;

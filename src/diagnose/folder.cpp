@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "diagnose/classify.h"
 
 namespace backstay {
@@ -14,6 +15,18 @@ constexpr std::size_t kMaxBoots = 32;
 constexpr std::size_t kMaxFacts = 64;
 // For each glyph. A host has at most a few dozen GPUs, and each may need a burst of its own.
 constexpr std::size_t kMaxBursts = 48;
+constexpr std::size_t kMaxMoreLines = 5;
+
+void keep_further_lines(const Record& record, Burst& burst) {
+  if (burst.glyph->severity < Severity::kError || record.time > burst.first + 1s) return;
+  const auto keep = [&](std::uint64_t number, std::string_view message) {
+    if (number == burst.line || burst.more.size() >= kMaxMoreLines || contains(burst.text, message)) return;
+    const auto says_it = [&](const RecordLine& line) { return line.message == message; };
+    if (std::ranges::none_of(burst.more, says_it)) burst.more.push_back({number, std::string(message.substr(0, kMaxEvidenceBytes))});
+  };
+  if (record.lines.empty() && record.channel == Channel::kSystem) keep(record.line.number, record.message);
+  for (const RecordLine& line : record.lines) keep(line.number, line.message);
+}
 
 }  // namespace
 
@@ -39,7 +52,8 @@ void Folder::add(const Record& record, Shaper& shaper) {
   auto found = shapes_.find(hash);
   if (found == shapes_.end()) found = shapes_.emplace(hash, Known{catalog_.candidates(shape)}).first;
 
-  if (auto match = classify(catalog_, record, found->second.candidates)) {
+  // A wrapper's meaning is in its text, which no rule knows.
+  if (auto match = classify(catalog_, record, found->second.candidates); match && match->glyph->name != "generic") {
     add_match(record, *std::move(match));
   } else if (record.channel != Channel::kPciTree && !record.cleared) {
     add_unknown(record, shape, hash, found.value());
@@ -79,7 +93,9 @@ void Folder::add_match(const Record& record, Match match) {
            record.time <= burst.last + kBurstGap && burst.component == match.component && burst.job == job;
   });
   if (open != bursts.rend()) {
-    open->count += count;
+    // A device's own report of an error that its port just announced is that error again.
+    if (record.lines.empty() || open->more.size() + open->count != 1 || record.time > open->first + 1s) open->count += count;
+    keep_further_lines(record, *open);
     open->first = std::min(open->first, record.time);
     open->last = std::max(open->last, record.time);
     previous_burst_ = bursts.rend() - open - 1;
@@ -99,6 +115,7 @@ void Folder::add_match(const Record& record, Match match) {
                     .quiet_since = source_.records > 0 ? std::optional(source_.last) : std::nullopt,
                     .line = record.line.number,
                     .text = std::string(record.line.text.substr(0, kMaxEvidenceBytes))});
+  keep_further_lines(record, bursts.back());
 }
 
 // Makes room by joining the two closest bursts of a glyph. Counts, and the first and last times, are kept.
@@ -152,7 +169,8 @@ void Folder::advance_clock(const Record& record) {
   source_.first = std::min(source_.first, record.time);
   if (record.time >= source_.last) {
     source_.last = record.time;
-    source_.last_line = record.line.number;
+    source_.last_line.number = record.line.number;
+ source_.last_line.message = record.line.text.substr(0, kMaxEvidenceBytes);
   }
   if (record.true_time) source_.known_error = *record.true_time - record.time;
 }

@@ -164,8 +164,10 @@ void mark_absent_gpus(std::vector<Story>& stories, const Catalog& catalog) {
       for (const PciAddress& gpu : missing_gpus(source, story, layouts, peers)) {
         source.bursts.push_back({.glyph = catalog.find("gpu.absent"),
                                  .component = to_string(gpu),
-                                 .line = 1,
-                                 .text = fmt::format("(no GPU is listed at {}; it is on {})", to_string(gpu),
+                                 .count = 1,
+ .line = source.last_line.number,
+ .text = source.last_line.message,
+ .note = fmt::format("the listing ends with no GPU at {}, which is on {}", to_string(gpu),
                                                      counted(peers, "like host"))});
       }
     }

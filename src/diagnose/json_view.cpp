@@ -27,7 +27,12 @@ void write_evidence(JsonWriter& json, const Evidence& evidence) {
   json.key("glyph").string_or_null(evidence.glyph);
   json.key("time").string_or_null(evidence.time ? format_time(*evidence.time) : "");
   json.key("count").integer(evidence.count);
-  json.end_object();
+  json.key("note").string_or_null(evidence.note);
+  json.key("more").begin_array();
+  for (const RecordLine& line : evidence.more) {
+    json.begin_object().key("line").integer(line.number).key("text").string(line.message).end_object();
+  }
+  json.end_array().end_object();
 }
 
 void write_incident(JsonWriter& json, const Incident& incident) {

@@ -17,7 +17,7 @@ struct Fault {
   const Glyph* glyph = nullptr;
 };
 
-bool is_fault(const Burst& burst) { return burst.glyph->severity >= Severity::kError; }
+
 
 std::vector<Fault> last_faults(const Story& story) {
   std::vector<Fault> faults;
@@ -58,7 +58,7 @@ class Finder {
       const auto agreeing = faults_near(run, moment);
       // Logs also end together when they are collected, and any old BMC has a crash on record.
       const bool confirmed = agreeing.size() * 4 >= run.size();
-      if (!confirmed && !stands_out(run)) continue;
+      if (!confirmed && (!stands_out(run) || (agreeing.empty() && died_together_later(run)))) continue;
       if (agreeing.size() >= kLeastHosts && quantile(agreeing, 0.75) - quantile(agreeing, 0.25) > kSharp)
         continue;
       if (!agreeing.empty()) moment.time = median(agreeing);
@@ -113,6 +113,19 @@ class Finder {
     return 2 * std::ssize(run) >= last - first && stops_.back().time > run.back().time + 5min;
   }
 
+  // Logs can share a last line, from cron say, well before a crash on whose time most of their BMCs agree.
+  bool died_together_later(std::span<const Tick> run) const {
+    std::vector<Tick> deaths;
+    for (const Tick& stop : run) {
+      const Time latest = std::min(stop.time + stories_[stop.host].presence->reach(), stops_.back().time);
+      for (const Fault& fault : faults_[stop.host]) {
+        if (fault.time > stop.time && fault.time < latest) deaths.push_back({fault.time, stop.host});
+      }
+    }
+    std::ranges::sort(deaths);
+    return 2 * densest(deaths, kSharp).size() >= run.size();
+  }
+
   static bool is_plausible(const Fault& fault, const Story& story, const std::vector<Moment>& moments) {
     if (!story.presence || !marks_death(*fault.glyph)) return true;
     const auto stop = story.presence->stop_between(fault.time, fault.time);
@@ -141,7 +154,7 @@ std::vector<Moment> find_moments(const std::vector<Story>& stories) {
 const Burst* last_fault(const Source& source) {
   const Burst* found = nullptr;
   for (auto burst = source.bursts.rbegin(); burst != source.bursts.rend(); ++burst) {
-    if (!is_fault(*burst)) continue;
+    if (!burst->is_fault()) continue;
     if (found != nullptr && std::chrono::abs(found->first - burst->last) > kSharp) break;
     if (found == nullptr || marks_death(*burst->glyph) || !marks_death(*found->glyph)) found = &*burst;
   }

@@ -30,7 +30,7 @@ struct Burst {
   std::string code;  // "Xid 79"
   JobContext job;
   bool injected = false;  // by an experiment
-  std::uint64_t count = 0;
+  std::uint64_t count = 0;  // 0 if it holds only follow-up lines of another event
 
   Time first;  // by the source's own clock
   Time last;
@@ -41,6 +41,10 @@ struct Burst {
 
   std::uint64_t line = 0;  // of the first record
   std::string text;
+  std::vector<RecordLine> more;  // the next few lines of a fault that say something else
+  std::string note;              // what the line shows, where that is an absence
+
+  bool is_fault() const { return glyph->severity >= Severity::kError && count > 0; }
 };
 
 // The start of a burst of a line that no rule knows.
@@ -88,7 +92,7 @@ struct Source {
   std::uint64_t records = 0;
   Time first;
   Time last;
-  std::uint64_t last_line = 0;
+  RecordLine last_line;
   Duration longest_gap{};
   std::vector<Time> boots;              // from records with both a time and an uptime
   std::optional<Duration> known_error;  // from the last record that quoted a better clock

@@ -50,6 +50,7 @@ void add_reboots(const Source& source, Presence& presence) {
 
 bool is_copy(const Event& kept, const Event& other) {
   if (kept.source == other.source || kept.burst->glyph != other.burst->glyph) return false;
+  if (kept.is_fault() != other.is_fault()) return false;
   if (kept.burst->job != other.burst->job && kept.source->channel == other.source->channel) return false;
   // A BMC and a kernel have different names for one DIMM or GPU, so only two PCI addresses can be told apart.
   const auto& a = kept.burst->component;

@@ -25,7 +25,7 @@ struct Event {
 
   const Glyph& glyph() const { return *burst->glyph; }
   bool is(std::string_view name) const { return glyph().name == name; }
-  bool is_fault() const { return glyph().severity >= Severity::kError; }
+  bool is_fault() const { return burst->is_fault(); }
   // Otherwise its times compare only with those of the same source.
   bool is_timed() const { return source->shift.has_value() || burst->true_time.has_value(); }
 };

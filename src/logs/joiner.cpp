@@ -98,10 +98,7 @@ bool Joiner::continues(std::string_view message) const {
 void Joiner::flush(const StreamContext& context) {
   if (kind_ == Kind::kNone) return;
   std::string message = lines_.front().message;
-  for (const RecordLine& line : std::span(lines_).subspan(1)) {
-    message.append(" ").append(line.message);
-    text_.append("\n").append(line.message);
-  }
+  for (const RecordLine& line : std::span(lines_).subspan(1)) message.append(" ").append(line.message);
   first_.host = host_;
   first_.line.text = text_;
   first_.message = message;

@@ -59,6 +59,12 @@ bool is_address(std::string_view name) {
   return name.find_first_not_of("0123456789.") == kNone && std::ranges::count(name, '.') == 3;
 }
 
+// As against a description, such as the "lspci-vvv" of "n1.lspci-vvv".
+bool is_domain(std::string_view text) {
+  return std::ranges::none_of(text, [](char c) { return is_upper(c) || c == '_'; }) &&
+         !is_source_word(text.substr(0, text.find_first_of(kJoints)));
+}
+
 // The marks of rotation: "syslog.1", "messages-20260303".
 bool is_rotation(char joint, std::string_view word) {
   return parse_u64(word) &&
@@ -89,6 +95,9 @@ std::string_view without_extensions(std::string_view name) {
 
 std::string_view host_in_name(std::string_view name) {
   name = without_extensions(name);
+  if (const auto dot = name.find('.'); dot != kNone && !is_generic_name(name.substr(0, dot)) && !is_domain(name.substr(dot + 1))) {
+    name = name.substr(0, dot);
+  }
   while (name.find_first_of(kJoints) != kNone) {
     const auto first = name.find_first_of(kJoints);
     const auto last = name.find_last_of(kJoints);

@@ -36,7 +36,7 @@ struct RecordLine {
 
 // One log entry, whatever its format. The views last only for the call that delivers it.
 struct Record {
-  Line line;                          // as evidence shows it
+  Line line;                          // the first, as evidence shows it
   std::string_view host;              // empty if neither the record nor a pdsh prefix names one
   std::string_view message;           // without header or stamp; several lines are joined by spaces
   std::string_view id;                // the vendor's message id

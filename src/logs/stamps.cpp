@@ -44,6 +44,12 @@ bool scan_month(Scanner& scanner, Civil& civil) {
   return true;
 }
 
+// In any language.
+bool is_weekday(std::string_view word) {
+  const auto fits = [](char c) { return is_letter(c) || c == '.' || static_cast<unsigned char>(c) >= 0x80; };
+  return word.size() >= 2 && word.size() <= 6 && std::ranges::all_of(word, fits);
+}
+
 // The word after a time can as well be a host, so only a plausible year is taken.
 bool scan_year(Scanner& scanner, Civil& civil) {
   Scanner trial = scanner;
@@ -124,7 +130,7 @@ std::optional<Stamp> scan_named_month_stamp(Scanner& scanner) {
   Civil civil{.year = kPlaceholderYear};
   if (!scan_month(s, civil)) {
     const auto weekday = s.word();
-    if (weekday.empty() || weekday.size() > 6 || has_digit(weekday) || !s.skip(' ') ||
+    if (!is_weekday(weekday) || !s.skip(' ') ||
         !scan_month(s, civil)) {
       return std::nullopt;
     }

@@ -1,6 +1,7 @@
 #include "logs/templates.h"
 
 #include <tsl/robin_map.h>
+#include <tsl/robin_set.h>
 
 #include <algorithm>
 #include <array>
@@ -52,19 +53,37 @@ bool is_weekday(std::string_view token) {
   return token.size() == 3 && contains("Mon Tue Wed Thu Fri Sat Sun", token);
 }
 
+// "rhost= user" and "from * () at" have a value that happens to be empty; it takes a place like any other.
+void add_token(Tokens& tokens, Token token) {
+  auto empty_at = token.after.starts_with("= ") || token.after == "=" ? 0 : token.after.find(" ()");
+  if (empty_at != std::string_view::npos && !token.text.empty()) {
+    empty_at += token.after[empty_at] == '=' ? 1 : 2;
+    tokens.push_back({token.text, token.after.substr(0, empty_at)});
+    token = {"", token.after.substr(empty_at)};
+  }
+  if (trim(token.after).empty()) token.after = " ";
+  tokens.push_back(token);
+}
+
+// A list of values is one value, however long.
+void collapse_lists(Tokens& tokens) {
+  std::size_t kept = 0;
+  for (const Token token : tokens) {
+    if (token.is_mask() && kept > 0 && tokens[kept - 1].is_mask() && tokens[kept - 1].after == " ") --kept;
+    tokens[kept++] = token;
+  }
+  tokens.resize(kept);
+}
+
 Tokens tokenize(std::string_view shape) {
   Tokens tokens;
   for (Scanner s{trim(shape)}; !s.rest.empty();) {
     Token token = next_token(s);
-    if (trim(token.after).empty()) token.after = " ";
     const bool is_month = token.text.size() == 3 && is_upper(token.text[0]) && month_number(token.text) != 0;
     if (looks_variable(token.text) || (is_month && s.peek() == kMask)) token.text = kMaskText;
     if (is_month && token.is_mask() && !tokens.empty() && is_weekday(tokens.back().text))
       tokens.back().text = kMaskText;
-    // A list of values is one value, however long.
-    if (token.is_mask() && !tokens.empty() && tokens.back().is_mask() && tokens.back().after == " ")
-      tokens.pop_back();
-    tokens.push_back(token);
+    add_token(tokens, token);
   }
   return tokens;
 }
@@ -110,7 +129,7 @@ std::uint64_t hash_of(const Tokens& tokens) {
 bool is_variable(std::size_t values, bool one_is_mask, std::size_t constant_words, std::size_t position) {
   if (position == 0) return values >= 8 && constant_words >= 2;
   if (constant_words >= 3) return values >= 3 || (values == 2 && one_is_mask);
-  return constant_words >= 1 && values >= 6;
+  return constant_words >= 1 && values >= (constant_words == 2 ? 4 : 6);
 }
 
 class Miner {
@@ -126,6 +145,7 @@ class Miner {
 
   Templates run() {
     mask_unique_words();
+    mask_subscripted_values();
     while (mask_varying_places()) merge_equal_rows();
     Templates templates;
     std::vector<std::string> text_of(rows_.size());
@@ -153,6 +173,7 @@ class Miner {
   void merge_equal_rows() {
     tsl::robin_map<std::uint64_t, std::uint32_t> first_with;
     std::erase_if(live_, [&](std::uint32_t row) {
+      collapse_lists(rows_[row]);
       merged_into_[row] = first_with.try_emplace(hash_of(rows_[row]), row).first->second;
       return merged_into_[row] != row;
     });
@@ -179,6 +200,24 @@ class Miner {
       const auto words = count_words(tokens);
       if (alike[hash_of(tokens)] >= kLeastRows && words >= 2 && 2 * words >= count_words(rows_[row])) {
         rows_[row] = std::move(tokens);
+      }
+    }
+    merge_equal_rows();
+  }
+
+  // "queue[3]" is one value if another shape has a plain value in its place and is otherwise the same.
+  void mask_subscripted_values() {
+    tsl::robin_set<std::uint64_t> texts;
+    for (const auto row : live_) texts.insert(hash_of(rows_[row]));
+    for (const auto row : live_) {
+      const Tokens& tokens = rows_[row];
+      for (std::size_t i = 0; i + 1 < tokens.size(); ++i) {
+        const bool subscripted = (tokens[i].after == "(" || tokens[i].after == "[") && tokens[i + 1].is_mask();
+        if (!subscripted || tokens[i].text.empty() || carries_meaning(tokens[i].text)) continue;
+        Tokens plain = tokens;
+        plain.erase(plain.begin() + static_cast<std::ptrdiff_t>(i));
+        plain[i].after = plain[i].after.size() > 1 ? plain[i].after.substr(1) : " ";
+        if (texts.contains(hash_of(plain))) rows_[row] = std::move(plain);
       }
     }
     merge_equal_rows();
