@@ -11,6 +11,12 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
   "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-maybe-uninitialized>")
 
+# g++ fills and copies small structs with "rep" instructions and wide loads that stall on the stores just before
+# them. Reading a log line is mostly such work, and takes a tenth less time without them.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  add_compile_options(-fno-tree-slp-vectorize -mmemcpy-strategy=libcall:-1:noalign -mmemset-strategy=libcall:-1:noalign)
+endif()
+
 include(cmake/compile_cache.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)

@@ -6,8 +6,8 @@
 #include <bit>
 #include <cstring>
 
-#ifdef __SSE2__
-#include <emmintrin.h>
+#ifdef __x86_64__
+#include <immintrin.h>
 #endif
 
 #include "base/text.h"
@@ -24,31 +24,49 @@ struct Classes {
   std::uint64_t separators = 0;
 };
 
-Classes classify(const char* block) {
+Classes classify_bytewise(const char* block) {
   Classes classes;
-#ifdef __SSE2__
-  for (std::size_t offset = 0; offset < kBlock; offset += 16) {
-    const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(block + offset));
-    const auto is = [&](char c) { return _mm_cmpeq_epi8(bytes, _mm_set1_epi8(c)); };
-    const auto between = [&](char low, char high) {
-      const __m128i above_low = _mm_sub_epi8(bytes, _mm_set1_epi8(low));
-      return _mm_cmpeq_epi8(_mm_min_epu8(above_low, _mm_set1_epi8(static_cast<char>(high - low))), above_low);
-    };
-    const auto bits = [&](__m128i matches) {
-      return static_cast<std::uint64_t>(_mm_movemask_epi8(matches)) << offset;
-    };
-    classes.digits |= bits(between('0', '9'));
-    classes.separators |=
-        bits(between(0, ' ') | between('(', ')') | is('=') | is(',') | is('"') | is('[') | is(']'));
-  }
-#else
   for (std::size_t i = 0; i < kBlock; ++i) {
     classes.digits |= std::uint64_t{is_digit(block[i])} << i;
     classes.separators |= std::uint64_t{is_token_separator(block[i])} << i;
   }
-#endif
   return classes;
 }
+
+#ifdef __x86_64__
+// Bit h of entry l says whether the byte 0xhl is a separator.
+constexpr auto kSeparatorsByNibble = [] {
+  std::array<std::uint8_t, 32> table{};
+  for (int c = 0; c < 128; ++c) {
+    if (is_token_separator(static_cast<char>(c))) table[16 + (c & 15)] = table[c & 15] |= 1 << (c >> 4);
+  }
+  return table;
+}();
+
+[[gnu::target("avx2")]] Classes classify_avx2(const char* block) {
+  const __m256i by_low = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(kSeparatorsByNibble.data()));
+  const __m256i bit_of_high = _mm256_set1_epi64x(static_cast<long long>(0x8040201008040201));
+  Classes classes;
+#pragma GCC unroll 2
+  for (std::size_t offset = 0; offset < kBlock; offset += 32) {
+    const __m256i bytes = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(block + offset));
+    const __m256i high = _mm256_srli_epi16(bytes, 4) & _mm256_set1_epi8(15);
+    const __m256i found = _mm256_shuffle_epi8(by_low, bytes) & _mm256_shuffle_epi8(bit_of_high, high);
+    const __m256i others = _mm256_cmpeq_epi8(found, _mm256_setzero_si256());
+    const __m256i digits = _mm256_cmpgt_epi8(bytes, _mm256_set1_epi8('0' - 1)) &
+                           _mm256_cmpgt_epi8(_mm256_set1_epi8('9' + 1), bytes);
+    classes.separators |= std::uint64_t{~static_cast<std::uint32_t>(_mm256_movemask_epi8(others))} << offset;
+    classes.digits |= std::uint64_t{static_cast<std::uint32_t>(_mm256_movemask_epi8(digits))} << offset;
+  }
+  return classes;
+}
+
+Classes classify(const char* block) {
+  return __builtin_cpu_supports("avx2") ? classify_avx2(block) : classify_bytewise(block);
+}
+#else
+Classes classify(const char* block) { return classify_bytewise(block); }
+#endif
 
 // Copies whole 32-byte pieces: for short texts that is much quicker than an exact memcpy.
 char* append(char* out, const char* text, std::size_t size) {

@@ -16,10 +16,13 @@ inline constexpr char kMask = '*';
 inline constexpr std::size_t kMaxShapeBytes = 1024;
 
 // What ends a token: a space, a control character, or one of = , " ( ) [ ]
-constexpr bool is_token_separator(char c) {
-  return (c >= 0 && c <= ' ') || c == '=' || c == ',' || c == '"' || c == '(' || c == ')' || c == '[' ||
-         c == ']';
-}
+inline constexpr auto kTokenSeparators = [] {
+  std::array<bool, 256> table{};
+  for (std::size_t i = 0; i <= ' '; ++i) table[i] = true;
+  for (const char mark : std::string_view("=,\"()[]")) table[static_cast<unsigned char>(mark)] = true;
+  return table;
+}();
+constexpr bool is_token_separator(char c) { return kTokenSeparators[static_cast<unsigned char>(c)]; }
 
 // Computes shapes without allocating. One for each thread.
 class Shaper {

@@ -116,6 +116,8 @@ Catalog::Candidates Catalog::candidates(std::string_view shape) const {
   return contents_->host_words.find(shape);
 }
 
+bool Catalog::may_ask_for(std::string_view text) const { return contents_->host_words.may_use(text); }
+
 std::optional<Match> Catalog::match(const Message& message, const Candidates& candidates) const {
   auto match = message.from_bmc ? contents_->match_bmc(message) : contents_->match_host(message, candidates);
   if (match && message.cleared) match->cleared = true;

@@ -24,6 +24,8 @@ class Catalog {
   [[nodiscard]] static Result<Catalog> load(const std::vector<std::string>& user_folders = {});
 
   Candidates candidates(std::string_view shape) const;
+  // False only if the words of this text, added to a shape, would give it no new candidate.
+  bool may_ask_for(std::string_view text) const;
   // With no candidates, no id and from_bmc false, there is never a match, so callers skip the call.
   // A BMC's message needs no candidates: its words include the sensor's, and are looked up here.
   std::optional<Match> match(const Message& message, const Candidates& candidates) const;

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <tsl/robin_map.h>
-
+#include <bitset>
 #include <cstdint>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 namespace backstay {
@@ -18,6 +18,9 @@ class WordIndex {
   // Ascending. Allocates only if it finds something.
   std::vector<std::uint32_t> find(std::string_view shape) const;
 
+  // False only if no entry asks for any word of the text.
+  bool may_use(std::string_view text) const;
+
  private:
   using Choice = std::vector<std::uint64_t>;  // the hashes of words, of which one must occur
   struct Entry {
@@ -25,7 +28,8 @@ class WordIndex {
     std::vector<Choice> other_words;
   };
 
-  tsl::robin_map<std::uint64_t, std::vector<Entry>> by_first_word_;
+  std::unordered_map<std::uint64_t, std::vector<Entry>> by_first_word_;
+  std::bitset<1 << 16> may_be_used_;  // spares most words the look-up
   std::vector<std::uint32_t> always_;
 };
 

@@ -13,8 +13,6 @@ constexpr Duration kInStep = 30s;
 // Firmware can take this much longer on one boot than on another.
 constexpr Duration kLongestBoot = 10min;
 
-
-
 // The true time of something that the BMC logged at `logged`. Between `earliest` and `latest` it would fit
 // too.
 struct Anchor {

@@ -7,6 +7,7 @@
 #include "diagnose/coincidences.h"
 #include "diagnose/timeline.h"
 #include "logs/templates.h"
+#include "logs/tokens.h"
 
 namespace backstay {
 namespace {
@@ -20,14 +21,14 @@ constexpr Duration kAfter = 40s;
 constexpr Duration kFaultBefore = 2min;
 
 std::vector<std::string> mine_together(std::vector<Story>& stories) {
-  tsl::robin_map<std::string_view, std::uint32_t> index;
+  tsl::robin_map<std::uint64_t, std::uint32_t> index;
   std::vector<std::string_view> shapes;
   std::vector<UnknownLine*> lines;
   for (Story& story : stories) {
     for (Source& source : story.sources) {
       for (UnknownLine& line : source.unknown) {
-        const auto [entry, added] = index.try_emplace(line.shape, shapes.size());
-        if (added) shapes.push_back(line.shape);
+        const auto [entry, added] = index.try_emplace(line.shape_hash, shapes.size());
+        if (added) shapes.push_back(source.shape_of(line));
         line.template_id = entry->second;
         lines.push_back(&line);
       }

@@ -78,7 +78,8 @@ std::vector<Notice> find_notices(const std::vector<Story>& stories, const std::v
   for (const Story& story : stories) {
     std::set<const Glyph*> seen;
     for (const Event& event : story.events) {
-      if (event.glyph().severity == Severity::kInfo || event.burst->count == 0 || used.contains(&event)) continue;
+      if (event.glyph().severity == Severity::kInfo || event.burst->count == 0 || used.contains(&event))
+        continue;
       Notice& notice = by_glyph.try_emplace(event.glyph().name, Notice{event.glyph().name}).first->second;
       notice.count += event.count;
       notice.hosts += seen.insert(&event.glyph()).second ? 1 : 0;

@@ -27,7 +27,7 @@ struct Evidence {
   std::string glyph;  // empty for a line that no rule knows
   std::optional<Time> time;
   std::uint64_t count = 1;
-  std::string note;               // what the line shows, where that is an absence
+  std::string note;              // what the line shows, where that is an absence
   std::vector<RecordLine> more;  // further lines of the same event
 };
 

@@ -133,7 +133,9 @@ std::vector<Episode> find_episodes(const Story& story, std::size_t host) {
   }
   for (std::size_t i = 0; i < story.events.size(); ++i) {
     const Glyph& glyph = story.events[i].glyph();
-    if (glyph.severity >= Severity::kWarning && glyph.role != Role::kContext && !story.events[i].is_fault() && !flooding[i]) add(story.events[i], false);
+    if (glyph.severity >= Severity::kWarning && glyph.role != Role::kContext && !story.events[i].is_fault() &&
+        !flooding[i])
+      add(story.events[i], false);
   }
   join_untimed(episodes);
   return episodes;

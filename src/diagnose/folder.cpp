@@ -10,6 +10,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr std::size_t kUsualShapes = 32;
 constexpr std::size_t kMaxShapes = 4096;
 constexpr std::size_t kMaxBoots = 32;
 constexpr std::size_t kMaxFacts = 64;
@@ -17,12 +18,15 @@ constexpr std::size_t kMaxFacts = 64;
 constexpr std::size_t kMaxBursts = 48;
 constexpr std::size_t kMaxMoreLines = 5;
 
+bool is_plain(const Record& record) { return record.channel == Channel::kSystem && record.id.empty(); }
+
 void keep_further_lines(const Record& record, Burst& burst) {
   if (burst.glyph->severity < Severity::kError || record.time > burst.first + 1s) return;
   const auto keep = [&](std::uint64_t number, std::string_view message) {
     if (number == burst.line || burst.more.size() >= kMaxMoreLines || contains(burst.text, message)) return;
     const auto says_it = [&](const RecordLine& line) { return line.message == message; };
-    if (std::ranges::none_of(burst.more, says_it)) burst.more.push_back({number, std::string(message.substr(0, kMaxEvidenceBytes))});
+    if (std::ranges::none_of(burst.more, says_it))
+      burst.more.push_back({number, std::string(message.substr(0, kMaxEvidenceBytes))});
   };
   if (record.lines.empty() && record.channel == Channel::kSystem) keep(record.line.number, record.message);
   for (const RecordLine& line : record.lines) keep(line.number, line.message);
@@ -30,42 +34,62 @@ void keep_further_lines(const Record& record, Burst& burst) {
 
 }  // namespace
 
-Folder::Folder(const Catalog& catalog, const Origin& origin, const Record& first)
-    : catalog_(catalog),
+Catalog::Candidates Workbench::candidates(std::string_view shape, std::uint64_t hash) {
+  std::uint64_t& slot = without_candidates_[hash & (without_candidates_.size() - 1)];
+  if (slot == hash) return {};
+  auto found = catalog_.candidates(shape);
+  if (found.empty()) slot = hash;
+  return found;
+}
+
+Folder::Folder(Workbench& bench, const Origin& origin, const Record& first)
+    : bench_(bench),
       source_{.origin = origin,
               .host = std::string(first.host),
               .channel = first.channel,
               .clock = first.clock,
               .section = first.section,
               .first = first.time,
-              .last = first.time} {}
+              .last = first.time} {
+  if (first.channel == Channel::kSystem) shapes_.reserve(kUsualShapes);
+}
 
-void Folder::add(const Record& record, Shaper& shaper) {
+void Folder::add(const Record& record) {
   if (record.repeats_previous) {
     if (previous_burst_) source_.bursts[*previous_burst_].count += record.count;
     return advance_clock(record);
   }
   previous_burst_.reset();
   if (shapes_.size() >= kMaxShapes) shapes_.clear();
-  const auto shape = shaper.shape(record.message);
+  const auto shape = bench_.shape(record.message);
   const auto hash = hash_text(shape);
   auto found = shapes_.find(hash);
-  if (found == shapes_.end()) found = shapes_.emplace(hash, Known{catalog_.candidates(shape)}).first;
-
-  // A wrapper's meaning is in its text, which no rule knows.
-  if (auto match = classify(catalog_, record, found->second.candidates); match && match->glyph->name != "generic") {
-    add_match(record, *std::move(match));
-  } else if (record.channel != Channel::kPciTree && !record.cleared) {
-    add_unknown(record, shape, hash, found.value());
+  if (found == shapes_.end()) {
+    if (is_plain(record) && unknown_.note_by_template(shape, record, bench_.catalog()))
+      return advance_clock(record);
+    found = shapes_.emplace(hash, Known{bench_.candidates(shape, hash)}).first;
   }
-  if (record.channel == Channel::kPciTree) add_pci_device(record);
+
+  const bool known = !(found->second.candidates.empty() && is_plain(record)) &&
+                     add_if_known(record, found->second.candidates);
+  if (!known) add_unknown(record, shape, hash, found.value());
   advance_clock(record);
+}
+
+bool Folder::add_if_known(const Record& record, const Catalog::Candidates& candidates) {
+  if (record.channel == Channel::kPciTree) add_pci_device(record);
+  auto match = classify(bench_.catalog(), record, candidates);
+  // A wrapper's meaning is in its text, which no rule knows. An lspci line or an ended condition is never a
+  // clue.
+  if (!match || match->glyph->name == "generic") return record.channel == Channel::kPciTree || record.cleared;
+  add_match(record, *std::move(match));
+  return true;
 }
 
 Source Folder::finish() {
   if (boot_credit_ <= 0) source_.boots.clear();
-  source_.unknown = unknown_.take();
-  source_.unknown.shrink_to_fit();
+  unknown_.finish(source_);
+  source_.last_line.message.assign(last_text_.data(), last_text_bytes_);
   return std::move(source_);
 }
 
@@ -94,7 +118,8 @@ void Folder::add_match(const Record& record, Match match) {
   });
   if (open != bursts.rend()) {
     // A device's own report of an error that its port just announced is that error again.
-    if (record.lines.empty() || open->more.size() + open->count != 1 || record.time > open->first + 1s) open->count += count;
+    if (record.lines.empty() || open->more.size() + open->count != 1 || record.time > open->first + 1s)
+      open->count += count;
     keep_further_lines(record, *open);
     open->first = std::min(open->first, record.time);
     open->last = std::max(open->last, record.time);
@@ -170,7 +195,7 @@ void Folder::advance_clock(const Record& record) {
   if (record.time >= source_.last) {
     source_.last = record.time;
     source_.last_line.number = record.line.number;
- source_.last_line.message = record.line.text.substr(0, kMaxEvidenceBytes);
+    last_text_bytes_ = record.line.text.copy(last_text_.data(), last_text_.size());
   }
   if (record.true_time) source_.known_error = *record.true_time - record.time;
 }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "base/bytes.h"
 #include "base/shape.h"
 #include "catalog/catalog.h"
 #include "diagnose/source.h"
@@ -12,16 +13,33 @@
 
 namespace backstay {
 
+// What the folders of one thread share. It changes no result.
+class Workbench {
+ public:
+  explicit Workbench(const Catalog& catalog) : catalog_(catalog) {}
+
+  const Catalog& catalog() const { return catalog_; }
+  std::string_view shape(std::string_view message) { return shaper_.shape(message); }
+  // The catalogue's, but quick for the routine shapes that every host has.
+  Catalog::Candidates candidates(std::string_view shape, std::uint64_t hash);
+
+ private:
+  const Catalog& catalog_;
+  Shaper shaper_;
+  std::vector<std::uint64_t> without_candidates_ =
+      std::vector<std::uint64_t>(1 << 12);  // hashes, by their low bits
+};
+
 // Folds the records of one source as they come.
 class Folder {
  public:
-  Folder(const Catalog& catalog, const Origin& origin, const Record& first);
+  Folder(Workbench& bench, const Origin& origin, const Record& first);
 
   bool takes(const Record& record) const {
     return record.clock == source_.clock && record.channel == source_.channel &&
-           record.section == source_.section && record.host == source_.host;
+           record.section == source_.section && same_text(record.host, source_.host);
   }
-  void add(const Record& record, Shaper& shaper);
+  void add(const Record& record);
 
   bool overflowed() const { return unknown_.overflowed(); }
   Source finish();
@@ -34,6 +52,7 @@ class Folder {
     std::uint32_t generation = 0;
   };
 
+  bool add_if_known(const Record& record, const Catalog::Candidates& candidates);
   void add_unknown(const Record& record, std::string_view shape, std::uint64_t hash, Known& known);
   void add_match(const Record& record, Match match);
   void add_facts(const Match& match, Time time);
@@ -42,12 +61,14 @@ class Folder {
   void advance_clock(const Record& record);
   void note_boot(Time boot);
 
-  const Catalog& catalog_;
+  Workbench& bench_;
   Source source_;
   UnknownLines unknown_;
   tsl::robin_map<std::uint64_t, Known> shapes_;
   std::optional<std::size_t> previous_burst_;  // that took the record before
-  std::int64_t boot_credit_ = 0;               // uptimes that made sense, less those that did not
+  std::array<char, 256> last_text_{};          // copied for every line, so not a string
+  std::size_t last_text_bytes_ = 0;
+  std::int64_t boot_credit_ = 0;  // uptimes that made sense, less those that did not
 };
 
 }  // namespace backstay

@@ -165,10 +165,10 @@ void mark_absent_gpus(std::vector<Story>& stories, const Catalog& catalog) {
         source.bursts.push_back({.glyph = catalog.find("gpu.absent"),
                                  .component = to_string(gpu),
                                  .count = 1,
- .line = source.last_line.number,
- .text = source.last_line.message,
- .note = fmt::format("the listing ends with no GPU at {}, which is on {}", to_string(gpu),
-                                                     counted(peers, "like host"))});
+                                 .line = source.last_line.number,
+                                 .text = source.last_line.message,
+                                 .note = fmt::format("the listing ends with no GPU at {}, which is on {}",
+                                                     to_string(gpu), counted(peers, "like host"))});
       }
     }
   }

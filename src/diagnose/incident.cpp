@@ -30,7 +30,9 @@ Evidence cite(const Event& event, const Story& story, Evidence::Kind kind) {
           .text = event.burst->text,
           .glyph = event.glyph().name,
           .time = event.is_timed() ? std::optional(event.first) : std::nullopt,
-          .count = event.count, .note = event.burst->note, .more = event.burst->more};
+          .count = event.count,
+          .note = event.burst->note,
+          .more = event.burst->more};
 }
 
 Evidence cite(const Clue& clue, const Story& story, Evidence::Kind kind) {
@@ -93,7 +95,10 @@ void cite_last_words(const std::set<std::size_t>& silent, const std::vector<Stor
     evidence.push_back({.kind = Evidence::Kind::kSilence,
                         .host = story.host,
                         .file = source->origin.name,
-                        .line = source->last_line.number, .text = source->last_line.message, .time = story.presence->last, .note = "the log ends here"});
+                        .line = source->last_line.number,
+                        .text = source->last_line.message,
+                        .time = story.presence->last,
+                        .note = "the log ends here"});
   }
 }
 

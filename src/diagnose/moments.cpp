@@ -17,8 +17,6 @@ struct Fault {
   const Glyph* glyph = nullptr;
 };
 
-
-
 std::vector<Fault> last_faults(const Story& story) {
   std::vector<Fault> faults;
   for (const Source& source : story.sources) {

@@ -18,7 +18,7 @@ constexpr std::size_t kMaxWarningsPerFile = 10;
 // Sends each record to the folder of its source.
 class FoldingSink final : public LogSink {
  public:
-  explicit FoldingSink(const Catalog& catalog) : catalog_(catalog) {}
+  explicit FoldingSink(const Catalog& catalog) : bench_(catalog) {}
 
   void begin(const Origin& origin) override {
     origin_ = origin;
@@ -27,7 +27,7 @@ class FoldingSink final : public LogSink {
 
   void add(const Record& record) override {
     if (current_ == nullptr || !current_->takes(record)) current_ = &folder_for(record);
-    current_->add(record, shaper_);
+    current_->add(record);
     read_.events += std::max<std::size_t>(record.lines.size(), 1);
   }
 
@@ -55,11 +55,10 @@ class FoldingSink final : public LogSink {
     const auto found =
         std::ranges::find_if(of_host, [&](const Folder* folder) { return folder->takes(record); });
     return found != of_host.end() ? **found
-                                  : *of_host.emplace_back(&folders_.emplace_back(catalog_, origin_, record));
+                                  : *of_host.emplace_back(&folders_.emplace_back(bench_, origin_, record));
   }
 
-  const Catalog& catalog_;
-  Shaper shaper_;
+  Workbench bench_;
   Origin origin_;
   std::deque<Folder> folders_;
   std::unordered_map<std::uint64_t, std::vector<Folder*>> by_host_;

@@ -47,7 +47,8 @@ void write_citations(Page& page, std::string_view label, const std::vector<Evide
     page.quote(item.note.empty() ? without_header(item.text) : item.note);
     // Only the first citation goes on, unless there is room for all.
     const bool in_full = &item == &evidence.front() || limit > evidence.size() + 10;
-    for (std::size_t i = 0; in_full && i < std::min<std::size_t>(item.more.size(), limit + 1); ++i) page.quote(item.more[i].message);
+    for (std::size_t i = 0; in_full && i < std::min<std::size_t>(item.more.size(), limit + 1); ++i)
+      page.quote(item.more[i].message);
   }
 }
 

@@ -29,7 +29,7 @@ struct Burst {
   std::string component;
   std::string code;  // "Xid 79"
   JobContext job;
-  bool injected = false;  // by an experiment
+  bool injected = false;    // by an experiment
   std::uint64_t count = 0;  // 0 if it holds only follow-up lines of another event
 
   Time first;  // by the source's own clock
@@ -59,9 +59,10 @@ struct UnknownLine {
   // With more bursts than this a line is routine for its host, and only the number is kept.
   static constexpr std::uint64_t kMaxBursts = 4;
 
-  std::string shape;
+  std::uint64_t shape_hash = 0;
+  std::uint32_t shape_offset = 0;  // in Source::shapes
+  std::uint32_t shape_size = 0;
   std::uint64_t bursts = 0;
-  Time last;
   std::vector<Sighting> sightings;
   std::uint32_t template_id = 0;  // set once the shapes of all sources are mined together
 
@@ -99,6 +100,7 @@ struct Source {
 
   std::vector<Burst> bursts;  // in the order of their first lines
   std::vector<UnknownLine> unknown;
+  std::string shapes;  // of those, end to end
   std::vector<Fact> facts;
   std::vector<PciBridge> bridges;
   std::bitset<256> other_buses;  // in lspci, those that hold something other than a GPU
@@ -106,6 +108,9 @@ struct Source {
   // Set by alignment. A source with no shift has no place in time: only its own order is known.
   std::optional<Duration> shift;
 
+  std::string_view shape_of(const UnknownLine& line) const {
+    return std::string_view(shapes).substr(line.shape_offset, line.shape_size);
+  }
   bool has_dates() const { return clock >= Clock::kNoYear; }
   Time aligned(Time time) const { return time + shift.value_or(Duration(0)); }
   Time start_of(const Burst& burst) const { return burst.true_time.value_or(aligned(burst.first)); }

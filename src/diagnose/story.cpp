@@ -4,7 +4,6 @@
 #include <map>
 #include <tuple>
 
-#include "base/hosts.h"
 #include "logs/host_names.h"
 
 namespace backstay {
@@ -98,18 +97,19 @@ std::vector<Story> gather_stories(std::vector<Source> sources, const std::vector
     named.push_back({source.host, source.origin.path, source.origin.root_bytes});
   const auto hosts = resolve_hosts(named, known_hosts);
 
-  std::map<std::string_view, Story, decltype(&natural_less)> by_host(natural_less);
-  for (std::size_t i = 0; i < sources.size(); ++i) by_host[hosts[i]].sources.push_back(std::move(sources[i]));
+  std::map<std::string_view, std::vector<Source*>> by_host;
+  for (std::size_t i = 0; i < sources.size(); ++i) by_host[hosts[i]].push_back(&sources[i]);
   std::vector<Story> stories;
   stories.reserve(by_host.size());
-  for (auto& [host, story] : by_host) {
-    story.host = host;
+  for (auto& [host, own] : by_host) {
     // By content first, so that neither the names of files nor their order decides which copy is cited.
-    std::ranges::stable_sort(story.sources, {}, [](const Source& source) {
-      return std::tuple(source.channel, -static_cast<int>(source.clock), source.first,
-                        std::string_view(source.origin.name));
+    std::ranges::stable_sort(own, {}, [](const Source* source) {
+      return std::tuple(source->channel, -static_cast<int>(source->clock), source->first,
+                        std::string_view(source->origin.name));
     });
-    stories.push_back(std::move(story));
+    Story& story = stories.emplace_back(Story{.host = std::string(host)});
+    story.sources.reserve(own.size());
+    for (Source* source : own) story.sources.push_back(std::move(*source));
   }
   return stories;
 }

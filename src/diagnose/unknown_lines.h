@@ -2,43 +2,84 @@
 
 #include <tsl/robin_map.h>
 
+#include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "catalog/catalog.h"
 #include "diagnose/source.h"
 
 namespace backstay {
-
-// Folds one source's unknown lines by shape. When random words make ever new shapes, it mines them into
-// templates, so that memory stays bounded.
-class UnknownLines {
- public:
-  // The index of a shape's entry. A new shape may renumber all entries, which changes generation().
-  std::uint32_t find_or_add(std::string_view shape, std::uint64_t hash);
-  std::uint32_t generation() const { return generation_; }
-
-  void note(std::uint32_t index, const Record& record);
-
-  // Whether old entries had to go because even the templates were too many.
-  bool overflowed() const { return overflowed_; }
-  std::vector<UnknownLine> take() { return std::move(lines_); }
-
- private:
-  void compact();
-
-  std::vector<UnknownLine> lines_;
-  tsl::robin_map<std::uint64_t, std::uint32_t> by_hash_;
-  std::vector<std::uint32_t> templates_;  // entries that stand for many shapes
-  std::size_t compact_at_ = 64;
-  std::uint32_t generation_ = 0;
-  bool overflowed_ = false;
-};
 
 // Records this far apart are in different bursts.
 inline constexpr Duration kBurstGap = std::chrono::seconds(60);
 // The most of a line that is kept as evidence.
 inline constexpr std::size_t kMaxEvidenceBytes = 1000;
+
+// Folds one source's unknown lines by shape. When random words make ever new shapes, it joins them into
+// templates, so that memory stays bounded.
+class UnknownLines {
+ public:
+  // Notes the record if a template takes its shape, and no rule can match it. A shape with a random word will
+  // not come again, so this is the usual way for such lines.
+  bool note_by_template(std::string_view shape, const Record& record, const Catalog& catalog);
+  // The index of a shape's entry. A new shape may renumber all entries, which changes generation().
+  std::uint32_t find_or_add(std::string_view shape, std::uint64_t hash);
+  std::uint32_t generation() const { return generation_; }
+
+  void note(std::uint32_t index, const Record& record) {
+    Entry& entry = entries_[index];
+    const bool same_burst = entry.bursts > 0 && std::chrono::abs(record.time - entry.last) <= kBurstGap;
+    entry.last = record.time;
+    if (!same_burst && ++entry.bursts <= UnknownLine::kMaxBursts) add_sighting(entry, record);
+  }
+
+  // Whether old entries had to go because even the templates were too many.
+  bool overflowed() const { return overflowed_; }
+  void finish(Source& source) const;
+
+ private:
+  // Most lines turn out to be routine, so their texts go into one string and are not allocated one by one.
+  struct Text {
+    std::uint32_t offset = 0;
+    std::uint32_t size = 0;
+  };
+  struct Seen {
+    Time time;
+    std::uint64_t line = 0;
+    Text text;
+  };
+  struct Entry {
+    Text shape;
+    std::uint64_t family = 0;
+    std::size_t spaces = 0;
+    bool is_template = false;
+    std::optional<bool> has_candidates;  // of a template, once asked
+    std::uint64_t bursts = 0;            // 0 once it is joined to another
+    Time last;
+    std::array<Seen, UnknownLine::kMaxBursts> seen;
+  };
+
+  std::string_view view(Text text) const { return std::string_view(texts_).substr(text.offset, text.size); }
+  Text keep(std::string_view text);
+  std::uint32_t add_entry(std::string_view shape, bool is_template);
+  void add_sighting(Entry& entry, const Record& record);
+  std::optional<std::uint32_t> join_with_siblings(std::string_view shape, std::size_t spaces);
+  std::optional<std::uint32_t> find_template(std::string_view shape);
+  static void merge(Entry& into, Entry& from);
+  void compact();
+
+  std::vector<Entry> entries_;
+  std::string texts_;
+  std::string values_;  // from the last fit to a template
+  tsl::robin_map<std::uint64_t, std::uint32_t> by_hash_;
+  std::vector<std::uint32_t> templates_;  // entries that stand for many shapes
+  std::size_t compact_at_ = 512;
+  std::uint32_t generation_ = 0;
+  bool overflowed_ = false;
+};
 
 }  // namespace backstay

@@ -74,7 +74,7 @@ bool is_gathering_error(std::string_view text) {
   return text.starts_with("pdsh@") || text.starts_with("clush: ");
 }
 
-void feed(StreamReader& stream, Line line) {
+void feed(StreamReader& stream, const Line& line) {
   if (!stream.continue_with(line)) stream.start_with(line);
 }
 
@@ -83,13 +83,14 @@ void feed(StreamReader& stream, Line line) {
 GatheredReader::GatheredReader(RecordSink& sink, Time modified, std::string_view start)
     : sink_(sink), modified_(modified), all_prefixed_(is_all_prefixed(start)), block_{&stream_of("")} {}
 
-void GatheredReader::add(Line line) {
+void GatheredReader::add(std::string_view text, std::uint64_t number) {
   StreamReader& first = *block_.front();
   if (!first.wants_exact_bytes()) {
-    if (line.text.ends_with('\r')) line.text.remove_suffix(1);
+    if (text.ends_with('\r')) text.remove_suffix(1);
     // A crash can leave a run of zeros where the last lines were to be.
-    while (line.text.starts_with('\0')) line.text.remove_prefix(1);
+    while (text.starts_with('\0')) text.remove_prefix(1);
   }
+  const Line line{text, number};
   if (!banner_.empty() || line.text.starts_with('-') || line.text.starts_with('=')) {
     if (!first.wants_exact_bytes() && read_banner(line)) return;
   }
@@ -106,7 +107,7 @@ void GatheredReader::finish() {
 }
 
 // A host list between two rules, or the "==> n1/syslog <==" that tail and head put before each file.
-bool GatheredReader::read_banner(Line line) {
+bool GatheredReader::read_banner(const Line& line) {
   if (banner_.size() == 2 && is_banner_rule(line.text)) {
     const auto hosts = banner_hosts(banner_[1].text).value();
     block_.clear();
@@ -131,7 +132,7 @@ void GatheredReader::release_banner() {
   banner_.clear();
 }
 
-bool GatheredReader::read_prefixed(Line line) {
+bool GatheredReader::read_prefixed(const Line& line) {
   if (is_gathering_error(line.text)) {
     sink_.warn(fmt::format("line {}: a host did not answer in full: {}", line.number, line.text));
     return true;
@@ -148,7 +149,7 @@ bool GatheredReader::read_prefixed(Line line) {
   return true;
 }
 
-void GatheredReader::deliver(Line line) {
+void GatheredReader::deliver(const Line& line) {
   for (StreamReader* stream : block_) feed(*stream, line);
 }
 

@@ -15,7 +15,7 @@ class GatheredReader {
   GatheredReader(RecordSink& sink, Time modified, std::string_view start);
 
   // The line has no newline, but may end in a carriage return.
-  void add(Line line);
+  void add(std::string_view text, std::uint64_t number);
   void finish();
 
   // Whether the next line is part of a binary value.
@@ -27,10 +27,10 @@ class GatheredReader {
     std::uint64_t number = 0;
   };
 
-  bool read_banner(Line line);
+  bool read_banner(const Line& line);
   void release_banner();
-  bool read_prefixed(Line line);
-  void deliver(Line line);
+  bool read_prefixed(const Line& line);
+  void deliver(const Line& line);
   StreamReader& stream_of(std::string_view host);
 
   RecordSink& sink_;

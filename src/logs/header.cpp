@@ -61,12 +61,12 @@ std::optional<Duration> scan_delta(Scanner& scanner) {
 }
 
 // "[ T1234]", the caller that some kernels print after the stamp.
-void skip_caller(Scanner& scanner) {
-  Scanner s = scanner;
+std::string_view after_caller(std::string_view text) {
+  Scanner s{text};
   int id = 0;
-  if (!s.skip('[')) return;
+  if (!s.skip('[')) return text;
   s.skip_spaces();
-  if ((s.skip('T') || s.skip('C')) && s.number(id, 1, 9) && s.skip(']')) scanner = s;
+  return (s.skip('T') || s.skip('C')) && s.number(id, 1, 9) && s.skip(']') ? s.rest : text;
 }
 
 // dmesg's stamp in brackets, in any of its forms.
@@ -79,33 +79,33 @@ bool scan_brackets(Scanner& scanner, Header& header) {
   }
   s.skip_spaces();
   if (!s.skip(']')) return false;
-  skip_caller(s);
+  s.rest = after_caller(s.rest);
   s.skip(' ');
   scanner = s;
   return true;
 }
 
-// kern.log keeps the kernel's own stamp after "kernel: ".
-void scan_inner_uptime(Scanner& scanner, Header& header) {
-  Scanner s = scanner;
-  if (!s.skip('[')) return;
-  s.skip_spaces();
-  const auto uptime = scan_seconds(s);
-  if (!uptime || !s.skip(']')) return;
-  skip_caller(s);
-  s.skip(' ');
-  header.uptime = uptime;
-  scanner = s;
+// kern.log keeps the kernel's own stamp after "kernel: ", as "[  123.456789]". Returns the text after it.
+std::string_view after_inner_uptime(std::string_view text, Header& header) {
+  if (!text.starts_with('[')) return text;
+  // Up to eight places of seconds, which is three years. Setting a bit turns the spaces before them into
+  // zeros.
+  const std::size_t end = find_near(text.substr(1), ']');
+  if (end < 8 || end > 15 || text[end - 6] != '.') return text;
+  const std::uint64_t zeros = kEachByte * '0';
+  const std::uint64_t seconds = ((load_eight(text.data() + 1) | kEachByte * 0x10) ^ zeros)
+                                << (8 * (15 - end));
+  const std::uint64_t fraction = (load_eight(text.data() + end - 7) ^ zeros) >> 16 << 16;
+  if (!bytes_within(seconds, kEachByte * 9) || !bytes_within(fraction, kEachByte * 9)) return text;
+  header.uptime = std::chrono::seconds(eight_digits(seconds)) + Duration(eight_digits(fraction));
+  text.remove_prefix(end + 2);
+  return text.starts_with('[') ? after_caller(text) : text;
 }
 
-// "sshd[123]: " or "kernel: ". A device such as "0000:96:01.0: " is not one.
-bool skip_program(Scanner& scanner) {
-  Scanner s = scanner;
-  const auto program = s.word();
-  if (program.size() < 2 || program.back() != ':' || is_digit(program.front())) return false;
-  s.skip(' ');
-  scanner = s;
-  return true;
+// The length of a leading "sshd[123]: " or "kernel: ", or 0. A device such as "0000:96:01.0: " is not one.
+inline std::size_t program_bytes(std::string_view text) {
+  const std::size_t size = std::min(find_near(text, ' '), text.size());
+  return size < 2 || text[size - 1] != ':' || is_digit(text.front()) ? 0 : std::min(size + 1, text.size());
 }
 
 // In "2026-03-03 10:00:00 ERROR main: ..." the second word is no host.
@@ -126,7 +126,8 @@ void scan_host_and_program(Scanner& scanner, std::string_view likely_host, Heade
   if (!expected) host = host.substr(host.find_first_of("/@") + 1);  // syslog-ng's "source@host", "host/host"
   if (!expected && !could_be_host(host)) return;
   s.skip(' ');
-  if (!skip_program(s) && !expected && !s.rest.starts_with("last message repeated")) return;
+  if (s.take(program_bytes(s.rest)).empty() && !expected && !s.rest.starts_with("last message repeated"))
+    return;
   header.host = host;
   scanner = s;
 }
@@ -216,13 +217,18 @@ bool scan_syslog(Scanner& s, std::string_view likely_host, Header& header) {
 
 }  // namespace
 
+void parse_after_host(std::string_view rest, Header& header) {
+  rest.remove_prefix(program_bytes(rest));
+  header.message = after_inner_uptime(rest, header);
+}
+
 bool parse_header(std::string_view line, std::string_view likely_host, Header& header) {
   Scanner s{line};
   const bool has_prefix = skip_priority(s) || skip_facility_and_level(s);
   if (s.peek() == '[' && scan_brackets(s, header)) {
     if (header.uptime && has_host_after_uptime(s)) scan_host_and_program(s, likely_host, header);
   } else if (scan_syslog(s, likely_host, header) || scan_rfc5424(s, header)) {
-    scan_inner_uptime(s, header);
+    s.rest = after_inner_uptime(s.rest, header);
   } else {
     header = {};
     if (!scan_kmsg(s, header) && !has_prefix) return false;

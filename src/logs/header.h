@@ -20,4 +20,7 @@ struct Header {
 // recognised even where no program name follows it.
 bool parse_header(std::string_view line, std::string_view likely_host, Header& header);
 
+// The rest of a syslog line, once its stamp and host are known.
+void parse_after_host(std::string_view rest, Header& header);
+
 }  // namespace backstay

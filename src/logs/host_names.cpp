@@ -13,6 +13,8 @@
 namespace backstay {
 namespace {
 
+constexpr std::size_t kMaxSpellings = 16;
+
 using NameSet = std::set<std::string_view>;
 
 // What the path of a source says.
@@ -40,18 +42,53 @@ Place place_of(const NamedSource& source) {
   return place;
 }
 
-class Resolver {
+// Finds a host that is known by name in a path.
+class KnownHosts {
  public:
-  Resolver(const std::vector<NamedSource>& sources, const std::vector<std::string>& known) {
-    for (const auto& name : known) known_.insert(short_host_name(name));
-    for (const NamedSource& source : sources) {
-      if (source.host.empty()) continue;
-      known_.insert(short_host_name(source.host));
-      named_.insert(source.host);
-      named_in_file_[source.path].insert(source.host);
+  void add(std::string_view name) { names_.insert(short_host_name(name)); }
+
+  // A folder's word counts for more than a file's: n1/gpu0.log is n1's even in a fleet that has a gpu0.
+  std::string_view find_in(const NamedSource& source) const {
+    const auto slash = source.path.rfind('/');
+    const auto file = source.path.substr(slash + 1);
+    for (auto path = source.path.substr(0, slash + 1); path.size() > 1;) {
+      const bool is_outer = path.size() <= source.root_bytes;
+      path.remove_suffix(1);
+      const auto folder = path.substr(path.rfind('/') + 1);
+      path.remove_suffix(folder.size());
+      // Logs may well have been gathered in a folder named after the host that they were gathered on.
+      if (is_outer && !host_in_name(file).empty()) break;
+      if (const auto host = known_in_name(folder); !host.empty()) return host;
+      if (is_outer && !is_generic_name(folder)) break;
     }
-    for (const NamedSource& source : sources) {
-      if (!source.host.empty() || !known_host_in(source.path).empty()) continue;
+    return known_in_name(file);
+  }
+
+ private:
+  std::string_view known_in_name(std::string_view name) const {
+    if (!contains(name, ".") && names_.contains(lower(name))) return name;
+    for (const auto candidate : {without_extensions(name), host_in_name(name)}) {
+      const std::string host = short_host_name(candidate);
+      if (!host.empty() && names_.contains(host))
+        return candidate == host_in_name(name) ? candidate : candidate.substr(0, host.size());
+    }
+    return {};
+  }
+
+  std::unordered_set<std::string> names_;
+};
+
+// For sources whose paths hold no known host: guesses by comparing all such paths.
+class Guesser {
+ public:
+  Guesser(const std::vector<NamedSource>& sources, const std::vector<std::string>& hosts) {
+    for (std::size_t i = 0; i < sources.size(); ++i) {
+      const NamedSource& source = sources[i];
+      if (!source.host.empty()) {
+        named_.insert(source.host);
+        named_in_file_[source.path].insert(source.host);
+      }
+      if (!hosts[i].empty()) continue;
       const Place place = place_of(source);
       if (place.folder_is_outer && !place.folder.empty()) outer_folders_.insert(place.folder);
       if (!has_digit(place.file)) continue;
@@ -61,8 +98,6 @@ class Resolver {
   }
 
   std::string_view host_of(const NamedSource& source) const {
-    if (!source.host.empty()) return source.host;
-    if (const auto host = known_host_in(source.path); !host.empty()) return host;
     const Place place = place_of(source);
     if (!place.folder.empty() && !place.folder_is_outer)
       return is_one_of_a_series(place) ? place.file : place.folder;
@@ -77,22 +112,6 @@ class Resolver {
   }
 
  private:
-  std::string_view known_host_in(std::string_view path) const {
-    const auto parts = split(path, '/');
-    // A folder's word counts for more than a file's: n1/gpu0.log is n1's even in a fleet that has a gpu0.
-    for (std::size_t back = 2; back <= parts.size() + 1; ++back) {
-      const auto part = back <= parts.size() ? parts[parts.size() - back] : parts.back();
-      if (known_.contains(short_host_name(without_extensions(part))) &&
-          !contains(without_extensions(part), ".")) {
-        return without_extensions(part);
-      }
-      const auto name = host_in_name(part);
-      if (!name.empty() && known_.contains(short_host_name(name)))
-        return name.substr(0, short_host_name(name).size());
-    }
-    return {};
-  }
-
   // rack1/n1.log beside rack1/n2.log, as against n1/gpu0.log beside n2/gpu0.log.
   bool is_one_of_a_series(const Place& place) const {
     if (!has_digit(place.file) || folders_with_.at(place.file).size() > 1) return false;
@@ -105,7 +124,6 @@ class Resolver {
            });
   }
 
-  std::unordered_set<std::string> known_;
   NameSet named_;
   NameSet outer_folders_;
   std::unordered_map<std::string_view, NameSet> named_in_file_;
@@ -115,10 +133,16 @@ class Resolver {
 
 // Gives each host its shortest spelling. n1.east and n1.west stay apart, and a bare n1 then joins neither.
 void unify_spellings(std::vector<std::string>& hosts) {
+  const auto is_plain = [](const std::string& host) {
+    return std::ranges::none_of(host, [](char c) { return c == '.' || is_upper(c); });
+  };
+  if (std::ranges::all_of(hosts, is_plain)) return;
   std::unordered_map<std::string, std::set<std::string>> spellings;
   for (const auto& host : hosts) spellings[short_host_name(host)].insert(host);
   for (std::string& host : hosts) {
     const auto& others = spellings[short_host_name(host)];
+    // Host names such as node.0001 all share one short name, and are not spellings of it.
+    if (others.size() > kMaxSpellings) continue;
     std::string best = host;
     for (const auto& other : others) {
       const auto agrees = [&](const std::string& third) {
@@ -135,10 +159,21 @@ void unify_spellings(std::vector<std::string>& hosts) {
 
 std::vector<std::string> resolve_hosts(const std::vector<NamedSource>& sources,
                                        const std::vector<std::string>& known) {
-  const Resolver resolver(sources, known);
+  KnownHosts known_hosts;
+  for (const auto& name : known) known_hosts.add(name);
+  for (const NamedSource& source : sources) {
+    if (!source.host.empty()) known_hosts.add(source.host);
+  }
   std::vector<std::string> hosts;
   hosts.reserve(sources.size());
-  for (const NamedSource& source : sources) hosts.emplace_back(resolver.host_of(source));
+  for (const NamedSource& source : sources)
+    hosts.emplace_back(source.host.empty() ? known_hosts.find_in(source) : source.host);
+  if (std::ranges::any_of(hosts, &std::string::empty)) {
+    const Guesser guesser(sources, hosts);
+    for (std::size_t i = 0; i < hosts.size(); ++i) {
+      if (hosts[i].empty()) hosts[i] = guesser.host_of(sources[i]);
+    }
+  }
   unify_spellings(hosts);
   return hosts;
 }

@@ -86,7 +86,7 @@ std::string_view feed_lines(std::string_view text, std::uint64_t& number, Gather
   std::string storage;
   for (auto end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {
     const auto line = text.substr(0, end);
-    reader.add({coloured && !reader.wants_exact_bytes() ? without_colours(line, storage) : line, ++number});
+    reader.add(coloured && !reader.wants_exact_bytes() ? without_colours(line, storage) : line, ++number);
     text.remove_prefix(end + 1);
   }
   return text;

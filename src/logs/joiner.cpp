@@ -36,23 +36,22 @@ std::pair<std::string_view, std::string_view> split_device_line(std::string_view
   return {device, trim_left(s.rest)};
 }
 
-bool starts_aer(std::string_view message) {
-  // This runs on every line, so first look for the one place where "driver 0000:" would have its colon.
-  const auto space = message.find(' ');
-  if (space == std::string_view::npos || Scanner{message}.peek(space + 8) != ':') return false;
-  return split_device_line(message).second.starts_with("PCIe Bus Error:");
-}
-
+// This runs on every line, so the quick tests come first.
 Joiner::Kind kind_started_by(std::string_view message) {
-  const char first = Scanner{message}.peek();
-  if (first == '{' && !apei_number(message).empty()) return Joiner::Kind::kApei;
-  if (first == 'N' && message.starts_with("NVRM: The NVIDIA GPU ") && message.size() < 36)
+  if (message.size() < 24) return Joiner::Kind::kNone;
+  const auto start = load_eight(message.data());
+  if (message.front() == '{' && !apei_number(message).empty()) return Joiner::Kind::kApei;
+  if (start == load_eight("NVRM: Th") && message.starts_with("NVRM: The NVIDIA GPU ") && message.size() < 36)
     return Joiner::Kind::kNvidia;
-  if (first == 'm' || first == '[') {
+  if (start == load_eight("mce: [Ha") || start == load_eight("[Hardwar")) {
     const auto text = machine_check_text(message);
     if (text.starts_with("CPU ") && contains(text, "Machine Check")) return Joiner::Kind::kMachineCheck;
   }
-  return starts_aer(message) ? Joiner::Kind::kAer : Joiner::Kind::kNone;
+  // The second colon of the address in "pcieport 0000:97:00.0: ".
+  const auto colon = std::min(find_near(message, ' '), message.size()) + 8;
+  const bool is_aer = colon < message.size() && message[colon] == ':' &&
+                      split_device_line(message).second.starts_with("PCIe Bus Error:");
+  return is_aer ? Joiner::Kind::kAer : Joiner::Kind::kNone;
 }
 
 // The wall clock that a machine check quotes as "TIME 1749212011".

@@ -49,7 +49,7 @@ bool JournalExportReader::starts_entry(std::string_view text) {
   return text.starts_with("__CURSOR=") || text.starts_with("__REALTIME_TIMESTAMP=");
 }
 
-bool JournalExportReader::claim(Line line) {
+bool JournalExportReader::claim(const Line& line) {
   if (in_binary_value_) {
     add_binary_line(line.text);
     return true;

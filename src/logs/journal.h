@@ -16,7 +16,7 @@ class JournalExportReader final : public Reader {
  public:
   JournalExportReader(StreamContext& context, TextReader& text) : Reader(context), text_(text) {}
 
-  bool claim(Line line) override;
+  bool claim(const Line& line) override;
   void finish() override;
 
   static bool starts_entry(std::string_view text);

@@ -14,8 +14,8 @@ constexpr std::size_t kMaxDocumentBytes = 256 << 20;
 bool could_continue_document(std::string_view text) {
   Header header;
   text = trim(text);
-  return text.empty() ||
-         (contains("\"{}[],:-0123456789tfn", text.substr(0, 1)) && !parse_header(text, {}, header));
+  return text.empty() || text.front() == '"' ||
+         (contains("{}[],:-0123456789tfn", text.substr(0, 1)) && !parse_header(text, {}, header));
 }
 
 }  // namespace
@@ -29,20 +29,21 @@ bool JsonReader::starts_document(std::string_view text) {
   return s.rest.empty() || s.peek() == '"';
 }
 
-bool JsonReader::claim(Line line) {
+bool JsonReader::claim(const Line& line) {
   if (!document_.empty() && (!could_continue_document(line.text) || document_.size() > kMaxDocumentBytes)) {
     end_document();
   }
   if (document_.empty() && !starts_document(line.text)) return false;
   // Documents may follow each other on one line, as when pages are joined by cat.
+  std::string_view rest = line.text;
   do {
     line_starts_.push_back({document_.size(), line.number});
-    auto size = track_brackets(line.text);
-    if (!starts_document(line.text.substr(size))) size = line.text.size();
-    document_.append(line.text.substr(0, size)).append("\n");
-    line.text.remove_prefix(size);
+    auto size = track_brackets(rest);
+    if (!starts_document(rest.substr(size))) size = rest.size();
+    document_.append(rest.substr(0, size)).push_back('\n');
+    rest.remove_prefix(size);
     if (closers_.empty()) end_document();
-  } while (!line.text.empty());
+  } while (!rest.empty());
   return true;
 }
 

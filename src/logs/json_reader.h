@@ -16,7 +16,7 @@ class JsonReader final : public Reader {
  public:
   JsonReader(StreamContext& context, TextReader& text) : Reader(context), text_(text) {}
 
-  bool claim(Line line) override;
+  bool claim(const Line& line) override;
   void finish() override;
 
   static bool starts_document(std::string_view text);

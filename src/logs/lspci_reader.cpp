@@ -38,7 +38,7 @@ bool LspciReader::is_device_line(std::string_view text) {
          (contains(s.rest, ": ") || s.rest.starts_with(" \""));
 }
 
-bool LspciReader::claim(Line line) {
+bool LspciReader::claim(const Line& line) {
   if (is_device_line(line.text)) {
     finish();
     text_ = line.text;

@@ -18,7 +18,7 @@ class LspciReader final : public Reader {
  public:
   using Reader::Reader;
 
-  bool claim(Line line) override;
+  bool claim(const Line& line) override;
   void finish() override;
 
   static bool is_device_line(std::string_view text);

@@ -95,7 +95,8 @@ std::string_view without_extensions(std::string_view name) {
 
 std::string_view host_in_name(std::string_view name) {
   name = without_extensions(name);
-  if (const auto dot = name.find('.'); dot != kNone && !is_generic_name(name.substr(0, dot)) && !is_domain(name.substr(dot + 1))) {
+  if (const auto dot = name.find('.');
+      dot != kNone && !is_generic_name(name.substr(0, dot)) && !is_domain(name.substr(dot + 1))) {
     name = name.substr(0, dot);
   }
   while (name.find_first_of(kJoints) != kNone) {

@@ -43,7 +43,7 @@ bool RacadmReader::starts_entry(std::string_view text) {
   return field && (field->key == "Record" || field->key == "SeqNumber") && parse_u64(field->value);
 }
 
-bool RacadmReader::claim(Line line) {
+bool RacadmReader::claim(const Line& line) {
   if (starts_entry(line.text)) {
     entries_.push_back({.line = line.number, .sequence = *parse_u64(split_field(line.text)->value)});
     return in_entry_ = true;

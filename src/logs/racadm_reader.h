@@ -12,7 +12,7 @@ class RacadmReader final : public Reader {
  public:
   using Reader::Reader;
 
-  bool claim(Line line) override;
+  bool claim(const Line& line) override;
   void finish() override { emit_oldest_first(entries_, context()); }
 
   static bool starts_entry(std::string_view text);

@@ -30,7 +30,7 @@ class Reader {
   virtual ~Reader() = default;
 
   // Takes the line if it is of this format. The reader that took the line before is asked first.
-  virtual bool claim(Line line) = 0;
+  virtual bool claim(const Line& line) = 0;
   // Delivers whatever is still held, at the end of the stream.
   virtual void finish() {}
 

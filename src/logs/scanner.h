@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/bytes.h"
 #include "base/text.h"
 
 namespace backstay {
@@ -48,7 +49,7 @@ struct Scanner {
   }
 
   // Up to the next space, which is left.
-  std::string_view word() { return take(rest.find(' ')); }
+  std::string_view word() { return take(find_near(rest, ' ')); }
 
   // Between `least` and `most` digits, with no further digit after them.
   template <typename Integer>

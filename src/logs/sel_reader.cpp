@@ -139,7 +139,7 @@ bool SelReader::is_row(std::string_view text) {
          (is_undated(fields[1]) || (parse_date(fields[1]) && scan_time_of_day(time, civil)));
 }
 
-bool SelReader::claim(Line line) {
+bool SelReader::claim(const Line& line) {
   if (read_heading(line.text) || trim(line.text) == "SEL has no entries") return true;
   if (!is_row(line.text)) return false;
   if (const auto date = order_ ? std::nullopt : parse_date(split_row(line.text)[1]);
@@ -190,7 +190,7 @@ SelReader::DateOrder SelReader::guess_order() const {
   return day_first ? DateOrder::kDayFirst : DateOrder::kMonthFirst;
 }
 
-void SelReader::deliver(Line line, DateOrder order) const {
+void SelReader::deliver(const Line& line, DateOrder order) const {
   const Fields fields = split_row(line.text);
   const bool freeipmi =
       !headings_.empty() || fields[1] == "PostInit" || month_number(fields[1].substr(0, 3)) != 0;

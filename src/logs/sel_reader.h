@@ -13,7 +13,7 @@ class SelReader final : public Reader {
  public:
   using Reader::Reader;
 
-  bool claim(Line line) override;
+  bool claim(const Line& line) override;
   void finish() override;
 
   static bool is_row(std::string_view text);
@@ -27,7 +27,7 @@ class SelReader final : public Reader {
 
   bool read_heading(std::string_view text);
   DateOrder guess_order() const;
-  void deliver(Line line, DateOrder order) const;
+  void deliver(const Line& line, DateOrder order) const;
 
   std::vector<std::string> headings_;  // FreeIPMI's
   std::optional<DateOrder> order_;

@@ -130,8 +130,7 @@ std::optional<Stamp> scan_named_month_stamp(Scanner& scanner) {
   Civil civil{.year = kPlaceholderYear};
   if (!scan_month(s, civil)) {
     const auto weekday = s.word();
-    if (!is_weekday(weekday) || !s.skip(' ') ||
-        !scan_month(s, civil)) {
+    if (!is_weekday(weekday) || !s.skip(' ') || !scan_month(s, civil)) {
       return std::nullopt;
     }
   }

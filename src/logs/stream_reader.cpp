@@ -10,7 +10,7 @@ constexpr std::uint32_t kSectionsPerPart = 1 << 12;
 
 }  // namespace
 
-void StreamReader::start_with(Line line) {
+void StreamReader::start_with(const Line& line) {
   if (trim(line.text).empty()) return;
   const Reader* refused = std::exchange(last_, nullptr);
   for (Reader* reader : readers_) {

@@ -21,9 +21,9 @@ class StreamReader {
   StreamReader& operator=(const StreamReader&) = delete;
 
   // Takes the line only if it is of the format of the line before. Nearly all lines end here.
-  bool continue_with(Line line) { return last_ != nullptr && last_->claim(line); }
+  bool continue_with(const Line& line) { return last_ != nullptr && last_->claim(line); }
   // For a line that continue_with() refused.
-  void start_with(Line line);
+  void start_with(const Line& line);
   void finish();
 
   bool wants_exact_bytes() const { return journal_export_.in_binary_value(); }

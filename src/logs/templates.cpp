@@ -4,106 +4,13 @@
 #include <tsl/robin_set.h>
 
 #include <algorithm>
-#include <array>
 #include <numeric>
-#include <tuple>
 
 #include "base/shape.h"
-#include "logs/scanner.h"
-#include "logs/stamps.h"
+#include "logs/tokens.h"
 
 namespace backstay {
 namespace {
-
-constexpr std::string_view kMaskText(&kMask, 1);
-constexpr std::array<std::string_view, 21> kAlarmStems{
-    "error", "fail",    "fatal",    "fault",     "panic", "timeout",  "timed",
-    "abort", "corrupt", "critical", "denied",    "lost",  "unable",   "hang",
-    "stall", "invalid", "refus",    "unrecover", "halt",  "mismatch", "stuck"};
-constexpr std::array<std::string_view, 24> kStateWords{
-    "up",       "down",    "on",        "off",          "ok",        "not",      "no",       "enabled",
-    "disabled", "opened",  "closed",    "started",      "stopped",   "starting", "stopping", "finished",
-    "added",    "removed", "connected", "disconnected", "succeeded", "success",  "true",     "false"};
-
-struct Token {
-  std::string_view text;
-  std::string_view after;  // the separators up to the next token
-
-  bool operator==(const Token&) const = default;
-  bool is_mask() const { return text == kMaskText; }
-};
-using Tokens = std::vector<Token>;
-
-Token next_token(Scanner& s) {
-  const auto text = s.take_while([](char c) { return !is_token_separator(c); });
-  return {text, s.take_while(is_token_separator)};
-}
-
-// Values that are known by their look, though they hold no digit.
-bool looks_variable(std::string_view token) {
-  if (token.size() > 1 &&
-      (token.starts_with('/') || token.starts_with("./") || std::ranges::count(token, '/') > 1)) {
-    return true;
-  }
-  std::size_t run = 0;
-  return std::ranges::any_of(token, [&](char c) { return (run = is_hex(c) ? run + 1 : 0) >= 7; });
-}
-
-bool is_weekday(std::string_view token) {
-  return token.size() == 3 && contains("Mon Tue Wed Thu Fri Sat Sun", token);
-}
-
-// "rhost= user" and "from * () at" have a value that happens to be empty; it takes a place like any other.
-void add_token(Tokens& tokens, Token token) {
-  auto empty_at = token.after.starts_with("= ") || token.after == "=" ? 0 : token.after.find(" ()");
-  if (empty_at != std::string_view::npos && !token.text.empty()) {
-    empty_at += token.after[empty_at] == '=' ? 1 : 2;
-    tokens.push_back({token.text, token.after.substr(0, empty_at)});
-    token = {"", token.after.substr(empty_at)};
-  }
-  if (trim(token.after).empty()) token.after = " ";
-  tokens.push_back(token);
-}
-
-// A list of values is one value, however long.
-void collapse_lists(Tokens& tokens) {
-  std::size_t kept = 0;
-  for (const Token token : tokens) {
-    if (token.is_mask() && kept > 0 && tokens[kept - 1].is_mask() && tokens[kept - 1].after == " ") --kept;
-    tokens[kept++] = token;
-  }
-  tokens.resize(kept);
-}
-
-Tokens tokenize(std::string_view shape) {
-  Tokens tokens;
-  for (Scanner s{trim(shape)}; !s.rest.empty();) {
-    Token token = next_token(s);
-    const bool is_month = token.text.size() == 3 && is_upper(token.text[0]) && month_number(token.text) != 0;
-    if (looks_variable(token.text) || (is_month && s.peek() == kMask)) token.text = kMaskText;
-    if (is_month && token.is_mask() && !tokens.empty() && is_weekday(tokens.back().text))
-      tokens.back().text = kMaskText;
-    add_token(tokens, token);
-  }
-  return tokens;
-}
-
-std::string to_text(const Tokens& tokens) {
-  std::string text;
-  for (const Token& token : tokens) {
-    text += token.text;
-    for (const char c : token.after) {
-      if (!is_space(c) || !text.ends_with(' ')) text += is_space(c) ? ' ' : c;
-    }
-  }
-  return std::string(trim_right(text));
-}
-
-// "Link up" and "Link down" must never become one template, however alike the rest is.
-bool carries_meaning(std::string_view token) {
-  const std::string word = lower(token.substr(0, token.find_last_not_of(".:;!") + 1));
-  return sounds_alarming(word) || std::ranges::find(kStateWords, word) != kStateWords.end();
-}
 
 std::size_t count_words(const Tokens& tokens) {
   return std::ranges::count_if(tokens,
@@ -212,7 +119,8 @@ class Miner {
     for (const auto row : live_) {
       const Tokens& tokens = rows_[row];
       for (std::size_t i = 0; i + 1 < tokens.size(); ++i) {
-        const bool subscripted = (tokens[i].after == "(" || tokens[i].after == "[") && tokens[i + 1].is_mask();
+        const bool subscripted =
+            (tokens[i].after == "(" || tokens[i].after == "[") && tokens[i + 1].is_mask();
         if (!subscripted || tokens[i].text.empty() || carries_meaning(tokens[i].text)) continue;
         Tokens plain = tokens;
         plain.erase(plain.begin() + static_cast<std::ptrdiff_t>(i));
@@ -280,17 +188,22 @@ class Miner {
 
 Templates mine_templates(std::span<const std::string_view> shapes) { return Miner(shapes).run(); }
 
-bool fits_template(std::string_view shape, std::string_view text) {
+bool fits_template(std::string_view shape, std::string_view text, std::string& values) {
+  values.clear();
+
   Scanner given{shape};
   Scanner wanted{text};
   while (!wanted.rest.empty()) {
     if (wanted.peek() != kMask) {
-      if (!given.skip(wanted.take(wanted.rest.find(kMask)))) return false;
+      const auto constant = wanted.take(find_near(wanted.rest, kMask));
+      if (!same_text(given.take(constant.size()), constant)) return false;
       continue;
     }
     wanted.take(1);
     const auto token = given.take_while([](char c) { return !is_token_separator(c); });
-    if (token != kMaskText && carries_meaning(token)) return false;
+    if (token == kMaskText) continue;
+    if (carries_meaning(token)) return false;
+    values.append(token).push_back(' ');
   }
   return given.rest.empty();
 }
@@ -304,15 +217,24 @@ std::string display_template(std::string_view text) {
   return shown;
 }
 
-bool sounds_alarming(std::string_view text) {
-  for (Scanner s{text}; !s.rest.empty(); s.take(1)) {
-    const auto word = s.take_while(is_letter);
-    const auto starts_word = [&](std::string_view stem) {
-      return equal_ignoring_case(word.substr(0, stem.size()), stem);
-    };
-    if (word.size() >= 4 && std::ranges::any_of(kAlarmStems, starts_word)) return true;
+std::optional<std::string> common_template(std::string_view a, std::string_view b) {
+  std::string text;
+  std::size_t same_words = 0;
+  std::size_t differences = 0;
+  Scanner ours{a};
+  Scanner theirs{b};
+  while (!ours.rest.empty() && !theirs.rest.empty()) {
+    const Token x = next_token(ours);
+    const Token y = next_token(theirs);
+    const bool same = x.text == y.text;
+    if (x.after != y.after ||
+        (!same && (++differences > 3 || carries_meaning(x.text) || carries_meaning(y.text))))
+      return std::nullopt;
+    same_words += same && !x.is_mask() ? 1 : 0;
+    text.append(same ? x.text : kMaskText).append(x.after);
   }
-  return false;
+  if (!ours.rest.empty() || !theirs.rest.empty() || same_words < differences) return std::nullopt;
+  return text;
 }
 
 }  // namespace backstay

@@ -7,6 +7,11 @@ namespace {
 
 using namespace std::chrono_literals;
 
+bool may_tell_of_repeats(std::string_view message) {
+  return message.size() > 8 && (load_eight(message.data()) == load_eight("message ") ||
+                                load_eight(message.data()) == load_eight("last mes"));
+}
+
 // Undoes a syslog daemon's folding of repeats.
 void unfold_repeats(Record& record) {
   Scanner s{record.message};
@@ -32,16 +37,20 @@ bool is_kmsg_property(std::string_view text) {
 
 }  // namespace
 
-bool TextReader::claim(Line line) {
+bool TextReader::claim(const Line& line) {
   Header header;
-  if (!parse_header(line.text, current_ != nullptr ? current_->first : std::string_view(), header))
-    return false;
+  if (!form_.parse(line.text, header)) {
+    if (!parse_header(line.text, current_ != nullptr ? current_->first : std::string_view(), header))
+      return false;
+    // Where hosts take turns, a form would be used for no second line.
+    if (current_ != nullptr && current_->first == header.host) form_.learn(line.text, header);
+  }
   add(line, header);
   return true;
 }
 
-void TextReader::add(Line line, const Header& header) {
-  if (current_ == nullptr || current_->first != header.host) {
+void TextReader::add(const Line& line, const Header& header) {
+  if (current_ == nullptr || !same_text(current_->first, header.host)) {
     auto found = hosts_.find(header.host);
     if (found == hosts_.end()) found = hosts_.emplace(header.host, Host()).first;
     current_ = &*found;
@@ -50,7 +59,7 @@ void TextReader::add(Line line, const Header& header) {
   deliver(line, header.message, header.uptime);
 }
 
-void TextReader::add_plain(Line line) {
+void TextReader::add_plain(const Line& line) {
   if (is_kmsg_property(line.text) || is_marker(line.text)) return;
   if (current_ == nullptr) current_ = &*hosts_.try_emplace("").first;
   deliver(line, line.text, std::nullopt);
@@ -101,7 +110,7 @@ bool TextReader::is_marker(std::string_view text) {
                              [&](const char* start) { return text.substr(3).starts_with(start); });
 }
 
-void TextReader::deliver(Line line, std::string_view message, std::optional<Duration> uptime) {
+void TextReader::deliver(const Line& line, std::string_view message, const std::optional<Duration>& uptime) {
   Host& host = current_->second;
   Record record{.line = line,
                 .host = current_->first,
@@ -110,7 +119,7 @@ void TextReader::deliver(Line line, std::string_view message, std::optional<Dura
                 .uptime = uptime,
                 .clock = previous_.clock,
                 .section = previous_.clock == Clock::kUptime ? host.boots : 0};
-  if (record.message.starts_with('m') || record.message.starts_with('l')) unfold_repeats(record);
+  if (may_tell_of_repeats(record.message)) unfold_repeats(record);
   host.joiner.add(record, context());
 }
 

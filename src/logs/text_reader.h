@@ -7,6 +7,7 @@
 #include "logs/header.h"
 #include "logs/joiner.h"
 #include "logs/reader.h"
+#include "logs/syslog_form.h"
 
 namespace backstay {
 
@@ -15,13 +16,13 @@ class TextReader final : public Reader {
  public:
   using Reader::Reader;
 
-  bool claim(Line line) override;
+  bool claim(const Line& line) override;
   void finish() override;
 
   // A line with no header. It takes the host and time of the line before, which it may well continue.
-  void add_plain(Line line);
+  void add_plain(const Line& line);
   // A line whose header another reader parsed.
-  void add(Line line, const Header& header);
+  void add(const Line& line, const Header& header);
   // What follows has nothing to do with what came before.
   void forget_previous_line();
 
@@ -38,8 +39,9 @@ class TextReader final : public Reader {
   Stamp complete(const Header& header, Host& host);
   Time dated(Time stamp, Host& host) const;
   bool is_marker(std::string_view text);
-  void deliver(Line line, std::string_view message, std::optional<Duration> uptime);
+  void deliver(const Line& line, std::string_view message, const std::optional<Duration>& uptime);
 
+  SyslogForm form_;
   Hosts hosts_;
   Hosts::value_type* current_ = nullptr;
   Stamp previous_;
