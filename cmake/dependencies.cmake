@@ -11,10 +11,11 @@ find_package(Threads REQUIRED)
 find_package(tl-expected REQUIRED)
 find_package(tsl-robin-map REQUIRED)
 find_package(yaml-cpp REQUIRED)
+find_package(ZLIB REQUIRED)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 set(public_libraries fmt::fmt tl::expected tsl::robin_map Threads::Threads)
 set(private_libraries
   absl::time Boost::headers CLI11::CLI11 LibArchive::LibArchive PkgConfig::re2 PkgConfig::xxhash pugixml::pugixml
-  simdjson::simdjson yaml-cpp)
+  simdjson::simdjson yaml-cpp ZLIB::ZLIB)

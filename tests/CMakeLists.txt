@@ -10,3 +10,5 @@ target_precompile_headers(backstay_tests PRIVATE ${common_headers} <gmock/gmock.
 # Optimizing test bodies triples their compile time and speeds up nothing that matters.
 target_compile_options(backstay_tests PRIVATE -O0)
 gtest_discover_tests(backstay_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+
+add_test(NAME InstallDeps COMMAND tests/tools/install_deps_test.sh WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

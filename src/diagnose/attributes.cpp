@@ -51,13 +51,15 @@ Attributes::Attributes(const std::vector<Story>& stories, const Inventory& inven
   std::unordered_map<std::string, std::vector<std::size_t>> rows;
   for (std::size_t row = 0; row < inventory.hosts.size(); ++row)
     rows[short_host_name(inventory.hosts[row])].push_back(row);
+  std::unordered_map<std::string, std::size_t> namesakes;
+  for (const Story& story : stories) ++namesakes[short_host_name(story.host)];
   std::vector<bool> logged(inventory.hosts.size());
   std::vector<std::string> unlisted;
   for (std::size_t host = 0; host < stories.size(); ++host) {
     const std::string& name = stories[host].host;
     auto matches = rows[short_host_name(name)];
-    // With one row of that name, a different domain is only another network's name for the host.
-    if (matches.size() > 1)
+    // With one row and one host of that name, a different domain is only another network's name for the host.
+    if (matches.size() > 1 || namesakes[short_host_name(name)] > 1)
       std::erase_if(matches, [&](auto row) { return !same_host(inventory.hosts[row], name); });
     if (matches.size() == 1) {
       row_of_[host] = matches.front();

@@ -23,6 +23,12 @@ struct Anchor {
   bool can_move_clock = true;  // otherwise it only confirms
 };
 
+// Clocks are wrong by minutes, zones or years. An entry that seems days or months early is more likely just
+// old.
+bool looks_old(const Source& bmc, Time logged, Time time) {
+  return bmc.has_dates() && time - logged > 26h && time - logged < std::chrono::days(330);
+}
+
 void add_shared_faults(const Source& bmc, const Story& story, std::vector<Anchor>& anchors) {
   for (const Source& source : story.sources) {
     if (source.channel != Channel::kSystem || !source.shift) continue;
@@ -32,35 +38,41 @@ void add_shared_faults(const Source& bmc, const Story& story, std::vector<Anchor
         const Time time = source.start_of(theirs);
         // An old fault of the same kind is common, so only the newest may move the clock.
         const bool newest = ours.last >= last_fault(bmc)->first && theirs.last >= last_fault(source)->first;
-        anchors.push_back({ours.first, time, time - kInStep, source.aligned(theirs.last) + kInStep, newest});
+        anchors.push_back({ours.first, time, time - kInStep, source.aligned(theirs.last) + kInStep,
+                           newest && !looks_old(bmc, ours.first, time)});
       }
     }
   }
 }
 
+// Whether a BMC's last fault is its host's part in a moment of the fleet.
+bool belongs_to(const Moment& moment, const Source& bmc, const Burst& fault, const Story& story,
+                const FleetTime& fleet) {
+  const bool same_glyph = moment.glyphs.contains(fault.glyph);
+  const bool is_death = marks_death(*fault.glyph);
+  if (!same_glyph && !moment.glyphs.empty() && looks_old(bmc, fault.first, moment.time)) return false;
+  const auto stop = story.presence ? story.presence->stop_between(moment.time, moment.time) : std::nullopt;
+  const bool stopped_early = stop && stop->last_word < fleet.horizon.value() - 5min;
+  if ((stop && is_death) || (stopped_early && same_glyph)) return true;
+  const bool outlived_it = story.presence && is_death;
+  return same_glyph && !outlived_it && (!bmc.has_dates() || is_zone_or_year_apart(fault.first, moment.time));
+}
+
 void add_crash(const Source& bmc, const Story& story, const FleetTime& fleet, std::vector<Anchor>& anchors) {
   const Burst* fault = last_fault(bmc);
   if (fault == nullptr) return;
-  for (const Moment& moment : fleet.moments) {
-    const auto stop = story.presence ? story.presence->stop_between(moment.time, moment.time) : std::nullopt;
-    const bool same_glyph = moment.glyphs.contains(fault->glyph);
-    const bool outlived = story.presence && !stop && marks_death(*fault->glyph);
-    const bool died_then = stop && (marks_death(*fault->glyph) ||
-                                    (same_glyph && stop->last_word < fleet.horizon.value() - 5min));
-    const bool looks_misset =
-        same_glyph && (!bmc.has_dates() || is_zone_or_year_apart(fault->first, moment.time));
-    if (died_then || (looks_misset && !outlived)) {
-      anchors.push_back({fault->first, moment.time, moment.time - kInStep, moment.time + kInStep});
-      // A death at its own, nearby time is no reason to move a clock.
-      if (stop && abs(fault->first - stop->last_word) <= kInStep)
-        anchors.back().earliest = stop->last_word - kInStep;
-      return;
-    }
-  }
-  if (!story.presence || !marks_death(*fault->glyph)) return;
-  for (const Stop& stop : story.presence->stops) {
-    anchors.push_back({fault->first, stop.last_word, stop.last_word - kInStep,
-                       stop.next_boot.value_or(stop.last_word + story.presence->reach()), false});
+  const auto stops = story.presence ? std::span(story.presence->stops) : std::span<const Stop>();
+  const auto moment = std::ranges::find_if(
+      fleet.moments, [&](const Moment& m) { return belongs_to(m, bmc, *fault, story, fleet); });
+  if (moment != fleet.moments.end())
+    anchors.push_back({fault->first, moment->time, moment->time - kInStep, moment->time + kInStep});
+  // A death logged as the host's own log stops is no reason to move a clock. With a moment to go by, it must
+  // be close.
+  for (const Stop& stop : marks_death(*fault->glyph) ? stops : std::span<const Stop>()) {
+    const Time latest = moment != fleet.moments.end()
+                            ? stop.last_word + kInStep
+                            : stop.next_boot.value_or(stop.last_word + story.presence->reach());
+    anchors.push_back({fault->first, stop.last_word, stop.last_word - kInStep, latest, false});
   }
 }
 

@@ -51,7 +51,13 @@ std::optional<Duration> zone_from_own_logs(const Story& story) {
 
 // A host that keeps another zone than its peers shows the fleet's fault whole hours away.
 std::optional<Duration> zone_from_fleet(const Story& story, const FleetTime& fleet) {
-  for (const Moment& moment : fleet.moments) {
+  for (const Moment& moment : story.presence ? std::span(fleet.moments) : std::span<const Moment>()) {
+    // If its log starts or ends when theirs do, its clock agrees, and an hourly job struck twice.
+    const auto agrees = [](Time ours, std::optional<Time> theirs) {
+      return theirs && abs(ours - *theirs) < 20min;
+    };
+    if (agrees(story.presence->first, moment.logs_start) || agrees(story.presence->last, moment.logs_end))
+      continue;
     for (const Source& source : story.sources) {
       const Burst* fault = is_local(source) ? last_fault(source) : nullptr;
       if (fault == nullptr || !moment.glyphs.contains(fault->glyph)) continue;

@@ -23,23 +23,31 @@ bool is_warning(const Event& event) {
          event.glyph().role != Role::kContext;
 }
 
-void join_facility_group(Group& group, const std::vector<Story>& stories) {
+struct Warning {
+  const Event* event = nullptr;
+  std::size_t host = 0;
+
+  Time time() const { return event->first; }
+};
+
+// `warnings` are in the order of time.
+void join_facility_group(Group& group, const std::vector<Warning>& warnings) {
   const Category category = group.lead().glyph->category;
   if (!group.start || (category != Category::kPower && category != Category::kCooling)) return;
-  const Time start = *group.start - 30s;
+  if (group.kind == Group::Kind::kOneHost && group.end != group.start) return;
   const Time end = *group.end + (category == Category::kCooling ? 15min : 30s);
+  std::set<std::size_t> hosts = group.affected();
   std::vector<Episode> found;
-  for (std::size_t host = 0; host < stories.size(); ++host) {
-    const auto event = std::ranges::find_if(stories[host].events, [&](const Event& e) {
-      const bool same = e.glyph().category == category ||
-                        (category == Category::kCooling && e.glyph().category == Category::kGpuThermal);
-      return same && is_warning(e) && e.first >= start && e.first <= end;
-    });
-    if (event != stories[host].events.end() && !group.affected().contains(host))
-      found.push_back(episode_of(*event, host));
+  for (auto warning = std::ranges::lower_bound(warnings, *group.start - 30s, {}, &Warning::time);
+       warning != warnings.end() && warning->time() <= end; ++warning) {
+    const Category theirs = warning->event->glyph().category;
+    const bool same =
+        theirs == category || (category == Category::kCooling && theirs == Category::kGpuThermal);
+    if (same && hosts.insert(warning->host).second)
+      found.push_back(episode_of(*warning->event, warning->host));
   }
   // One host's fault and one other host's warning are more likely chance.
-  if (group.kind == Group::Kind::kOneHost && (found.size() < 2 || group.end != group.start)) return;
+  if (group.kind == Group::Kind::kOneHost && found.size() < 2) return;
   if (group.kind == Group::Kind::kOneHost) group.kind = Group::Kind::kSlow;
   for (Episode& episode : found) group.add(std::move(episode));
 }
@@ -66,14 +74,18 @@ std::optional<Group> find_coincidence(std::string_view glyph, std::vector<Tick> 
 }  // namespace
 
 void add_shared_warnings(std::vector<Group>& groups, const std::vector<Story>& stories, Duration span) {
-  for (Group& group : groups) join_facility_group(group, stories);
+  std::vector<Warning> warnings;
   std::map<std::string_view, std::vector<Tick>> by_glyph;
   for (std::size_t host = 0; host < stories.size(); ++host) {
     for (const Event& event : stories[host].events) {
-      if (is_warning(event) && !is_booting(stories[host], event.first))
+      if (!is_warning(event)) continue;
+      warnings.push_back({&event, host});
+      if (!is_booting(stories[host], event.first))
         by_glyph[event.glyph().name].push_back({event.first, host});
     }
   }
+  std::ranges::stable_sort(warnings, {}, &Warning::time);
+  for (Group& group : groups) join_facility_group(group, warnings);
   for (auto& [glyph, ticks] : by_glyph) {
     auto group = find_coincidence(glyph, std::move(ticks), stories, span);
     if (group && !is_during_incident(groups, *group->start)) groups.push_back(*std::move(group));

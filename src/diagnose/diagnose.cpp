@@ -128,18 +128,21 @@ void analyse(std::vector<Story>& stories, const Inventory& inventory, const Cata
   const Coverage coverage = coverage_of(stories);
   const Attributes attributes(stories, inventory, diagnosis.warnings);
   const ClueFinder finder(stories, coverage.span);
-  const auto groups = find_groups(stories, catalog, attributes, coverage.span);
+  auto groups = find_groups(stories, catalog, attributes, coverage.span);
+  std::ranges::stable_sort(groups, std::greater(),
+                           [](const Group& group) { return group.affected().size() + group.silent.size(); });
   for (const Group& group : groups) {
     const bool alone = group.kind == Group::Kind::kOneHost;
+    const bool search = diagnosis.incidents.size() < kMaxGroupsSearched;
     diagnosis.incidents.push_back(
-        make_incident(group, alone ? Clues() : finder.find(group), stories, attributes));
+        make_incident(group, alone ? Clues() : finder.find(group), stories, search ? &attributes : nullptr));
   }
   for (const auto& clues : finder.outbreaks(groups)) {
     Group group;
     group.kind = Group::Kind::kCoincidence;
     group.start = clues.front().time;
     group.end = clues.back().time;
-    diagnosis.incidents.push_back(make_incident(group, {.shared = clues}, stories, attributes));
+    diagnosis.incidents.push_back(make_incident(group, {.shared = clues}, stories, &attributes));
   }
   sort_by_importance(diagnosis.incidents, coverage.end);
   diagnosis.notices = find_notices(stories, groups);

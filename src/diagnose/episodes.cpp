@@ -10,7 +10,6 @@ namespace {
 using namespace std::chrono_literals;
 using enum Category;
 
-constexpr Duration kEpisodeGap = 10min;
 constexpr Duration kDay = 24h;
 
 bool is_one_of(Category category, std::initializer_list<Category> group) {

@@ -8,6 +8,9 @@
 
 namespace backstay {
 
+// Faults on one host that are further apart have nothing to do with each other.
+inline constexpr Duration kEpisodeGap = std::chrono::minutes(10);
+
 // One fault on one host, with what led up to it and what followed.
 struct Episode {
   std::size_t host = 0;              // an index into the stories

@@ -50,9 +50,7 @@ Folder::Folder(Workbench& bench, const Origin& origin, const Record& first)
               .clock = first.clock,
               .section = first.section,
               .first = first.time,
-              .last = first.time} {
-  if (first.channel == Channel::kSystem) shapes_.reserve(kUsualShapes);
-}
+              .last = first.time} {}
 
 void Folder::add(const Record& record) {
   if (record.repeats_previous) {
@@ -67,6 +65,7 @@ void Folder::add(const Record& record) {
   if (found == shapes_.end()) {
     if (is_plain(record) && unknown_.note_by_template(shape, record, bench_.catalog()))
       return advance_clock(record);
+    if (shapes_.size() == 4) shapes_.reserve(kUsualShapes);
     found = shapes_.emplace(hash, Known{bench_.candidates(shape, hash)}).first;
   }
 
@@ -118,8 +117,8 @@ void Folder::add_match(const Record& record, Match match) {
   });
   if (open != bursts.rend()) {
     // A device's own report of an error that its port just announced is that error again.
-    if (record.lines.empty() || open->more.size() + open->count != 1 || record.time > open->first + 1s)
-      open->count += count;
+    const bool only_announced = open->count == 1 && open->more.empty() && record.time <= open->first + 1s;
+    if (record.lines.empty() || !only_announced) open->count += count;
     keep_further_lines(record, *open);
     open->first = std::min(open->first, record.time);
     open->last = std::max(open->last, record.time);
@@ -190,7 +189,9 @@ void Folder::add_pci_device(const Record& record) {
 void Folder::advance_clock(const Record& record) {
   if (record.uptime && source_.has_dates()) note_boot(record.time - *record.uptime);
   ++source_.records;
-  source_.longest_gap = std::max(source_.longest_gap, record.time - source_.last);
+  // The time that a host was down is no habit of silence.
+  const bool is_boot = previous_burst_ && source_.bursts[*previous_burst_].glyph->name == kKernelStart;
+  if (!is_boot) source_.longest_gap = std::max(source_.longest_gap, record.time - source_.last);
   source_.first = std::min(source_.first, record.time);
   if (record.time >= source_.last) {
     source_.last = record.time;

@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 #include <set>
+#include <unordered_set>
 
 #include "base/text.h"
 
@@ -61,7 +62,7 @@ bool is_reported(const PciAddress& gpu, const Story& story) {
 
 struct Peers {
   std::size_t count = 0;
-  std::bitset<256> other_buses;  // of the first
+  std::unordered_set<std::bitset<256>> other_buses;
 };
 
 // The GPUs that the commonest fuller layout has and this listing lacks. A few hosts of a smaller model differ
@@ -74,8 +75,11 @@ Layout missing_gpus(const Source& listing, const Story& story, const std::map<La
     if (layout.size() <= own.size() || group.count <= peers || !std::ranges::includes(layout, own)) continue;
     Layout missing;
     std::ranges::set_difference(layout, own, std::inserter(missing, missing.end()));
-    const bool is_rule = group.count >= 2 * layouts.at(own).count && 2 * missing.size() < layout.size() &&
-                         (group.other_buses ^ listing.other_buses).count() <= 3 * missing.size();
+    const bool is_rule =
+        group.count >= 2 * layouts.at(own).count && 2 * missing.size() < layout.size() &&
+        std::ranges::any_of(
+            group.other_buses,
+            [&](const auto& buses) { return (buses ^ listing.other_buses).count() <= 3 * missing.size(); });
     if (!is_rule) std::erase_if(missing, [&](const PciAddress& gpu) { return !is_reported(gpu, story); });
     if (missing.empty()) continue;
     best = missing;
@@ -96,9 +100,23 @@ struct Testimony {
   const Event*& of(Channel channel) { return by_channel[static_cast<std::size_t>(channel)]; }
 };
 
+// When the driver last said that this GPU was gone; failing that, when anything last pointed at it.
+std::optional<Time> time_of_loss(const PciAddress& gpu, const Story& story) {
+  const Event* latest = nullptr;
+  for (const Event& event : story.events) {
+    if (!event.is_timed() || !points_at(*event.burst, gpu, story)) continue;
+    if (latest == nullptr || event.is("gpu.off_bus") || !latest->is("gpu.off_bus")) latest = &event;
+  }
+  return latest != nullptr ? std::optional(latest->first) : std::nullopt;
+}
+
 Testimony hear(const PciAddress& gpu, const Story& story) {
   Testimony testimony;
+  const auto loss = time_of_loss(gpu, story);
   for (const Event& event : story.events) {
+    // An error on the same GPU months ago witnesses nothing.
+    if (loss && event.is_timed() && (event.last < *loss - kEpisodeGap || event.first > *loss + kEpisodeGap))
+      continue;
     const auto note = [&](const Event& told) {
       if (!points_at(*told.burst, gpu, story)) return;
       testimony.of(told.source->channel) = &event;
@@ -133,8 +151,9 @@ void name_witnesses(Episode& episode, Testimony testimony) {
   // A BMC may say in so many words that a GPU is gone, but name it by its slot.
   for (const Event* event : episode.events) {
     const auto note = [&](const Event& told) {
-      const bool has_address = parse_pci_address(told.burst->component).has_value();
-      if (told.glyph().category == Category::kGpuOffBus && !has_address)
+      const auto& part = told.burst->component;
+      if (told.glyph().category == Category::kGpuOffBus &&
+          (!parse_pci_address(part) || may_be_same_component(part, episode.component)))
         testimony.of(told.source->channel) = event;
     };
     note(*event);
@@ -154,7 +173,9 @@ void mark_absent_gpus(std::vector<Story>& stories, const Catalog& catalog) {
   for (const Story& story : stories) {
     for (const Source& source : story.sources) {
       if (source.channel != Channel::kPciTree) continue;
-      ++layouts.try_emplace(gpus_in(source), Peers{.other_buses = source.other_buses}).first->second.count;
+      Peers& peers = layouts[gpus_in(source)];
+      ++peers.count;
+      peers.other_buses.insert(source.other_buses);
     }
   }
   for (Story& story : stories) {

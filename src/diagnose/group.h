@@ -9,6 +9,10 @@
 
 namespace backstay {
 
+// A search for silent hosts or for a common cause looks at the whole fleet, so only the largest groups get
+// one.
+inline constexpr std::size_t kMaxGroupsSearched = 64;
+
 // An incident in the making: episodes that have one cause.
 class Group {
  public:

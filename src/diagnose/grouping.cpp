@@ -5,6 +5,8 @@
 #include <map>
 #include <tuple>
 
+#include "diagnose/timeline.h"
+
 namespace backstay {
 namespace {
 
@@ -24,7 +26,7 @@ bool spreads(Category family) { return family == Category::kAttestation || famil
 
 Duration longest_pause(Category family) {
   if (family == Category::kAttestation) return 3h;
-  return family == Category::kCooling ? 30min : 60min;
+  return family == Category::kCooling ? 30min : 120min;
 }
 
 std::vector<Run> split_at_gaps(Run run, Duration gap) {
@@ -48,6 +50,9 @@ Group make_group(Kind kind, Run run) {
   Group group;
   group.kind = kind;
   for (Episode& episode : run) group.add(std::move(episode));
+  // The first episode stands for the group while others are tried against it. Among ties, that must not go by
+  // name.
+  std::swap(group.episodes.front(), group.episodes[&group.typical() - group.episodes.data()]);
   return group;
 }
 
@@ -56,6 +61,22 @@ bool is_storm(const Run& run, std::size_t chain_hosts) {
   if (hosts == 2) return chain_hosts == 2 && width_of(run) <= 10s;
   const bool sharp = hosts >= 5 && run[run.size() * 3 / 4].start() - run[run.size() / 4].start() <= 10s;
   return hosts >= kLeastHosts && (sharp || (width_of(run) <= 2min && hosts * 10 >= chain_hosts * 3));
+}
+
+// On a large fleet some faults never pause. Takes out a few seconds that hold far more than their share.
+std::optional<Run> take_spike(Run& run) {
+  constexpr Duration kWidth = 5s;
+  if (width_of(run) <= 2min) return std::nullopt;
+  std::vector<Tick> ticks;
+  for (const Episode& episode : run) ticks.push_back({episode.start(), episode.host});
+  const auto spike = densest(ticks, kWidth);
+  const double usual = static_cast<double>(run.size() - spike.size()) * kWidth / width_of(run);
+  if (static_cast<double>(count_hosts(spike)) < 8 + 10 * usual || spike.size() == run.size())
+    return std::nullopt;
+  const auto first = run.begin() + (spike.data() - ticks.data());
+  Run taken(std::make_move_iterator(first), std::make_move_iterator(first + std::ssize(spike)));
+  run.erase(first, first + std::ssize(spike));
+  return taken;
 }
 
 // Whether so many of a family's episodes would hardly fall so close together by chance.
@@ -96,7 +117,11 @@ class Grouper {
       const Kind kind = width_of(chain) <= 30s ? Kind::kStorm : Kind::kSlow;
       return groups_.push_back(make_group(kind, std::move(chain)));
     }
-    auto clusters = split_at_gaps(std::move(chain), 30s);
+    std::vector<Run> clusters;
+    for (Run& cluster : split_at_gaps(std::move(chain), 30s)) {
+      while (auto spike = take_spike(cluster)) clusters.push_back(*std::move(spike));
+      clusters.push_back(std::move(cluster));
+    }
     // Wave after wave is one roll-out, not many storms.
     const bool in_waves =
         std::ranges::count_if(clusters, [&](const Run& run) { return is_storm(run, hosts); }) >= 4;
@@ -109,7 +134,8 @@ class Grouper {
       }
     }
     std::erase_if(rest, [&](const Episode& episode) { return join_as_straggler(episode); });
-    for (Run& run : split_at_gaps(std::move(rest), 60min)) {
+    std::ranges::stable_sort(rest, {}, &Episode::start);
+    for (Run& run : split_at_gaps(std::move(rest), in_waves ? 120min : 60min)) {
       if (hosts_of(run).size() >= kLeastHosts && (in_waves || is_concentrated(run, in_family, span_))) {
         groups_.push_back(make_group(Kind::kSlow, std::move(run)));
       } else {

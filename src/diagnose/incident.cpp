@@ -156,7 +156,7 @@ Confidence confidence_of(const Group& group, const Incident& incident) {
 }  // namespace
 
 Incident make_incident(const Group& group, const Clues& clues, const std::vector<Story>& stories,
-                       const Attributes& attributes) {
+                       const Attributes* attributes) {
   std::set<std::size_t> affected = group.affected();
   std::set<std::size_t> survivors;
   for (const Clue& clue : clues.chapters) survivors.insert(clue.host);
@@ -173,22 +173,22 @@ Incident make_incident(const Group& group, const Clues& clues, const std::vector
                     .survivors = names_of(survivors, stories),
                     .silent = names_of(silent, stories),
                     .signatures = find_signatures(group, clues, stories),
-                    .searched_for_common_cause = failed.size() > 1,
+                    .searched_for_common_cause = failed.size() > 1 && attributes != nullptr,
                     .evidence = gather_evidence(group, clues, stories)};
   cite_last_words(silent, stories, incident.evidence);
   if (failed.size() == 1) incident.host = stories[*failed.begin()].host;
   if (!group.episodes.empty()) take_verdict(group, incident);
   if (incident.searched_for_common_cause)
-    incident.common_causes = attributes.common_causes(failed, group.start);
+    incident.common_causes = attributes->common_causes(failed, group.start);
   incident.confidence = confidence_of(group, incident);
-  put_into_words(
-      {.group = group,
-       .clues = clues,
-       .stories = stories,
-       .failed_hosts = failed.size(),
-       .has_inventory = attributes.has_inventory(),
-       .unlogged_taken_as_healthy = failed.size() > 1 && attributes.assumes_unlogged_are_healthy(failed)},
-      incident);
+  put_into_words({.group = group,
+                  .clues = clues,
+                  .stories = stories,
+                  .failed_hosts = failed.size(),
+                  .has_inventory = attributes != nullptr && attributes->has_inventory(),
+                  .unlogged_taken_as_healthy =
+                      incident.searched_for_common_cause && attributes->assumes_unlogged_are_healthy(failed)},
+                 incident);
   return incident;
 }
 

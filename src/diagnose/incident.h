@@ -9,8 +9,9 @@
 
 namespace backstay {
 
-// The finished account of a group: who, why, the evidence and the words.
+// The finished account of a group: who, why, the evidence and the words. With no attributes, no common cause
+// is sought.
 Incident make_incident(const Group& group, const Clues& clues, const std::vector<Story>& stories,
-                       const Attributes& attributes);
+                       const Attributes* attributes);
 
 }  // namespace backstay

@@ -94,6 +94,7 @@ class Finder {
   // The times of these hosts' faults within a minute of the moment, whose glyphs it is given.
   std::vector<Time> faults_near(std::span<const Tick> run, Moment& moment) const {
     std::vector<Time> times;
+    note_coverage(run, moment);
     for (const Tick& tick : run) {
       for (const Fault& fault : faults_[tick.host]) {
         if (std::chrono::abs(fault.time - moment.time) > 1min) continue;
@@ -102,6 +103,19 @@ class Finder {
       }
     }
     return times;
+  }
+
+  void note_coverage(std::span<const Tick> run, Moment& moment) const {
+    std::vector<Time> firsts;
+    std::vector<Time> lasts;
+    for (const Tick& tick : run) {
+      if (!stories_[tick.host].presence) continue;
+      firsts.push_back(stories_[tick.host].presence->first);
+      lasts.push_back(stories_[tick.host].presence->last);
+    }
+    if (firsts.empty()) return;
+    moment.logs_start = median(firsts);
+    moment.logs_end = median(lasts);
   }
 
   // Most hosts that stop then are these, and some log goes on.

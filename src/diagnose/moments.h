@@ -11,7 +11,9 @@ namespace backstay {
 struct Moment {
   Time time;
   std::size_t hosts = 0;
-  std::set<const Glyph*> glyphs;  // logged at this time by a clock that agrees
+  std::set<const Glyph*> glyphs;   // logged at this time by a clock that agrees
+  std::optional<Time> logs_start;  // the medians for its hosts
+  std::optional<Time> logs_end;
 };
 
 // The largest first. Uses each story's presence.

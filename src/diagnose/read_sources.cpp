@@ -34,12 +34,14 @@ class FoldingSink final : public LogSink {
   void warn(std::string message) override { warnings_.add(message); }
 
   void end() override {
-    for (Folder& folder : folders_) {
+    if (read_.sources.empty()) read_.sources.reserve(folders_.size());
+    for (; !folders_.empty(); folders_.pop_front()) {
+      Folder& folder = folders_.front();
       if (folder.overflowed())
         warn("has too many kinds of unknown line; the oldest were left out of the search for clues");
       read_.sources.push_back(folder.finish());
     }
-    folders_.clear();
+
     by_host_.clear();
     current_ = nullptr;
   }

@@ -17,8 +17,9 @@ struct Limits {
   std::size_t other_incidents = 5;
   std::size_t notices = 4;
   std::size_t host_list_bytes = 60;
+  bool all = false;
 };
-constexpr Limits kNoLimits{1000, 1000, 1000, 1000, 1000, 100'000};
+constexpr Limits kNoLimits{1000, 1000, 1000, 1000, 1000, 100'000, true};
 
 std::string when(const Incident& incident) {
   return incident.start ? format_time(std::chrono::floor<std::chrono::seconds>(*incident.start))
@@ -37,7 +38,7 @@ std::string_view without_header(std::string_view text) {
 }
 
 void write_citations(Page& page, std::string_view label, const std::vector<Evidence>& evidence,
-                     std::size_t limit) {
+                     std::size_t limit, bool all) {
   for (const Evidence& item : std::span(evidence).first(std::min(limit, evidence.size()))) {
     const std::string host = item.host.empty() || contains(item.file, item.host) ? "" : item.host + ", ";
     const std::string count = item.count > 1 ? fmt::format(" x{}", with_commas(item.count)) : "";
@@ -45,8 +46,7 @@ void write_citations(Page& page, std::string_view label, const std::vector<Evide
     page.field(std::exchange(label, ""),
                fmt::format("{}{}:{}{}", host, item.file == "-" ? "stdin" : item.file, item.line, meaning));
     page.quote(item.note.empty() ? without_header(item.text) : item.note);
-    // Only the first citation goes on, unless there is room for all.
-    const bool in_full = &item == &evidence.front() || limit > evidence.size() + 10;
+    const bool in_full = &item == &evidence.front() || all;
     for (std::size_t i = 0; in_full && i < std::min<std::size_t>(item.more.size(), limit + 1); ++i)
       page.quote(item.more[i].message);
   }
@@ -66,9 +66,9 @@ void write_evidence(Page& page, const Incident& incident, const Limits& limits) 
         incident.survivors.size() == 1 ? "Survivor" : "Survivors",
         fmt::format("{} logged one more chapter:", some_hosts(incident.survivors, limits.host_list_bytes)),
         Style::kCaution);
-    write_citations(page, "", chapter, limits.chapter_lines);
+    write_citations(page, "", chapter, limits.chapter_lines, limits.all);
   }
-  write_citations(page, "Evidence", others, limits.fault_lines - (chapter.empty() ? 0 : 2));
+  write_citations(page, "Evidence", others, limits.fault_lines - (chapter.empty() ? 0 : 2), limits.all);
 }
 
 void write_signatures(Page& page, const Incident& incident, const Limits& limits) {
@@ -102,7 +102,7 @@ void write_incident(Page& page, const Incident& incident, const Limits& limits) 
     page.field("Common", "No common cause among the attributes known.");
   }
   if (!incident.witnesses.empty()) page.field("Witnesses", join(incident.witnesses, ", "));
-  if (incident.searched_for_common_cause) write_signatures(page, incident, limits);
+  if (incident.affected.size() + incident.silent.size() > 1) write_signatures(page, incident, limits);
   write_evidence(page, incident, limits);
   page.field("Next", incident.action, Style::kBold);
   std::string_view label = "Unknown";

@@ -11,7 +11,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t kLeastHosts = 3;
-constexpr std::size_t kMaxGroupsSearched = 64;
 
 // Judges whether a log that ends at an incident would have gone on had its host lived. Logs also end because
 // their host had nothing to say, so this takes one of three kinds of proof.
@@ -25,6 +24,11 @@ class Peers {
       ends_.push_back(presence->last);
       if (presence->last > end_) going_on_.push_back(presence->last);
     }
+    // A stray log or two that ends later, collected late or with a wrong date, is no measure for all the
+    // others.
+    if (going_on_.size() * 4 < ends_.size() &&
+        (going_on_.size() < kLeastHosts || going_on_.size() * 10 < ends_.size()))
+      going_on_.clear();
     if (going_on_.empty()) return;
     horizon_ = median(going_on_);
     scatter_ = horizon_ - quantile(going_on_, 0.1);
@@ -42,7 +46,7 @@ class Peers {
     // It came back by itself, but with no shutdown before and straight after the incident.
     if (stop->next_boot) return stop->last_word >= start_ - 5min || *stop->next_boot <= end_ + 20min;
     if (going_on_.empty()) return false;
-    return breaks_own_habit(presence) || breaks_peers_habit(presence) ||
+    return breaks_own_habit(presence) || peers_end_together() ||
            (crowded_ && presence.last >= start_ - std::max<Duration>(window_, 1min));
   }
 
@@ -53,11 +57,13 @@ class Peers {
   }
 
  private:
-  // The logs that go on all end at about one time, and none of this many would end so far before it.
-  bool breaks_peers_habit(const Presence& presence) const {
+  // The logs that go on all end at about one time, and none of this many would end as early as the incident.
+  bool peers_end_together() const {
+    // Were the ends exponentially spread, the median and the first decile would be 1.6 mean gaps apart, and
+    // one fleet in twenty would have an end more than log(20 n) mean gaps early.
     const double tails = std::log(20.0 * static_cast<double>(ends_.size())) / 1.6;
     return going_on_.size() >= kLeastHosts &&
-           horizon_ - presence.last > std::max(scatter_ * tails, 1.0 * Duration(1min));
+           horizon_ - end_ > std::max(scatter_ * tails, 1.0 * Duration(1min));
   }
 
   // Many more logs end with the incident than just before or just after it.
@@ -70,6 +76,7 @@ class Peers {
     const double usual =
         std::max(count(from - window_, from), count(end_, end_ + window_)) * (end_ - from) / window_;
     const bool most_go_on = static_cast<double>(going_on_.size()) >= 4 * count(Time::min(), from);
+    // Where many logs end early anyway, a handful more is no sign.
     return count(from, end_) > 4 * usual + (most_go_on ? 0 : 4);
   }
 
@@ -136,6 +143,14 @@ void add_to_group(Group& group, const std::vector<Group>& groups, const std::vec
     if (silent.size() < 2) return;
     group.kind = Group::Kind::kStorm;
   }
+  // Over hours, hosts also stop for reasons of their own.
+  std::erase_if(silent, [&](auto host) {
+    return group.kind == Group::Kind::kSlow &&
+           std::ranges::none_of(group.episodes, [&](const Episode& episode) {
+             const auto stop = stories[host].presence->stop_between(episode.start(), episode.start() + 5min);
+             return stop && (*group.end - start < 1h || stop->last_word > episode.start() - 5min);
+           });
+  });
   group.silent = std::move(silent);
 }
 
@@ -154,7 +169,9 @@ std::optional<Group> find_mass_silence(const std::vector<Group>& groups, const s
     if (run.size() < kLeastHosts) break;
     const Time time = quantile(times_of(run), 0.9);
     const Peers peers(stories, failed, time, time);
-    if (peers.going_on() == 0 || peers.horizon() - time < 10min || is_during_incident(groups, time)) continue;
+    if (peers.going_on() < kLeastHosts || peers.going_on() * 4 < peers.all() ||
+        peers.horizon() - time < 10min || is_during_incident(groups, time))
+      continue;
     const auto sure = std::ranges::count_if(run, [&](const Tick& tick) {
       const Presence& presence = *stories[tick.host].presence;
       return peers.is_silent(presence) &&

@@ -13,6 +13,9 @@
 
 namespace backstay {
 
+inline constexpr std::string_view kKernelStart = "host.kernel_start";
+inline constexpr std::string_view kOsShutdown = "host.os_shutdown";
+
 // The work that an event belongs to. Folding never crosses it.
 struct JobContext {
   std::string job;

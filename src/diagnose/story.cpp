@@ -28,22 +28,36 @@ std::vector<Time> times_of(const Story& story, std::string_view glyph) {
   return times;
 }
 
-void add_reboots(const Source& source, Presence& presence) {
+bool is_own_dated_log(const Source& source) {
+  return source.channel == Channel::kSystem && source.has_dates();
+}
+
+// The last word before a boot, in whichever log has the latest: one that goes on past it, or one rotated at
+// it.
+std::optional<Time> last_word_before(Time boot, const Story& story) {
+  std::optional<Time> last;
+  for (const Source& source : story.sources) {
+    if (!is_own_dated_log(source)) continue;
+    if (source.aligned(source.last) < boot) last = std::max(last, std::optional(source.aligned(source.last)));
+    for (const Burst& burst : source.bursts) {
+      if (burst.glyph->name == kKernelStart && burst.quiet_since &&
+          std::chrono::abs(source.aligned(burst.first) - boot) < 1min) {
+        last = std::max(last, std::optional(source.aligned(*burst.quiet_since)));
+      }
+    }
+  }
+  return last;
+}
+
+void add_reboots(const Source& source, const Story& story, Presence& presence) {
   for (const Time boot : source.boots) presence.boots.push_back(source.aligned(boot));
   for (const Burst& burst : source.bursts) {
     if (burst.glyph->name != kKernelStart) continue;
     const Time boot = source.aligned(burst.first);
     presence.boots.push_back(boot);
-    if (!burst.quiet_since) continue;
-    // Several files may show one reboot. The chattiest knows best when the host was last alive.
-    const Time last_word = source.aligned(*burst.quiet_since);
-    const auto same = std::ranges::find_if(
-        presence.stops, [&](const Stop& stop) { return std::chrono::abs(*stop.next_boot - boot) < 1min; });
-    if (same == presence.stops.end()) {
-      presence.stops.push_back({last_word, boot});
-    } else {
-      same->last_word = std::max(same->last_word, last_word);
-    }
+    const auto is_same = [&](const Stop& stop) { return std::chrono::abs(*stop.next_boot - boot) < 1min; };
+    if (std::ranges::any_of(presence.stops, is_same)) continue;
+    if (const auto last_word = last_word_before(boot, story)) presence.stops.push_back({*last_word, boot});
   }
 }
 
@@ -78,7 +92,7 @@ bool merge_into_copy(std::vector<Event>& events, const Event& event) {
 
 }  // namespace
 
-Duration Presence::reach() const { return std::max<Duration>(5min, longest_gap * 3 / 2); }
+Duration Presence::reach() const { return std::clamp<Duration>(longest_gap * 3 / 2, 5min, 6h); }
 
 std::optional<Stop> Presence::stop_between(Time start, Time end) const {
   for (const Stop& stop : stops) {
@@ -117,7 +131,7 @@ std::vector<Story> gather_stories(std::vector<Source> sources, const std::vector
 std::optional<Presence> presence_of(const Story& story) {
   std::optional<Presence> presence;
   for (const Source& source : story.sources) {
-    if (source.channel != Channel::kSystem || !source.has_dates()) continue;
+    if (!is_own_dated_log(source)) continue;
     if (!presence)
       presence = Presence{.first = source.aligned(source.first), .last = source.aligned(source.last)};
     presence->first = std::min(presence->first, source.aligned(source.first));
@@ -126,7 +140,7 @@ std::optional<Presence> presence_of(const Story& story) {
       presence->records = source.records;
       presence->longest_gap = source.longest_gap;
     }
-    add_reboots(source, *presence);
+    add_reboots(source, story, *presence);
   }
   if (!presence) return presence;
   presence->stops.push_back({presence->last, std::nullopt});

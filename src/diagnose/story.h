@@ -10,10 +10,6 @@
 
 namespace backstay {
 
-// The glyphs that the analysis asks for by name.
-inline constexpr std::string_view kKernelStart = "host.kernel_start";
-inline constexpr std::string_view kOsShutdown = "host.os_shutdown";
-
 // A burst in its host's story, on the common clock, with its copies in other sources merged in.
 struct Event {
   const Source* source = nullptr;

@@ -52,7 +52,8 @@ bool UnknownLines::note_by_template(std::string_view shape, const Record& record
 }
 
 std::uint32_t UnknownLines::find_or_add(std::string_view shape, std::uint64_t hash) {
-  if (entries_.empty()) {
+  // Room for a usual log, once this is known to be more than a line or two.
+  if (entries_.size() == 4) {
     entries_.reserve(kUsualEntries);
     texts_.reserve(kUsualEntries * 100);
     by_hash_.reserve(kUsualEntries);

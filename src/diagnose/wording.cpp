@@ -131,7 +131,12 @@ void note_limits_of_search(const Findings& findings, const Incident& incident,
                            std::vector<std::string>& notes) {
   if (findings.group.no_common_cause_with_others)
     notes.emplace_back("Other hosts had this fault at other times; no common cause was found among them.");
-  if (!incident.searched_for_common_cause) return;
+  if (!incident.searched_for_common_cause) {
+    if (findings.failed_hosts > 1)
+      notes.push_back(fmt::format("What these hosts share: only the {} largest incidents were searched.",
+                                  kMaxGroupsSearched));
+    return;
+  }
   if (findings.unlogged_taken_as_healthy) {
     notes.emplace_back(
         "Whether the hosts with no logs are healthy. They were counted so, since nearly all hosts with logs "

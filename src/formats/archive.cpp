@@ -10,13 +10,15 @@
 #include <utility>
 #include <vector>
 
+#include "formats/gzip.h"
+
 namespace backstay {
 namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::array kMagics{"\x1F\x8B\x08"sv, "\x28\xB5\x2F\xFD"sv, "\x50\x2A\x4D\x18"sv, "\xFD\x37zXZ\0"sv,
-                             "PK\x03\x04"sv};
+// zstd, zstd's skippable frame, xz
+constexpr std::array kCompressionMagics{"\x28\xB5\x2F\xFD"sv, "\x50\x2A\x4D\x18"sv, "\xFD\x37zXZ\0"sv};
 constexpr std::size_t kTarMagicOffset = 257;
 
 std::string problem(archive* reader) {
@@ -63,13 +65,23 @@ class MemberStream final : public ByteStream {
   bool fatal_ = false;
 };
 
-void allow_formats(archive* reader) {
-  archive_read_support_filter_gzip(reader);
+bool is_compressed(std::string_view start) {
+  return is_gzip(start) ||
+         std::ranges::any_of(kCompressionMagics, [&](auto magic) { return start.starts_with(magic); }) ||
+         (start.starts_with("BZh") && start.size() > 10 && start.substr(4, 6) == "1AY&SY");
+}
+
+// One layer at a time. Left to guess what is inside, libarchive takes a log that starts with zeros for an
+// empty tar.
+void allow_formats(archive* reader, std::string_view start) {
+  if (!is_compressed(start)) {
+    archive_read_support_format_tar(reader);
+    archive_read_support_format_zip_streamable(reader);
+    return;
+  }
   archive_read_support_filter_zstd(reader);
   archive_read_support_filter_xz(reader);
   archive_read_support_filter_bzip2(reader);
-  archive_read_support_format_tar(reader);
-  archive_read_support_format_zip_streamable(reader);
   archive_read_support_format_raw(reader);
   archive_read_support_format_empty(reader);
 }
@@ -84,8 +96,7 @@ std::string member_name(archive* reader, archive_entry* entry) {
 }  // namespace
 
 bool is_archive(std::string_view start) {
-  if (std::ranges::any_of(kMagics, [&](auto magic) { return start.starts_with(magic); })) return true;
-  if (start.starts_with("BZh") && start.size() > 10 && start.substr(4, 6) == "1AY&SY") return true;
+  if (is_compressed(start) || start.starts_with("PK\x03\x04")) return true;
   if (start.size() < kTarMagicOffset + 8) return false;
   const auto magic = start.substr(kTarMagicOffset, 8);
   return magic.starts_with("ustar\0"sv) || magic == "ustar  \0"sv;
@@ -93,9 +104,13 @@ bool is_archive(std::string_view start) {
 
 Result<void> for_each_member(std::string_view start, ByteStream& rest,
                              const std::function<void(const ArchiveMember&)>& visit) {
+  if (is_gzip(start)) {
+    visit({.content = *open_gzip(start, rest)});
+    return {};
+  }
   Feed feed{start, rest};
   const std::unique_ptr<archive, int (*)(archive*)> reader(archive_read_new(), archive_read_free);
-  allow_formats(reader.get());
+  allow_formats(reader.get(), start);
   if (archive_read_open(reader.get(), &feed, nullptr, feed_more, nullptr) != ARCHIVE_OK) {
     return fail(Error{problem(reader.get())});
   }

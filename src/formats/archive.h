@@ -15,7 +15,7 @@ namespace backstay {
 bool is_archive(std::string_view start);
 
 struct ArchiveMember {
-  std::string name;  // empty for the content of a file that is only compressed
+  std::string name;  // empty for the content of a compressed file, which may be an archive in turn
   std::optional<Time> modified;
   ByteStream& content;
 };

@@ -19,10 +19,10 @@ struct Prefixed {
 // The kernel also starts lines with a name and a colon: "eth0: renamed", "nvidia-nvswitch2: open".
 bool is_device_name(std::string_view name) {
   const auto stem = name.substr(0, name.find_first_of("0123456789"));
-  return std::ranges::any_of(
-      std::array{"eth", "eno",  "enp", "ens",    "ib",   "ibp", "ata", "nvme", "usb", "mlx",
-                 "md",  "loop", "cni", "docker", "bond", "CPU", "EXT", "IPv",  "x",   "nvidia-nvswitch"},
-      [&](std::string_view device) { return stem == device; });
+  return name == "x86" || std::ranges::any_of(std::array{"eth", "eno", "enp", "ens", "ib", "ibp", "ata",
+                                                         "nvme", "usb", "mlx", "md", "loop", "cni", "docker",
+                                                         "bond", "CPU", "EXT", "IPv", "nvidia-nvswitch"},
+                                              [&](std::string_view device) { return stem == device; });
 }
 
 std::optional<Prefixed> split_prefix(std::string_view text) {
@@ -115,7 +115,9 @@ bool GatheredReader::read_banner(const Line& line) {
     banner_.clear();
     return true;
   }
-  if (banner_.size() != 1 || !banner_hosts(line.text)) {
+  // A report has headings between rules too. Gathered output starts with a banner, or names numbered hosts.
+  const bool plausible = has_digit(line.text) || streams_.size() > 1 || line.number <= 2;
+  if (banner_.size() != 1 || !plausible || !banner_hosts(line.text)) {
     release_banner();
     if (line.text.size() > 8 && line.text.starts_with("==> ") && line.text.ends_with(" <==")) {
       block_ = {&stream_of(host_in_path(line.text.substr(4, line.text.size() - 8)))};

@@ -99,7 +99,8 @@ std::string_view after_inner_uptime(std::string_view text, Header& header) {
   if (!bytes_within(seconds, kEachByte * 9) || !bytes_within(fraction, kEachByte * 9)) return text;
   header.uptime = std::chrono::seconds(eight_digits(seconds)) + Duration(eight_digits(fraction));
   text.remove_prefix(end + 2);
-  return text.starts_with('[') ? after_caller(text) : text;
+  if (text.starts_with('[')) text = after_caller(text);
+  return text.substr(text.starts_with(' ') ? 1 : 0);
 }
 
 // The length of a leading "sshd[123]: " or "kernel: ", or 0. A device such as "0000:96:01.0: " is not one.
@@ -134,7 +135,7 @@ void scan_host_and_program(Scanner& scanner, std::string_view likely_host, Heade
 
 // After a dmesg stamp only "kernel:" or "program[pid]:" shows that a host came first (journalctl's monotonic
 // form).
-bool has_host_after_uptime(Scanner s) {
+bool plainly_has_host(Scanner s) {
   s.word();
   s.skip(' ');
   const auto program = s.word();
@@ -205,13 +206,18 @@ std::optional<Stamp> scan_journal_stamp(Scanner& scanner) {
 bool scan_syslog(Scanner& s, std::string_view likely_host, Header& header) {
   // Only dmesg puts a comma in an ISO stamp, and it prints no host.
   const bool from_dmesg = s.peek(10) == 'T' && s.peek(19) == ',';
+  // "2026-03-03 10:00:00,123 Training loss: 0.3"
+  const bool from_program = s.peek(4) == '-' && s.peek(10) == ' ';
   auto stamp = scan_iso_stamp(s);
   if (!stamp) stamp = scan_named_month_stamp(s);
   if (!stamp) stamp = scan_journal_stamp(s);
   if (!stamp) return false;
   header.stamp = *stamp;
   s.skip(' ');
-  if (!from_dmesg && !s.skip("kernel: ")) scan_host_and_program(s, likely_host, header);
+  if (from_dmesg || s.skip("kernel: ")) return true;
+  const auto word = Scanner(s).word();
+  if (!from_program || word == likely_host || plainly_has_host(s))
+    scan_host_and_program(s, likely_host, header);
   return true;
 }
 
@@ -226,7 +232,7 @@ bool parse_header(std::string_view line, std::string_view likely_host, Header& h
   Scanner s{line};
   const bool has_prefix = skip_priority(s) || skip_facility_and_level(s);
   if (s.peek() == '[' && scan_brackets(s, header)) {
-    if (header.uptime && has_host_after_uptime(s)) scan_host_and_program(s, likely_host, header);
+    if (header.uptime && plainly_has_host(s)) scan_host_and_program(s, likely_host, header);
   } else if (scan_syslog(s, likely_host, header) || scan_rfc5424(s, header)) {
     s.rest = after_inner_uptime(s.rest, header);
   } else {

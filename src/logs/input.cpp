@@ -14,7 +14,8 @@ namespace {
 constexpr std::size_t kBlockBytes = 128 << 10;  // stays in the processor's cache
 constexpr std::size_t kSniffBytes = 4096;
 constexpr std::size_t kMaxLineBytes = 256 << 20;  // a Redfish log can be one line
-constexpr int kMaxArchiveDepth = 6;
+constexpr std::uint64_t kMaxHoleBytes = 4ULL << 30;
+constexpr int kMaxArchiveDepth = 8;  // a .tar.gz is two
 
 // UTF-16 as UTF-8.
 class Utf16Stream final : public ByteStream {
@@ -106,7 +107,10 @@ Result<Inputs> find_inputs(const std::vector<std::string>& paths) {
       const auto root_bytes =
           named_itself ? path.rfind('/') + 1 : root.size() + (root.ends_with('/') ? 0 : 1);
       std::string name = paths.size() == 1 && !named_itself ? path.substr(root_bytes) : path;
-      inputs.files.push_back({.path = std::move(path), .root_bytes = root_bytes, .name = std::move(name)});
+      inputs.files.push_back({.path = std::move(path),
+                              .root_bytes = root_bytes,
+                              .is_argument = named_itself,
+                              .name = std::move(name)});
     }
     inputs.warnings.insert(inputs.warnings.end(), list->warnings.begin(), list->warnings.end());
   }
@@ -135,16 +139,28 @@ void InputReader::read(Origin origin) {
   read_stream(*file, origin, 0);
 }
 
-void InputReader::read_stream(ByteStream& stream, const Origin& origin, int depth) {
+// Enough to tell the format. A log that was truncated while open starts with a hole of zeros, which is
+// skipped.
+std::string_view InputReader::read_start(ByteStream& stream, const Origin& origin) {
   buffer_.resize(kBlockBytes);
   std::size_t filled = 0;
-  while (filled < kSniffBytes) {
+  std::uint64_t hole = 0;
+  while (filled < kSniffBytes && hole < kMaxHoleBytes) {
     const auto size = stream.read(std::span(buffer_).subspan(filled));
     if (!size) warn_about(origin, "cannot read: " + size.error().message);
     if (!size || *size == 0) break;
     filled += *size;
+    const auto zeros = std::min(std::string_view(buffer_.data(), filled).find_first_not_of('\0'), filled);
+    if (zeros < 2 && hole == 0) continue;
+    std::memmove(buffer_.data(), buffer_.data() + zeros, filled -= zeros);
+    hole += zeros;
   }
-  const std::string_view start(buffer_.data(), filled);
+  if (filled == 0 && hole > 0) warn_about(origin, "skipped: binary, nothing but zeros");
+  return {buffer_.data(), filled};
+}
+
+void InputReader::read_stream(ByteStream& stream, const Origin& origin, int depth) {
+  const std::string_view start = read_start(stream, origin);
   if (start.empty()) return;
   const Encoding encoding = detect_encoding(start);
   if (is_archive(start) || encoding != Encoding::kBytes) {
@@ -154,13 +170,8 @@ void InputReader::read_stream(ByteStream& stream, const Origin& origin, int dept
     Utf16Stream decoded(start, stream, encoding);
     return read_stream(decoded, origin, depth + 1);
   }
-  // A log that was truncated while open starts with a hole, which may be longer than one block.
-  const bool all_zeros = start.find_first_not_of('\0') == std::string_view::npos;
-  if (!(all_zeros && filled == kBlockBytes) &&
-      is_binary(start.substr(all_zeros ? 0 : start.find_first_not_of('\0')))) {
-    return warn_about(origin, binary_warning(start));
-  }
-  read_text(filled, stream, origin);
+  if (is_binary(start)) return warn_about(origin, binary_warning(start));
+  read_text(start.size(), stream, origin);
 }
 
 void InputReader::read_archive(std::string_view start, ByteStream& rest, const Origin& origin, int depth) {
@@ -170,7 +181,8 @@ void InputReader::read_archive(std::string_view start, ByteStream& rest, const O
       const auto name = std::string_view(member.name).substr(member.name.starts_with("./") ? 2 : 0);
       inner.path = fmt::format("{}/{}", origin.path, name);
       inner.name = fmt::format("{}/{}", origin.name, name);
-      if (origin.name == origin.path && depth == 0) inner.root_bytes = origin.path.size() + 1;
+      if (origin.is_argument) inner.root_bytes = origin.path.size() + 1;
+      inner.is_argument = false;
       inner.modified = member.modified.value_or(origin.modified);
     }
     read_stream(member.content, inner, depth + 1);

@@ -16,7 +16,8 @@ namespace backstay {
 struct Origin {
   std::string path;  // as reached from what the user typed; "logs.tar/n1/syslog" for a member
   std::size_t root_bytes =
-      0;  // how much of `path` is the folder or archive that the user named, with its '/'
+      0;                     // how much of `path` is the folder or archive that the user named, with its '/'
+  bool is_argument = false;  // the user named this very file
   Time modified;
 
   // As reports show it: within the one folder that was named, or else in full.
@@ -53,6 +54,7 @@ class InputReader {
   void read(Origin origin);
 
  private:
+  std::string_view read_start(ByteStream& stream, const Origin& origin);
   void read_stream(ByteStream& stream, const Origin& origin, int depth);
   void read_archive(std::string_view start, ByteStream& rest, const Origin& origin, int depth);
   void read_text(std::size_t filled, ByteStream& rest, const Origin& origin);

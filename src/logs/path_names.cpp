@@ -37,22 +37,33 @@ bool is_source_word(std::string_view word) {
   return known.contains(lower(word));
 }
 
+// "rank" for "rank0".
+std::string stem_of(std::string_view word) {
+  return lower(word.substr(0, word.find_last_not_of("0123456789") + 1));
+}
+
+// Words that are generic alone, but that sites also number their hosts by: "train-001", "data01".
+bool can_name_hosts(std::string_view word) {
+  static const Words known =
+      words("train training data test cluster fleet system sys os agent user nodes hosts home boot ras");
+  return known.contains(stem_of(word));
+}
+
 bool is_generic_word(std::string_view word) {
   static const Words known = words(
-      "nvidia bug report smi var tmp home data current previous last latest all merged combined fleet "
-      "cluster "
-      "hosts nodes pdsh clush dshbak slurm slurmd slurmstepd slurmctld sbatch srun job jobs rank train "
-      "training run "
-      "attempt step task output error errors stdin dev fd proc self system systems daemon auth user cron "
-      "debug boot "
-      "audit secure kubelet containerd kubectl nccl torchrun opensm keylime verifier agent event events "
-      "entries "
-      "page platformlog faultlog logservices list inventory firmware answer expected readme notes bundle "
-      "archive "
-      "incident crash capture collected section sample test my ras edac mce aer xid vvv nn os sys");
-  if (word.size() > 1) word = word.substr(0, word.find_last_not_of("0123456789") + 1);  // "rank0", "Log1"
-  return word.empty() || is_digit(word.front()) || is_extension(word) || is_source_word(word) ||
-         known.contains(lower(word));
+      "nvidia bug report smi var tmp current previous last latest all merged combined pdsh clush dshbak "
+      "slurm "
+      "slurmd slurmstepd slurmctld sbatch srun job jobs rank run attempt step task output error errors stdin "
+      "dev fd "
+      "proc self systems daemon auth cron debug audit secure kubelet containerd kubectl nccl torchrun opensm "
+      "keylime "
+      "verifier event events entries page platformlog faultlog logservices list inventory firmware answer "
+      "expected "
+      "readme notes bundle archive incident crash capture collected section sample my edac mce aer xid vvv "
+      "nn");
+  const std::string stem = stem_of(word);
+  return stem.empty() || is_digit(stem.front()) || is_extension(stem) || is_source_word(stem) ||
+         can_name_hosts(stem) || known.contains(stem);
 }
 
 bool is_address(std::string_view name) {
@@ -75,6 +86,10 @@ bool is_rotation(char joint, std::string_view word) {
 
 bool is_generic_name(std::string_view name) {
   if (is_address(name)) return false;
+  const auto first = name.substr(0, name.find_first_of(kJoints));
+  if (can_name_hosts(first) && has_digit(name) &&
+      name.find_first_not_of("0123456789-", first.size()) == kNone)
+    return false;
   while (!name.empty()) {
     const auto word = name.substr(0, name.find_first_of(kJoints));
     if (!is_generic_word(word)) return false;
@@ -94,7 +109,9 @@ std::string_view without_extensions(std::string_view name) {
 }
 
 std::string_view host_in_name(std::string_view name) {
+  const bool is_job_output = name.ends_with(".out") || name.ends_with(".err");
   name = without_extensions(name);
+  if (is_job_output && can_name_hosts(name.substr(0, name.find_first_of(kJoints)))) return {};
   if (const auto dot = name.find('.');
       dot != kNone && !is_generic_name(name.substr(0, dot)) && !is_domain(name.substr(dot + 1))) {
     name = name.substr(0, dot);

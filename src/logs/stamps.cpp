@@ -170,11 +170,12 @@ int years_past_file(Time last, Time modified) {
 Time with_year(Time stamp, std::optional<Time> previous, Time modified) {
   const int years = to_civil(previous.value_or(modified)).year - kPlaceholderYear;
   if (previous) {
-    for (const int step : {-1, 0}) {
-      const Time time = add_years(stamp, years + step);
-      if (time >= *previous - std::chrono::days(31)) return time;
-    }
-    return add_years(stamp, std::min(years + 1, kMaxYears));
+    int step = -1;
+    while (step < 1 && add_years(stamp, years + step) < *previous - std::chrono::days(31)) ++step;
+    const Time later = add_years(stamp, std::min(years + step, kMaxYears));
+    const Time earlier = add_years(stamp, years + step - 1);
+    // Rotated files that were joined newest first step back.
+    return is_after_file(later, modified) && *previous - earlier < later - *previous ? earlier : later;
   }
   for (int step = 1;; --step) {
     const Time time = add_years(stamp, years + step);

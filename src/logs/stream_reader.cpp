@@ -7,6 +7,8 @@ namespace {
 
 // Leaves room for the boots within each part of a file.
 constexpr std::uint32_t kSectionsPerPart = 1 << 12;
+constexpr std::uint32_t kMaxParts = 500;
+constexpr std::size_t kRuleLength = 44;
 
 }  // namespace
 
@@ -39,14 +41,14 @@ bool StreamReader::is_bug_report_heading(std::string_view text) {
   if (Scanner s{text}; s.skip("uname: Linux ") && context_.host.empty()) {
     if (const auto host = s.word(); is_host_name(host)) context_.host = host;
   }
-  const bool is_rule = text.size() > 20 && text.find_first_not_of('_') == std::string_view::npos;
+  const bool is_rule = text.size() == kRuleLength && text.find_first_not_of('_') == std::string_view::npos;
   const bool names_a_log =
       text.ends_with(':') && (text.starts_with("/var/log/") || text.starts_with("journalctl -b") ||
                               text == "dmesg:" || text.starts_with("Scanning kernel log"));
   if (!is_rule && !names_a_log && !text.starts_with("*** /")) return false;
   finish();
   text_.forget_previous_line();
-  context_.section += kSectionsPerPart;
+  context_.section = std::min(context_.section + kSectionsPerPart, kMaxParts * kSectionsPerPart);
   return true;
 }
 

@@ -4,6 +4,7 @@
 #include <tsl/robin_set.h>
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "base/shape.h"
@@ -102,14 +103,34 @@ class Miner {
     };
     tsl::robin_map<std::uint64_t, std::size_t> alike;
     for (const auto row : live_) ++alike[hash_of(masked(rows_[row]))];
+    std::vector<std::uint32_t> made;
     for (const auto row : live_) {
       Tokens tokens = masked(rows_[row]);
       const auto words = count_words(tokens);
       if (alike[hash_of(tokens)] >= kLeastRows && words >= 2 && 2 * words >= count_words(rows_[row])) {
         rows_[row] = std::move(tokens);
+        made.push_back(row);
       }
     }
+    absorb_into(made);
     merge_equal_rows();
+  }
+
+  // A random word may come twice, and its rows then belong to a template that the others made.
+  void absorb_into(const std::vector<std::uint32_t>& made) {
+    constexpr std::size_t kMostTried = 256;
+    std::map<std::uint64_t, Tokens> templates;
+    for (const auto row : made) templates.try_emplace(hash_of(rows_[row]), rows_[row]);
+    while (templates.size() > kMostTried) templates.erase(templates.begin());
+    const auto fits = [](const Token& ours, const Token& theirs) {
+      return ours.after == theirs.after &&
+             (ours.text == theirs.text || (theirs.is_mask() && !carries_meaning(ours.text)));
+    };
+    for (const auto row : live_) {
+      const auto found = std::ranges::find_if(
+          templates, [&](const auto& entry) { return std::ranges::equal(rows_[row], entry.second, fits); });
+      if (found != templates.end()) rows_[row] = found->second;
+    }
   }
 
   // "queue[3]" is one value if another shape has a plain value in its place and is otherwise the same.

@@ -7,6 +7,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
+// Each boot is folded apart, at a cost in memory.
+constexpr std::uint32_t kMaxBoots = 64;
+
 bool may_tell_of_repeats(std::string_view message) {
   return message.size() > 8 && (load_eight(message.data()) == load_eight("message ") ||
                                 load_eight(message.data()) == load_eight("last mes"));
@@ -83,7 +86,9 @@ Stamp TextReader::complete(const Header& header, Host& host) {
   if (!header.uptime) return {};
   // Lines can be slightly out of order, and pstore's parts come in any order. Otherwise a step back is a
   // reboot.
-  if (host.last_uptime && *header.uptime < *host.last_uptime - 10s && !in_pstore_) ++host.boots;
+  if (host.last_uptime && *header.uptime < *host.last_uptime - 10s && !in_pstore_) {
+    host.boots = std::min(host.boots + 1, kMaxBoots);
+  }
   host.last_uptime = header.uptime;
   return {Time(*header.uptime), Clock::kUptime};
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <future>
 #include <thread>
 #include <vector>
 
@@ -21,10 +22,13 @@ void for_each_index(std::size_t count, unsigned threads,
   const auto run = [&](unsigned worker) {
     for (auto index = next++; index < count; index = next++) work(index, worker);
   };
-  std::vector<std::jthread> others;
-  for (unsigned worker = 1; worker < std::min<std::size_t>(threads, count); ++worker)
-    others.emplace_back(run, worker);
+  // A future hands an exception, such as running out of memory, to the caller. A bare thread would abort.
+  std::vector<std::future<void>> others;
+  for (unsigned worker = 1; worker < std::min<std::size_t>(threads, count); ++worker) {
+    others.push_back(std::async(std::launch::async, run, worker));
+  }
   run(0);
+  for (auto& other : others) other.get();
 }
 
 }  // namespace backstay
