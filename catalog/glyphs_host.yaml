@@ -321,7 +321,7 @@ glyphs:
     severity: error
     hardware: false
     summary: the kernel killed a process for lack of memory
-    action: Lower the job's use of host memory (data-loader workers, prefetching, checkpoint buffers), or raise its limit. The node is healthy.
+    action: Lower the job's use of host memory (data-loader workers, prefetching, checkpoint buffers), or raise its limit. This is no sign of bad hardware.
   host.critical_fault:
     category: unknown
     role: symptom

@@ -98,6 +98,14 @@ rules:
     no_match: power state of Node0 has changed to type Off.
     source: captured Cray, NVIDIA and Supermicro logs
 
+  - glyph: host.power_on
+    from: bmc
+    words: restored|turned|applied|powered server|host|system
+    pattern: '(?i)^(?:the )?(?:server power restored|(?:host|system|server) (?:power )?(?:has been|is|was) (?:turned|powered) on)'
+    match: Host Power has been turned on.
+    no_match: Host Power has been turned off.
+    source: Lenovo's event registry; HPE's wording is unverified
+
   - glyph: host.power_off
     from: bmc
     words: power state changed off

@@ -32,6 +32,13 @@ rules:
     no_match: 'NVRM: GPU 0000:4c:00.0: GPU serial number is 1.'
     source: NVIDIA/open-gpu-kernel-modules osinit.c and osapi.c
 
+  - glyph: gpu.lost
+    words: inaccessible power state nvidia|amdgpu
+    pattern: '(?:nvidia|amdgpu) (?P<component>[[:xdigit:]:.]+\d): (?:Unable to|can.t) change power state .* inaccessible'
+    match: 'nvidia 0000:9b:00.0: Unable to change power state from D3cold to D0, device inaccessible'
+    no_match: 'xhci_hcd 0000:9b:00.0: Unable to change power state from D3cold to D0, device inaccessible'
+    source: unverified
+
   - glyph: gpu.init_fail
     words: rminitadapter
     pattern: '(?:GPU (?P<component>[[:xdigit:]:.]+): )?RmInitAdapter failed'

@@ -22,11 +22,18 @@ rules:
     source: keylime/keylime issue 1725; the other wordings are unverified
 
   - glyph: trust.attestation
-    words: match|mismatch quote|measurement|expected|policy
+    words: match|mismatch quote|measurement|measured|expected|golden|policy
     pattern: '(?i)\bPCR[ #\[]*\d+\b.*(?:does not match|mismatch)'
     match: 'PCR #0: 3d45 from quote does not match expected value'
     no_match: 'PCR #0 from quote matches the expected value'
     source: Keylime source
+
+  - glyph: trust.attestation
+    words: quote validation|verification|check failed
+    pattern: '(?i)\bquote (?:validation|verification|check) failed'
+    match: Quote validation failed for agent x
+    no_match: Quote validation passed, 0 failed
+    source: unverified
 
   - glyph: trust.attestation
     words: attestation|spdm failed|failure

@@ -38,6 +38,13 @@ class Catalog::Contents {
     }
   }
 
+  std::vector<std::string_view> examples() const {
+    std::vector<std::string_view> lines;
+    lines.reserve(rules_.size());
+    for (const Rule& rule : rules_) lines.emplace_back(rule.example);
+    return lines;
+  }
+
   std::optional<Match> match_host(const Message& message, const Candidates& candidates) const {
     for (const std::uint32_t index : candidates) {
       if (auto match = apply_to_host_line(rules_[index], message.text)) return match;
@@ -136,5 +143,7 @@ const Glyph* Catalog::find(std::string_view name) const {
 const Glyphs& Catalog::glyphs() const { return contents_->glyphs; }
 
 std::vector<std::string_view> Catalog::message_ids() const { return contents_->bmc_messages.ids(); }
+
+std::vector<std::string_view> Catalog::examples() const { return contents_->examples(); }
 
 }  // namespace backstay

@@ -35,6 +35,7 @@ class Catalog {
   const Glyph* find(std::string_view name) const;
   const Glyphs& glyphs() const;
   std::vector<std::string_view> message_ids() const;
+  std::vector<std::string_view> examples() const;  // one line for each rule
 
  private:
   class Contents;

@@ -15,7 +15,8 @@ constexpr std::size_t kSxidDigits = 5;
 
 // The code is put into the line that the driver would print, so that a user's rule for it applies here too.
 std::optional<Result<Match>> by_xid(const Catalog& catalog, std::string_view query) {
-  static const Pattern code(R"((?i)^(?:(?P<kind>s?xid)(?: error| code)?[ :#=_-]*)?(?P<number>\d{1,9})$)");
+  static const Pattern code(
+      R"((?i)^(?:(?P<kind>s?xid)(?: error| code)?[ :#=_-]*)?(?P<number>\d{1,9})[,.:?]?$)");
   const auto parts = code.capture(query);
   if (!parts) return std::nullopt;
   const std::string_view number = parts->back().text;
@@ -102,6 +103,22 @@ std::optional<Match> by_line(const Catalog& catalog, std::string_view line) {
   return std::nullopt;
 }
 
+// A few words of a message, such as "fallen off the bus", if every rule whose example has them means the
+// same.
+std::optional<Match> by_fragment(const Catalog& catalog, std::string_view query) {
+  constexpr std::size_t kLeastBytes = 6;
+  const std::string wanted = lower(query);
+  std::optional<Match> found;
+  for (const auto example : catalog.examples()) {
+    auto match = wanted.size() >= kLeastBytes && contains(lower(example), wanted)
+                     ? catalog.match({.text = example})
+                     : std::nullopt;
+    if (match && found && match->glyph != found->glyph) return std::nullopt;
+    if (match && !found) found = Match{.glyph = match->glyph, .source = match->source};
+  }
+  return found;
+}
+
 std::vector<std::string> suggestions(const Catalog& catalog, std::string_view query) {
   std::vector<std::string_view> known = catalog.message_ids();
   for (const auto& [name, glyph] : catalog.glyphs()) known.emplace_back(name);
@@ -126,6 +143,7 @@ Result<Match> explain(const Catalog& catalog, std::string_view query) {
   if (const Glyph* glyph = catalog.find(lower(text))) return Match{.glyph = glyph};
   if (auto match = by_id(catalog, text)) return std::move(*match);
   if (auto match = by_line(catalog, text)) return std::move(*match);
+  if (auto match = by_fragment(catalog, text)) return std::move(*match);
   const auto near = suggestions(catalog, text);
   if (!near.empty()) return fail("nothing is known as \"{}\"; did you mean {}?", text, join(near, ", "));
   return fail(

@@ -24,6 +24,7 @@ struct Rule {
   bool detail = false;
   std::string meaning;
   std::string source;
+  std::string example;  // a line that it matches
 
   // Does not look at `words`: the index has done that.
   std::optional<Match> apply(std::string_view text, const Glyphs& glyphs, const NvidiaCodes& codes) const;

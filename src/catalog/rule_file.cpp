@@ -87,9 +87,8 @@ void check_words(Fields& fields, const Rule& rule, std::string_view example) {
 }
 
 void try_rule(Fields& fields, const Rule& rule) {
-  std::string example;
+  const std::string& example = rule.example;
   std::string counterexample;
-  fields.text("match", example);
   fields.text("no_match", counterexample);
   if (const auto compiled = rule.pattern.check(); !compiled)
     fields.refuse("pattern", compiled.error().message);
@@ -115,6 +114,7 @@ Result<Rule> read_rule(std::string_view file, const Yaml& map, const Glyphs& gly
   fields.flag("detail", rule.detail);
   fields.text("meaning", rule.meaning);
   fields.text("source", rule.source);
+  fields.text("match", rule.example);
   if (patterns == RuleFile::Patterns::kTry) try_rule(fields, rule);
   if (!fields.result()) return fail(fields.result().error());
   return rule;

@@ -174,6 +174,9 @@ class Reader {
     const std::string owner = host_of_file(path, root, known_);
     if (hosts.matches == 0 && tables.front().rows.size() == 1 && known_.contains(short_host_name(owner))) {
       add_own_facts(tables.front(), owner, path);
+    } else if (best != nullptr && known_.contains(short_host_name(best->columns[hosts.index]))) {
+      return fail("{}: the first row is that of the host {}; add a row of headings above it", path,
+                  best->columns[hosts.index]);
     } else if (best != nullptr) {
       add_table(*best, hosts.index, path);
     } else {

@@ -1,5 +1,6 @@
 #include "diagnose/bmc_clock.h"
 
+#include "diagnose/deaths.h"
 #include "diagnose/timeline.h"
 
 namespace backstay {
@@ -10,18 +11,6 @@ using std::chrono::abs;
 
 // A clock that is off by less is left alone.
 constexpr Duration kInStep = 30s;
-// Firmware can take this much longer on one boot than on another.
-constexpr Duration kLongestBoot = 10min;
-
-// The true time of something that the BMC logged at `logged`. Between `earliest` and `latest` it would fit
-// too.
-struct Anchor {
-  Time logged;
-  Time time;
-  Time earliest;
-  Time latest;
-  bool can_move_clock = true;  // otherwise it only confirms
-};
 
 // Clocks are wrong by minutes, zones or years. An entry that seems days or months early is more likely just
 // old.
@@ -29,127 +18,141 @@ bool looks_old(const Source& bmc, Time logged, Time time) {
   return bmc.has_dates() && time - logged > 26h && time - logged < std::chrono::days(330);
 }
 
-void add_shared_faults(const Source& bmc, const Story& story, std::vector<Anchor>& anchors) {
-  for (const Source& source : story.sources) {
-    if (source.channel != Channel::kSystem || !source.shift) continue;
-    for (const Burst& theirs : source.bursts) {
-      for (const Burst& ours : theirs.is_fault() ? std::span(bmc.bursts) : std::span<const Burst>()) {
-        if (!ours.is_fault() || !is_same_fault(ours, theirs)) continue;
-        const Time time = source.start_of(theirs);
-        // An old fault of the same kind is common, so only the newest may move the clock.
-        const bool newest = ours.last >= last_fault(bmc)->first && theirs.last >= last_fault(source)->first;
-        anchors.push_back({ours.first, time, time - kInStep, source.aligned(theirs.last) + kInStep,
-                           newest && !looks_old(bmc, ours.first, time)});
-      }
-    }
-  }
-}
-
-// Whether a BMC's last fault is its host's part in a moment of the fleet.
-bool belongs_to(const Moment& moment, const Source& bmc, const Burst& fault, const Story& story,
-                const FleetTime& fleet) {
-  const bool same_glyph = moment.glyphs.contains(fault.glyph);
-  const bool is_death = marks_death(*fault.glyph);
-  if (!same_glyph && !moment.glyphs.empty() && looks_old(bmc, fault.first, moment.time)) return false;
-  const auto stop = story.presence ? story.presence->stop_between(moment.time, moment.time) : std::nullopt;
-  const bool stopped_early = stop && stop->last_word < fleet.horizon.value() - 5min;
-  if ((stop && is_death) || (stopped_early && same_glyph)) return true;
-  const bool outlived_it = story.presence && is_death;
-  return same_glyph && !outlived_it && (!bmc.has_dates() || is_zone_or_year_apart(fault.first, moment.time));
-}
-
-void add_crash(const Source& bmc, const Story& story, const FleetTime& fleet, std::vector<Anchor>& anchors) {
-  const Burst* fault = last_fault(bmc);
-  if (fault == nullptr) return;
-  const auto stops = story.presence ? std::span(story.presence->stops) : std::span<const Stop>();
-  const auto moment = std::ranges::find_if(
-      fleet.moments, [&](const Moment& m) { return belongs_to(m, bmc, *fault, story, fleet); });
-  if (moment != fleet.moments.end())
-    anchors.push_back({fault->first, moment->time, moment->time - kInStep, moment->time + kInStep});
-  // A death logged as the host's own log stops is no reason to move a clock. With a moment to go by, it must
-  // be close.
-  for (const Stop& stop : marks_death(*fault->glyph) ? stops : std::span<const Stop>()) {
-    const Time latest = moment != fleet.moments.end()
-                            ? stop.last_word + kInStep
-                            : stop.next_boot.value_or(stop.last_word + story.presence->reach());
-    anchors.push_back({fault->first, stop.last_word, stop.last_word - kInStep, latest, false});
-  }
-}
-
+// Each event that a BMC's log shares with other logs suggests a shift. The judge counts what each shift makes
+// agree.
 class Judge {
  public:
   Judge(const Source& bmc, const Story& story, const FleetTime& fleet)
-      : fleet_(fleet), bmc_boots_(bmc_boots(bmc)) {
+      : bmc_(bmc), story_(story), fleet_(fleet), fault_(last_fault(bmc)), bmc_boots_(bmc_boots(bmc)) {
     if (story.presence) host_boots_ = story.presence->boots;
-    add_shared_faults(bmc, story, anchors_);
-    add_crash(bmc, story, fleet, anchors_);
+    if (fault_ == nullptr) return;
+    add_shared_faults();
+    add_moments();
   }
 
-  // Each shared event suggests a shift. Those from a crash are exact and come first; then the newest boots.
-  std::vector<Alignment> suggestions() const {
-    std::vector<Alignment> all;
-    for (const Anchor& anchor : anchors_) {
-      if (anchor.can_move_clock) all.push_back({anchor.time - anchor.logged, "the crash"});
+  std::optional<Alignment> best() const {
+    std::optional<Alignment> best;
+    int most = agreements_as_it_is();
+    const auto consider = [&](Alignment suggestion, int agreements, Duration slack) {
+      // Nothing was logged after the logs were collected.
+      if (agreements <= most || (fleet_.horizon && bmc_.last + suggestion.shift > *fleet_.horizon + slack))
+        return;
+      best = suggestion;
+      most = agreements;
+    };
+    // A crash is exact, so it wins a tie with a boot.
+    for (const Duration shift : crash_shifts_) {
+      const BootDelay any{.least = -2min};
+      if (abs(shift) > kInStep)
+        consider({shift, "the crash"}, 1 + shared_boots(bmc_boots_, host_boots_, shift, any),
+                 std::chrono::days(2));
     }
-    constexpr std::size_t kNewest = 4;
-    for (std::size_t i = 1; i <= std::min(kNewest, host_boots_.size()); ++i) {
-      for (std::size_t j = 1; j <= std::min(kNewest, bmc_boots_.size()); ++j) {
-        all.push_back(
-            {host_boots_[host_boots_.size() - i] - fleet_.boot_delay - bmc_boots_[bmc_boots_.size() - j],
-             "a boot"});
-      }
+    for (const Duration shift : shifts_by_boots(bmc_boots_, host_boots_, fleet_.boot_delay)) {
+      const int boots = shared_boots(bmc_boots_, host_boots_, shift, fleet_.boot_delay);
+      const bool adds_a_boot = boots > shared_boots(bmc_boots_, host_boots_, 0s, fleet_.boot_delay);
+      if (adds_a_boot && abs(shift) > 2min)
+        consider({nearest_zone(shift), "a boot"},
+                 boots + (!at_moment_ && fits_own_stop(shift + 1min) ? 1 : 0), 1h);
     }
-    return all;
-  }
-
-  // The number of shared events that a shift makes agree.
-  int agreements(Duration shift, Duration boot_tolerance) const {
-    const auto boots = std::ranges::count_if(host_boots_, [&](Time host) {
-      return std::ranges::any_of(bmc_boots_, [&](Time bmc) {
-        return abs(host - fleet_.boot_delay - bmc - shift) <= boot_tolerance;
-      });
-    });
-    const bool crash = std::ranges::any_of(anchors_, [&](const Anchor& anchor) {
-      return anchor.logged + shift >= anchor.earliest && anchor.logged + shift <= anchor.latest;
-    });
-    return static_cast<int>(boots) + (crash ? 1 : 0);
+    return best;
   }
 
  private:
-  const FleetTime& fleet_;
-  std::vector<Time> bmc_boots_;
-  std::vector<Time> host_boots_;
-  std::vector<Anchor> anchors_;
-};
+  static Duration nearest_zone(Duration shift) {
+    const Duration zone = std::chrono::round<std::chrono::duration<std::int64_t, std::ratio<1800>>>(shift);
+    return abs(zone - shift) < 2min ? zone : shift;
+  }
 
-std::vector<Duration> boot_delays(const std::vector<Story>& stories) {
-  std::vector<Duration> delays;
-  for (const Story& story : stories) {
-    for (const Source& source : story.sources) {
-      if (source.channel != Channel::kBmc || !story.presence) continue;
-      for (const Time bmc : bmc_boots(source)) {
-        const auto host = std::ranges::lower_bound(story.presence->boots, bmc - kInStep);
-        if (host != story.presence->boots.end() && *host - bmc < kLongestBoot) delays.push_back(*host - bmc);
+  bool fits_own_stop(Duration shift) const {
+    return fault_ != nullptr && story_.presence && marks_death(*fault_->glyph) &&
+           could_die_at(*story_.presence, fault_->first + shift);
+  }
+
+  int agreements_as_it_is() const {
+    const bool crash = confirmed_ || (!at_moment_ && fits_own_stop(0s));
+    return shared_boots(bmc_boots_, host_boots_, 0s, fleet_.boot_delay) + (crash ? 1 : 0);
+  }
+
+  void add_shared_faults() {
+    for (const Source& source : story_.sources) {
+      if (source.channel != Channel::kSystem || !source.shift) continue;
+      for (const Burst& theirs : source.bursts) {
+        for (const Burst& ours : theirs.is_fault() ? std::span(bmc_.bursts) : std::span<const Burst>()) {
+          if (!ours.is_fault() || !is_same_fault(ours, theirs)) continue;
+          const Time time = source.start_of(theirs);
+          confirmed_ |= ours.first >= time - kInStep && ours.first <= source.aligned(theirs.last) + kInStep;
+          // An old fault of the same kind is common, so only the newest may move the clock.
+          const bool newest = ours.last >= fault_->first && theirs.last >= last_fault(source)->first;
+          if (newest && !looks_old(bmc_, ours.first, time)) crash_shifts_.push_back(time - ours.first);
+        }
       }
     }
   }
-  return delays;
-}
+
+  void add_moments() {
+    for (const Moment& moment : fleet_.moments) {
+      const Duration shift = moment.time - fault_->first;
+      confirmed_ |= abs(shift) <= kInStep;
+      if (!may_belong_to(moment)) continue;
+      // Strong signs that the host failed then outweigh the mere chance that it lived on quietly until its
+      // BMC's time.
+      const bool stops_then = died_then(moment);
+      const bool boots_then =
+          moment.boots_agree_better && shared_boots(bmc_boots_, host_boots_, shift, {.least = -2min}) > 0;
+      const bool is_sure = stops_then || boots_then || is_wrong_alike(moment);
+      at_moment_ |= is_sure;
+      crash_shifts_.insert(is_sure ? crash_shifts_.begin() : crash_shifts_.end(), shift);
+    }
+  }
+
+  bool died_then(const Moment& moment) const {
+    if (!story_.presence || stops_just_before(*story_.presence, fault_->first)) return false;
+    if (moment.logs_stop_sharply && stops_just_before(*story_.presence, moment.time)) return true;
+    // A wrong clock is likelier than a storm's own crash, alone and a little later, on a host that said
+    // nothing between.
+    return moment.hosts >= 8 && moment.glyphs.contains(fault_->glyph) && marks_death(*fault_->glyph) &&
+           could_die_at(*story_.presence, moment.time);
+  }
+
+  bool is_wrong_alike(const Moment& moment) const {
+    return moment.logged_as && abs(*moment.logged_as - fault_->first) <= kInStep;
+  }
+
+  bool may_belong_to(const Moment& moment) const {
+    if (is_wrong_alike(moment)) return true;
+    const bool same_glyph = moment.glyphs.contains(fault_->glyph);
+    const bool is_death = marks_death(*fault_->glyph);
+    if (!same_glyph && looks_old(bmc_, fault_->first, moment.time)) return false;
+    const auto stop =
+        story_.presence ? story_.presence->stop_between(moment.time, moment.time) : std::nullopt;
+    if (is_death && story_.presence) return stop.has_value();
+    if (!same_glyph) return false;
+    const bool stopped_early = stop && stop->last_word < fleet_.horizon.value() - 5min;
+    return stopped_early || moment.boots_agree_better || !bmc_.has_dates() ||
+           is_zone_or_year_apart(fault_->first, moment.time);
+  }
+
+  const Source& bmc_;
+  const Story& story_;
+  const FleetTime& fleet_;
+  const Burst* fault_;
+  std::vector<Time> bmc_boots_;
+  std::vector<Time> host_boots_;
+  std::vector<Duration> crash_shifts_;  // the likeliest first
+  bool confirmed_ = false;              // another log has the fault at the BMC's own time
+  bool at_moment_ = false;
+};
 
 }  // namespace
 
 FleetTime read_fleet_time(const std::vector<Story>& stories) {
-  FleetTime fleet{.moments = find_moments(stories)};
+  FleetTime fleet{.boot_delay = learn_boot_delay(stories)};
+  fleet.moments = find_moments(stories, fleet.boot_delay);
   std::vector<Time> ends;
   for (const Story& story : stories) {
     if (story.presence) ends.push_back(story.presence->last);
   }
   if (!ends.empty()) fleet.horizon = ends.size() < 50 ? std::ranges::max(ends) : quantile(ends, 0.98);
-  if (const auto delays = boot_delays(stories); delays.size() >= 5) {
-    fleet.boot_delay = median(delays);
-    const Duration spread = quantile(delays, 0.75) - quantile(delays, 0.25);
-    fleet.boot_tolerance = std::clamp<Duration>(3 * spread, 3min, kLongestBoot);
-  }
   return fleet;
 }
 
@@ -161,38 +164,7 @@ std::optional<Alignment> align_bmc(const Source& bmc, const Story& story, const 
   // A guess is worth making only for a log that has something to say.
   const auto is_routine = [](const Burst& burst) { return burst.glyph->severity == Severity::kInfo; };
   if (bmc.clock == Clock::kNone || std::ranges::all_of(bmc.bursts, is_routine)) return std::nullopt;
-  const Judge judge(bmc, story, fleet);
-  std::optional<Alignment> best;
-  // The clock as it stands wins a tie.
-  int most = judge.agreements(Duration(0), fleet.boot_tolerance);
-  for (const Alignment& suggestion : judge.suggestions()) {
-    const bool by_boot = suggestion.by == "a boot";
-    // One boot matches any other. Such a match is refused if it puts entries after the logs were collected.
-    const Duration slack = by_boot ? Duration(1h) : Duration(std::chrono::days(2));
-    if (fleet.horizon && bmc.last + suggestion.shift > *fleet.horizon + slack) continue;
-    const int agreements = judge.agreements(suggestion.shift, by_boot ? fleet.boot_tolerance : kLongestBoot);
-    if (agreements <= most || abs(suggestion.shift) <= (by_boot ? fleet.boot_tolerance : kInStep)) continue;
-    best = suggestion;
-    most = agreements;
-  }
-  return best;
-}
-
-std::vector<Time> bmc_boots(const Source& bmc) {
-  std::vector<Time> boots;
-  for (const Burst& burst : bmc.bursts) {
-    const auto& name = burst.glyph->name;
-    if (name != "host.power_on" && name != "host.reset" && name != "host.boot") continue;
-    if (boots.empty() || abs(burst.first - boots.back()) > 2min) boots.push_back(burst.first);
-  }
-  return boots;
-}
-
-bool is_same_fault(const Burst& a, const Burst& b) {
-  const auto x = parse_pci_address(a.component);
-  const auto y = parse_pci_address(b.component);
-  if (x && y) return same_device(*x, *y);
-  return a.glyph == b.glyph || (marks_death(*a.glyph) && marks_death(*b.glyph));
+  return Judge(bmc, story, fleet).best();
 }
 
 }  // namespace backstay

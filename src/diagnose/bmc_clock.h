@@ -11,11 +11,9 @@ namespace backstay {
 
 // What the fleet as a whole says about time.
 struct FleetTime {
+  BootDelay boot_delay;
   std::vector<Moment> moments;
   std::optional<Time> horizon;  // about when the logs were collected
-  // From a BMC's power-on entry to the kernel's start.
-  Duration boot_delay = std::chrono::minutes(2);
-  Duration boot_tolerance = std::chrono::minutes(10);
 };
 
 FleetTime read_fleet_time(const std::vector<Story>& stories);
@@ -28,11 +26,5 @@ struct Alignment {
 // How to move a BMC's log to agree with its host's logs and with the fleet; nothing if it agrees as it is, or
 // if no shared event tells.
 std::optional<Alignment> align_bmc(const Source& bmc, const Story& story, const FleetTime& fleet);
-
-// When a BMC saw its host start, by its own clock.
-std::vector<Time> bmc_boots(const Source& bmc);
-
-// Whether two sources' faults would be logged at the same instant.
-bool is_same_fault(const Burst& a, const Burst& b);
 
 }  // namespace backstay

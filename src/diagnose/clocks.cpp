@@ -4,6 +4,7 @@
 #include <map>
 
 #include "diagnose/bmc_clock.h"
+#include "diagnose/deaths.h"
 
 namespace backstay {
 namespace {
@@ -104,9 +105,7 @@ std::optional<Duration> boot_from_bmc(const Source& ours, const Story& story, co
     const Burst* crash = bmc.channel == Channel::kBmc && bmc.shift ? last_fault(bmc) : nullptr;
     if (crash == nullptr) continue;
     const Duration shift = bmc.start_of(*crash) - (fault != nullptr ? fault->first : ours.last);
-    const bool boot_agrees = std::ranges::any_of(bmc_boots(bmc), [&](Time boot) {
-      return abs(bmc.aligned(boot) + fleet.boot_delay - Time(shift)) <= fleet.boot_tolerance;
-    });
+    const bool boot_agrees = shared_boots(bmc_boots(bmc), {Time(shift)}, *bmc.shift, fleet.boot_delay) > 0;
     if (fault != nullptr && is_same_fault(*fault, *crash)) return shift;
     if (marks_death(*crash->glyph) &&
         (boot_agrees || (fault != nullptr && bmc_boots(bmc).empty() &&

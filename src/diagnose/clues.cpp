@@ -125,7 +125,8 @@ std::vector<Clue> ClueFinder::lines_between(std::size_t host, Time from, Time to
          source.shift ? std::span(source.unknown) : std::span<const UnknownLine>()) {
       for (const Sighting& sighting : line.sightings) {
         const Time time = source.aligned(sighting.time);
-        if (time >= from && time <= to)
+        const bool is_chatter = sighting.is_housekeeping && !sounds_alarming(templates_[line.template_id]);
+        if (time >= from && time <= to && !is_chatter)
           clues.push_back({host, templates_[line.template_id], time, &source, nullptr, &sighting});
       }
     }
@@ -162,7 +163,7 @@ Clues ClueFinder::find(const Group& group) const {
   const std::size_t members = moments.size();
   const bool is_instant = group.kind == Group::Kind::kStorm || group.kind == Group::Kind::kSilence;
   const std::size_t rare =
-      is_instant ? std::min(std::max<std::size_t>(3, members / 10), (members + 1) / 4) : 0;
+      is_instant ? std::min(std::max<std::size_t>(3, members / 10), (members + 2) / 4) : 0;
   const double chance =
       static_cast<double>(members) / static_cast<double>(stories_.size()) * (kBefore + kAfter) / span_;
   const Glyph* typical = group.episodes.empty() ? nullptr : group.typical().glyph;
@@ -177,6 +178,9 @@ Clues ClueFinder::find(const Group& group) const {
     }
   }
   sort_by_time(found.chapters);
+  std::ranges::stable_sort(found.chapters, {}, [](const Clue& clue) {
+    return clue.event != nullptr ? !clue.event->is_fault() : 1 + clue.sighting->is_housekeeping;
+  });
   sort_by_time(found.shared);
   return found;
 }
@@ -191,7 +195,8 @@ std::vector<std::vector<Clue>> ClueFinder::outbreaks(const std::vector<Group>& g
     for (const Source& source : stories_[host].sources) {
       for (const UnknownLine& line :
            source.shift ? std::span(source.unknown) : std::span<const UnknownLine>()) {
-        if (!alarming[line.template_id] || line.sightings.empty()) continue;
+        if (!alarming[line.template_id] || line.sightings.empty() || line.sightings.front().is_housekeeping)
+          continue;
         const Time time = source.aligned(line.sightings.front().time);
         if (is_booting(stories_[host], time)) continue;
         by_template[line.template_id].push_back(

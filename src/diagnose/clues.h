@@ -30,7 +30,7 @@ class ClueFinder {
   // Mines the shapes of all sources together, and sets their template ids.
   ClueFinder(std::vector<Story>& stories, Duration span);
 
-  // Each list is in the order of time.
+  // Each list is in the order of time, but known faults are the first chapters.
   Clues find(const Group& group) const;
 
   // Unknown lines that sound like trouble, that many hosts logged at one instant and hardly ever otherwise;

@@ -52,12 +52,12 @@ Result<Inventory> load_inventory(const std::vector<std::string>& paths, const st
   return read_inventory(paths, hosts);
 }
 
-std::vector<Group> find_groups(const std::vector<Story>& stories, const Catalog& catalog,
-                               const Attributes& attributes, Duration span) {
+std::vector<Group> find_groups(const std::vector<Story>& stories, const Layout& usual_gpus,
+                               const Catalog& catalog, const Attributes& attributes, Duration span) {
   std::vector<Episode> all;
   for (std::size_t host = 0; host < stories.size(); ++host) {
     auto episodes = find_episodes(stories[host], host);
-    join_gpu_witnesses(stories[host], episodes, catalog);
+    join_gpu_witnesses(stories[host], episodes, usual_gpus, catalog);
     std::ranges::move(episodes, std::back_inserter(all));
   }
   auto groups =
@@ -122,13 +122,13 @@ void analyse(std::vector<Story>& stories, const Inventory& inventory, const Cata
   diagnosis.clock_adjustments = align_clocks(stories);
   if (!diagnosis.clock_adjustments.empty())
     diagnosis.warnings.push_back(describe_adjustments(diagnosis.clock_adjustments));
-  mark_absent_gpus(stories, catalog);
+  const Layout usual_gpus = mark_absent_gpus(stories, catalog);
   for (Story& story : stories) story.events = events_of(story);
 
   const Coverage coverage = coverage_of(stories);
   const Attributes attributes(stories, inventory, diagnosis.warnings);
   const ClueFinder finder(stories, coverage.span);
-  auto groups = find_groups(stories, catalog, attributes, coverage.span);
+  auto groups = find_groups(stories, usual_gpus, catalog, attributes, coverage.span);
   std::ranges::stable_sort(groups, std::greater(),
                            [](const Group& group) { return group.affected().size() + group.silent.size(); });
   for (const Group& group : groups) {

@@ -11,13 +11,20 @@
 namespace backstay {
 namespace {
 
-using Layout = std::set<PciAddress>;
-
 // In the order of Channel.
 constexpr std::array<std::string_view, 3> kWitnessNames{"kernel", "bmc", "pcie"};
 
 bool names_gpu(const Burst& burst) {
   return burst.glyph->name.starts_with("gpu.") && burst.glyph->category != Category::kNvlink;
+}
+
+// The kernel starts a device's message with its driver: "nvidia 0000:9b:00.0: PCIe Bus Error".
+bool is_from_gpu_driver(const Burst& burst) {
+  const auto is_named_in = [&](std::string_view text) {
+    return contains(text, "nvidia " + burst.component) || contains(text, "amdgpu " + burst.component);
+  };
+  return burst.glyph->category == Category::kPcie &&
+         (is_named_in(burst.text) || std::ranges::any_of(burst.more, is_named_in, &RecordLine::message));
 }
 
 // Plain lspci leaves out the domain only where it is 0.
@@ -29,7 +36,8 @@ PciAddress with_domain(PciAddress address) {
 Layout gpus_in(const Source& source) {
   Layout gpus;
   for (const Burst& burst : source.bursts) {
-    const auto address = names_gpu(burst) ? parse_pci_address(burst.component) : std::nullopt;
+    const auto address =
+        names_gpu(burst) || is_from_gpu_driver(burst) ? parse_pci_address(burst.component) : std::nullopt;
     if (address) gpus.insert(with_domain(*address));
   }
   return gpus;
@@ -168,7 +176,7 @@ void name_witnesses(Episode& episode, Testimony testimony) {
 
 }  // namespace
 
-void mark_absent_gpus(std::vector<Story>& stories, const Catalog& catalog) {
+Layout mark_absent_gpus(std::vector<Story>& stories, const Catalog& catalog) {
   std::map<Layout, Peers> layouts;
   for (const Story& story : stories) {
     for (const Source& source : story.sources) {
@@ -193,11 +201,16 @@ void mark_absent_gpus(std::vector<Story>& stories, const Catalog& catalog) {
       }
     }
   }
+  const auto commonest =
+      std::ranges::max_element(layouts, {}, [](const auto& entry) { return entry.second.count; });
+  return commonest != layouts.end() ? commonest->first : Layout();
 }
 
-void join_gpu_witnesses(const Story& story, std::vector<Episode>& episodes, const Catalog& catalog) {
+void join_gpu_witnesses(const Story& story, std::vector<Episode>& episodes, const Layout& usual,
+                        const Catalog& catalog) {
   if (episodes.empty()) return;
-  Layout gpus;
+  Layout gpus =
+      std::ranges::count(story.sources, Channel::kPciTree, &Source::channel) == 0 ? usual : Layout();
   for (const Source& source : story.sources) gpus.merge(gpus_in(source));
   for (const PciAddress& gpu : gpus) {
     Testimony testimony = hear(gpu, story);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "catalog/catalog.h"
@@ -7,11 +8,16 @@
 
 namespace backstay {
 
-// Adds a gpu.absent burst to each lspci listing that lacks a GPU which like hosts have. Call it before the
-// stories get their events.
-void mark_absent_gpus(std::vector<Story>& stories, const Catalog& catalog);
+// The addresses of a host's GPUs.
+using Layout = std::set<PciAddress>;
 
-// Joins what the BMC, the kernel and lspci say of one GPU into one episode, and names its witnesses.
-void join_gpu_witnesses(const Story& story, std::vector<Episode>& episodes, const Catalog& catalog);
+// Adds a gpu.absent burst to each lspci listing that lacks a GPU which like hosts have, and returns the
+// commonest layout. Call it before the stories get their events.
+Layout mark_absent_gpus(std::vector<Story>& stories, const Catalog& catalog);
+
+// Joins what the BMC, the kernel and lspci say of one GPU into one episode, and names its witnesses. A host
+// with no listing of its own is taken to have the `usual` layout.
+void join_gpu_witnesses(const Story& story, std::vector<Episode>& episodes, const Layout& usual,
+                        const Catalog& catalog);
 
 }  // namespace backstay

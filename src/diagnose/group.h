@@ -28,6 +28,7 @@ class Group {
   Kind kind = Kind::kOneHost;
   std::vector<Episode> episodes;
   std::vector<std::size_t> silent;  // hosts
+  std::size_t unheard = 0;          // other hosts whose logs end before it, but may only have been quiet
   // When the first and the last host began to fail; nothing for logs with no dates.
   std::optional<Time> start;
   std::optional<Time> end;

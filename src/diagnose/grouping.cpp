@@ -105,6 +105,7 @@ class Grouper {
     }
     merge_groups();
     std::erase_if(lone_, [&](const Episode& episode) { return join_a_group(episode); });
+    pair_off();
     group_the_rest();
     return std::move(groups_);
   }
@@ -133,8 +134,11 @@ class Grouper {
         std::ranges::move(cluster, std::back_inserter(rest));
       }
     }
-    std::erase_if(rest, [&](const Episode& episode) { return join_as_straggler(episode); });
     std::ranges::stable_sort(rest, {}, &Episode::start);
+    // In a steady stream of such faults, being near a storm means nothing.
+    if (rest.size() * 2 <= hosts || width_of(rest) <= 15min)
+      std::erase_if(rest, [&](const Episode& episode) { return join_as_straggler(episode); });
+
     for (Run& run : split_at_gaps(std::move(rest), in_waves ? 120min : 60min)) {
       if (hosts_of(run).size() >= kLeastHosts && (in_waves || is_concentrated(run, in_family, span_))) {
         groups_.push_back(make_group(Kind::kSlow, std::move(run)));
@@ -215,6 +219,21 @@ class Grouper {
            presence->stop_between(*group.start, *group.end) && std::ranges::any_of(stories_, goes_on);
   }
 
+  // Two hosts fail alike at one instant, though one also logged why and so leads with another kind of fault.
+  void pair_off() {
+    std::ranges::stable_sort(lone_, {}, &Episode::start);
+    for (std::size_t i = 0; i + 1 < lone_.size(); ++i) {
+      Episode& a = lone_[i];
+      Episode& b = lone_[i + 1];
+      if (a.events.empty() || a.host == b.host || !a.is_timed() || !b.is_timed() ||
+          b.start() - a.start() > 10s)
+        continue;
+      if (family_of(a) == family_of(b) || !(a.has(b.glyph->category) || b.has(a.glyph->category))) continue;
+      groups_.push_back(make_group(Kind::kStorm, {std::exchange(a, {}), std::exchange(b, {})}));
+    }
+    std::erase_if(lone_, [](const Episode& episode) { return episode.events.empty(); });
+  }
+
   // One fault on many hosts is one incident if the logs cannot tell when, or if the hosts have a common
   // cause.
   void group_the_rest() {
@@ -226,7 +245,9 @@ class Grouper {
       const auto hosts = hosts_of(run);
       const bool timed = key.second;
       const bool many = hosts.size() >= kLeastHosts;
-      if (many && (!timed || shares_cause_(hosts, run.front().start()))) {
+      // Years of a BMC's history are no incident.
+      if (many &&
+          (!timed || (width_of(run) <= std::chrono::days(30) && shares_cause_(hosts, run.front().start())))) {
         groups_.push_back(make_group(timed ? Kind::kSlow : Kind::kUntimed, std::move(run)));
         continue;
       }

@@ -141,10 +141,23 @@ void take_verdict(const Group& group, Incident& incident) {
   }
 }
 
+// A BMC keeps years of history. What is dated long before its host's own logs even start is likely dealt
+// with.
+std::optional<Duration> age_of(const Group& group, const std::vector<Story>& stories) {
+  std::optional<Duration> age;
+  for (const Episode& episode : group.episodes) {
+    const auto& presence = stories[episode.host].presence;
+    if (!presence || !episode.is_timed() ||
+        episode.end() > std::min(presence->first, presence->last - std::chrono::days(7)))
+      return std::nullopt;
+    age = std::min(age.value_or(Duration::max()), presence->last - episode.end());
+  }
+  return age;
+}
+
 Confidence confidence_of(const Group& group, const Incident& incident) {
   const bool explained = !incident.common_causes.empty();
-  if (group.episodes.empty() || group.kind == Kind::kCoincidence)
-    return explained ? Confidence::kMedium : Confidence::kLow;
+  if (group.episodes.empty() || group.kind == Kind::kCoincidence) return Confidence::kLow;
   const Glyph& glyph = *group.lead().glyph;
   if (incident.witnesses == std::vector<std::string>{"pcie"} && !explained) return Confidence::kLow;
   if (glyph.category == Category::kUnknown) return explained ? Confidence::kMedium : Confidence::kLow;
@@ -180,11 +193,13 @@ Incident make_incident(const Group& group, const Clues& clues, const std::vector
   if (!group.episodes.empty()) take_verdict(group, incident);
   if (incident.searched_for_common_cause)
     incident.common_causes = attributes->common_causes(failed, group.start);
-  incident.confidence = confidence_of(group, incident);
+  const auto age = age_of(group, stories);
+  incident.confidence = age ? Confidence::kLow : confidence_of(group, incident);
   put_into_words({.group = group,
                   .clues = clues,
                   .stories = stories,
                   .failed_hosts = failed.size(),
+                  .age = age,
                   .has_inventory = attributes != nullptr && attributes->has_inventory(),
                   .unlogged_taken_as_healthy =
                       incident.searched_for_common_cause && attributes->assumes_unlogged_are_healthy(failed)},

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <vector>
 
+#include "diagnose/boots.h"
 #include "diagnose/story.h"
 
 namespace backstay {
@@ -11,21 +13,16 @@ namespace backstay {
 struct Moment {
   Time time;
   std::size_t hosts = 0;
-  std::set<const Glyph*> glyphs;   // logged at this time by a clock that agrees
+  std::set<const Glyph*> glyphs;   // that its hosts logged
+  bool logs_stop_sharply = false;  // its hosts' own logs break off just before it
+  bool boots_agree_better =
+      false;  // its hosts' BMCs agree on it better when set by their boots than as they are
+  std::optional<Time> logged_as;   // by a group of BMCs that are wrong alike
   std::optional<Time> logs_start;  // the medians for its hosts
   std::optional<Time> logs_end;
 };
 
 // The largest first. Uses each story's presence.
-std::vector<Moment> find_moments(const std::vector<Story>& stories);
-
-// The first fault of a source's last run of faults, which is the one that a crash would have left; or null.
-const Burst* last_fault(const Source& source);
-
-// Whether a host dies at the instant of this glyph. A watchdog fires minutes after the death.
-bool marks_death(const Glyph& glyph);
-
-// Whether two times differ by whole half hours up to 14 hours, by whole years, or by both.
-bool is_zone_or_year_apart(Time a, Time b);
+std::vector<Moment> find_moments(const std::vector<Story>& stories, const BootDelay& delay);
 
 }  // namespace backstay

@@ -1,8 +1,7 @@
 #include "diagnose/silence.h"
 
-#include <cmath>
-
 #include "diagnose/coincidences.h"
+#include "diagnose/peers.h"
 #include "diagnose/timeline.h"
 
 namespace backstay {
@@ -12,83 +11,9 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t kLeastHosts = 3;
 
-// Judges whether a log that ends at an incident would have gone on had its host lived. Logs also end because
-// their host had nothing to say, so this takes one of three kinds of proof.
-class Peers {
- public:
-  Peers(const std::vector<Story>& stories, const std::vector<bool>& failed, Time start, Time end)
-      : start_(start), end_(end + 30s) {
-    for (std::size_t host = 0; host < stories.size(); ++host) {
-      const auto& presence = stories[host].presence;
-      if (failed[host] || !presence || presence->first > start) continue;
-      ends_.push_back(presence->last);
-      if (presence->last > end_) going_on_.push_back(presence->last);
-    }
-    // A stray log or two that ends later, collected late or with a wrong date, is no measure for all the
-    // others.
-    if (going_on_.size() * 4 < ends_.size() &&
-        (going_on_.size() < kLeastHosts || going_on_.size() * 10 < ends_.size()))
-      going_on_.clear();
-    if (going_on_.empty()) return;
-    horizon_ = median(going_on_);
-    scatter_ = horizon_ - quantile(going_on_, 0.1);
-    window_ = std::clamp<Duration>((horizon_ - end_) / 2, 10s, 5min);
-    crowded_ = is_crowded();
-  }
-
-  std::size_t going_on() const { return going_on_.size(); }
-  std::size_t all() const { return ends_.size(); }
-  Time horizon() const { return horizon_; }
-
-  bool is_silent(const Presence& presence) const {
-    const auto stop = presence.first > start_ ? std::nullopt : presence.stop_between(start_, end_ - 30s);
-    if (!stop) return false;
-    // It came back by itself, but with no shutdown before and straight after the incident.
-    if (stop->next_boot) return stop->last_word >= start_ - 5min || *stop->next_boot <= end_ + 20min;
-    if (going_on_.empty()) return false;
-    return breaks_own_habit(presence) || peers_end_together() ||
-           (crowded_ && presence.last >= start_ - std::max<Duration>(window_, 1min));
-  }
-
-  // The host was never silent for nearly so long before.
-  bool breaks_own_habit(const Presence& presence) const {
-    return !going_on_.empty() && presence.records >= 20 &&
-           horizon_ - presence.last > std::max<Duration>(2 * presence.longest_gap, 5min);
-  }
-
- private:
-  // The logs that go on all end at about one time, and none of this many would end as early as the incident.
-  bool peers_end_together() const {
-    // Were the ends exponentially spread, the median and the first decile would be 1.6 mean gaps apart, and
-    // one fleet in twenty would have an end more than log(20 n) mean gaps early.
-    const double tails = std::log(20.0 * static_cast<double>(ends_.size())) / 1.6;
-    return going_on_.size() >= kLeastHosts &&
-           horizon_ - end_ > std::max(scatter_ * tails, 1.0 * Duration(1min));
-  }
-
-  // Many more logs end with the incident than just before or just after it.
-  bool is_crowded() const {
-    const auto count = [&](Time from, Time to) {
-      return static_cast<double>(
-          std::ranges::count_if(ends_, [&](Time time) { return time > from && time <= to; }));
-    };
-    const Time from = start_ - std::max<Duration>(window_, 1min);
-    const double usual =
-        std::max(count(from - window_, from), count(end_, end_ + window_)) * (end_ - from) / window_;
-    const bool most_go_on = static_cast<double>(going_on_.size()) >= 4 * count(Time::min(), from);
-    // Where many logs end early anyway, a handful more is no sign.
-    return count(from, end_) > 4 * usual + (most_go_on ? 0 : 4);
-  }
-
-  Time start_;
-  Time end_;
-  std::vector<Time> ends_;
-  std::vector<Time> going_on_;
-  Time horizon_;
-  Duration scatter_{};
-  Duration window_{};
-  bool crowded_ = false;
-};
+// The chance of a false alarm at a known incident, and at any of the many times where none is known.
+constexpr double kAtAnIncident = 0.05;
+constexpr double kAnywhere = 0.0001;
 
 std::vector<std::size_t> silent_hosts(const Peers& peers, const std::vector<Story>& stories,
                                       const std::vector<bool>& failed) {
@@ -135,7 +60,8 @@ void add_to_group(Group& group, const std::vector<Group>& groups, const std::vec
   const bool alone = group.kind == Group::Kind::kOneHost;
   const Time start = alone ? *group.end : *group.start;
   const auto failed = failed_hosts(groups, stories, &group);
-  auto silent = silent_hosts(Peers(stories, failed, start, *group.end), stories, failed);
+  const Peers peers(stories, failed, start, *group.end, kAtAnIncident);
+  auto silent = silent_hosts(peers, stories, failed);
   if (alone) {
     std::erase_if(silent, [&](auto host) {
       return stories[host].presence->stop_between(start, start)->last_word < start - 5min;
@@ -152,6 +78,11 @@ void add_to_group(Group& group, const std::vector<Group>& groups, const std::vec
            });
   });
   group.silent = std::move(silent);
+  for (std::size_t host = 0; host < stories.size(); ++host) {
+    const auto& presence = stories[host].presence;
+    group.unheard +=
+        !failed[host] && presence && peers.is_unheard(*presence) && !peers.is_silent(*presence) ? 1 : 0;
+  }
 }
 
 std::optional<Group> find_mass_silence(const std::vector<Group>& groups, const std::vector<Story>& stories) {
@@ -168,16 +99,16 @@ std::optional<Group> find_mass_silence(const std::vector<Group>& groups, const s
     const auto run = take_densest(stops, 90s);
     if (run.size() < kLeastHosts) break;
     const Time time = quantile(times_of(run), 0.9);
-    const Peers peers(stories, failed, time, time);
-    if (peers.going_on() < kLeastHosts || peers.going_on() * 4 < peers.all() ||
-        peers.horizon() - time < 10min || is_during_incident(groups, time))
+    const Peers strict(stories, failed, time, time, kAnywhere);
+    const auto is_silent = [&](const Tick& tick) { return strict.is_silent(*stories[tick.host].presence); };
+    const auto came_back = [&](const Tick& tick) { return !strict.is_unheard(*stories[tick.host].presence); };
+    const auto enough = [&](const auto& test) {
+      return std::ranges::count_if(run, test) >= static_cast<std::ptrdiff_t>(kLeastHosts);
+    };
+    if (!strict.many_go_on_for(10min) || is_during_incident(groups, time) || !enough(is_silent) ||
+        !(strict.is_crowded() || enough(came_back)))
       continue;
-    const auto sure = std::ranges::count_if(run, [&](const Tick& tick) {
-      const Presence& presence = *stories[tick.host].presence;
-      return peers.is_silent(presence) &&
-             (4 * (peers.going_on() + run.size()) >= 3 * peers.all() || peers.breaks_own_habit(presence));
-    });
-    if (sure < static_cast<std::ptrdiff_t>(kLeastHosts)) continue;
+    const Peers peers(stories, failed, time, time, kAtAnIncident);
     Group group;
     group.kind = Group::Kind::kSilence;
     group.start = group.end = time;

@@ -55,6 +55,7 @@ struct Sighting {
   Time time;
   std::uint64_t line = 0;
   std::string text;
+  bool is_housekeeping = false;  // from cron, sudo or the like
 };
 
 // Lines that no rule knows, all of one shape.

@@ -21,6 +21,16 @@ constexpr std::size_t kUsualEntries = 32;
 constexpr std::size_t kFamilyBytes = 4;
 constexpr std::uint64_t kAnyFamily = ~std::uint64_t{0};
 
+bool is_housekeeper(std::string_view program) {
+  constexpr std::string_view kStarts[] = {"anacron",        "audit",    "chrony",  "containerd", "cron",
+                                          "dbus",           "dhclient", "dockerd", "kubelet",    "logrotate",
+                                          "networkmanager", "ntpd",     "polkit",  "postfix",    "rsyslog",
+                                          "slurm",          "snapd",    "sshd",    "su:",        "su[",
+                                          "sudo",           "systemd",  "useradd"};
+  return std::ranges::any_of(
+      kStarts, [&](auto start) { return equal_ignoring_case(program.substr(0, start.size()), start); });
+}
+
 std::uint64_t family_of(std::string_view shape) {
   std::uint32_t start = 0;
   if (shape.size() >= kFamilyBytes) std::memcpy(&start, shape.data(), kFamilyBytes);
@@ -89,7 +99,8 @@ void UnknownLines::finish(Source& source) const {
     if (line.is_routine()) continue;
     line.sightings.reserve(entry.bursts);
     for (const Seen& seen : std::span(entry.seen).first(entry.bursts)) {
-      line.sightings.push_back({seen.time, seen.line, std::string(view(seen.text))});
+      line.sightings.push_back(
+          {seen.time, seen.line, std::string(view(seen.text)), is_housekeeper(view(seen.program))});
     }
   }
 }
@@ -111,7 +122,8 @@ std::uint32_t UnknownLines::add_entry(std::string_view shape, bool is_template) 
 
 void UnknownLines::add_sighting(Entry& entry, const Record& record) {
   entry.seen[entry.bursts - 1] = {record.time, record.line.number,
-                                  keep(record.line.text.substr(0, kMaxEvidenceBytes))};
+                                  keep(record.line.text.substr(0, kMaxEvidenceBytes)),
+                                  keep(record.program.substr(0, 16))};
 }
 
 // The quick way to a template: several recent shapes differ from this one in the same places.
@@ -185,8 +197,11 @@ void UnknownLines::compact() {
     merge(entries_[*entry_of[id]], old.entries_[i]);
   }
   for (Entry& entry : entries_) {
-    for (Seen& seen : std::span(entry.seen).first(entry.bursts <= UnknownLine::kMaxBursts ? entry.bursts : 0))
+    for (Seen& seen :
+         std::span(entry.seen).first(entry.bursts <= UnknownLine::kMaxBursts ? entry.bursts : 0)) {
       seen.text = keep(old.view(seen.text));
+      seen.program = keep(old.view(seen.program));
+    }
   }
   compact_at_ = std::min(2 * entries_.size() + compact_at_, kMaxEntries);
 }

@@ -51,6 +51,7 @@ class UnknownLines {
     Time time;
     std::uint64_t line = 0;
     Text text;
+    Text program;
   };
   struct Entry {
     Text shape;

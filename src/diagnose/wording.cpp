@@ -29,6 +29,12 @@ std::string fault_of(const Episode& episode, std::string_view component) {
                          : fmt::format("{} ({})", episode.glyph->summary, join(details, ", "));
 }
 
+// Without the records that name no host, which sort first.
+std::size_t fleet_size(const Findings& findings) {
+  return std::max(findings.stories.size() - (findings.stories.front().host.empty() ? 1 : 0),
+                  findings.failed_hosts);
+}
+
 std::string how_fast(const Incident& incident) {
   if (!incident.start) return "";
   const Duration width = *incident.end - *incident.start;
@@ -54,7 +60,7 @@ std::string what_happened(const Findings& findings, const Incident& incident) {
   if (findings.failed_hosts == 1 && !group.episodes.empty())
     return what_happened_on_one_host(group, incident);
   const std::string hosts =
-      fmt::format("{} of {}", with_commas(findings.failed_hosts), counted(findings.stories.size(), "host"));
+      fmt::format("{} of {}", with_commas(findings.failed_hosts), counted(fleet_size(findings), "host"));
   if (group.kind == Kind::kSilence)
     return fmt::format("The logs of {} stop together, while the others' go on.", hosts);
   if (group.episodes.empty())
@@ -141,9 +147,8 @@ void note_limits_of_search(const Findings& findings, const Incident& incident,
     notes.emplace_back(
         "Whether the hosts with no logs are healthy. They were counted so, since nearly all hosts with logs "
         "failed.");
-  } else if (incident.common_causes.empty() && findings.failed_hosts == findings.stories.size()) {
-    notes.emplace_back(
-        "What sets these hosts apart: all failed. Add the logs of some healthy hosts, and an --inventory.");
+  } else if (incident.common_causes.empty() && findings.failed_hosts >= fleet_size(findings)) {
+    notes.emplace_back("What sets these hosts apart: all failed. Add the logs of some healthy hosts.");
   } else if (incident.common_causes.empty() && !findings.has_inventory) {
     notes.emplace_back(
         "What these hosts share: give --inventory with their firmware, rack, power and cooling.");
@@ -170,6 +175,17 @@ std::vector<std::string> open_questions(const Findings& findings, const Incident
     notes.emplace_back("Whether hardware is at fault: software can cause this too.");
   }
   if (!incident.start) notes.emplace_back("When: these logs carry no date. dmesg -T and journalctl -k do.");
+  if (group.kind == Kind::kSilence)
+    notes.emplace_back("Whether these hosts died, or their logs were only collected earlier.");
+  if (group.unheard > 0) {
+    notes.push_back(
+        fmt::format("Whether {} lived: no line follows the incident, but those logs are often that quiet. "
+                    "Collect them again.",
+                    counted(group.unheard, "other host")));
+  }
+  if (findings.age)
+    notes.push_back(fmt::format("Whether this still matters: it is dated {} before the hosts' own logs end.",
+                                format_duration(*findings.age)));
   note_limits_of_search(findings, incident, notes);
   if (const auto hosts =
           incident.silent.empty() ? incident.silent : hosts_with_gaps(incident.silent, findings.stories);

@@ -13,6 +13,7 @@ struct Findings {
   const Clues& clues;
   const std::vector<Story>& stories;
   std::size_t failed_hosts = 0;
+  std::optional<Duration> age;  // if it lies long before its hosts' own logs
   bool has_inventory = false;
   bool unlogged_taken_as_healthy = false;
 };

@@ -35,6 +35,19 @@ std::optional<Prefixed> split_prefix(std::string_view text) {
   return Prefixed{host, text.substr(std::min(colon + 2, text.size()))};
 }
 
+// "n1/syslog:text" or "n1/syslog:812:text" from grep -r, where the text is of a known format.
+std::optional<Prefixed> split_grep_prefix(std::string_view text) {
+  Scanner s{text};
+  const auto path = s.take_while([](char c) { return c != ':' && c != ' '; });
+  if (!s.skip(':') || s.peek() == ' ' || path.find_first_of("/.") == std::string_view::npos)
+    return std::nullopt;
+  if (!StreamReader::is_structured(s.rest)) {
+    if (s.take_while(is_digit).empty() || !s.skip(':') || !StreamReader::is_structured(s.rest))
+      return std::nullopt;
+  }
+  return Prefixed{host_in_path(path), s.rest};
+}
+
 // Nearly every line has a prefix, and either what follows is a known format or the prefixes look like a
 // fleet.
 bool is_all_prefixed(std::string_view start) {
@@ -140,7 +153,11 @@ bool GatheredReader::read_prefixed(const Line& line) {
     return true;
   }
   const auto prefixed = split_prefix(line.text);
-  if (!prefixed) return false;
+  if (!prefixed) {
+    const auto found = split_grep_prefix(line.text);
+    if (found) feed(stream_of(found->host), {found->rest, line.number});
+    return found.has_value();
+  }
   const auto [host, rest] = *prefixed;
   if (!all_prefixed_ && !streams_.contains(host) &&
       !(has_digit(host) && !is_device_name(host) && !is_generic_name(host) &&

@@ -127,9 +127,10 @@ void scan_host_and_program(Scanner& scanner, std::string_view likely_host, Heade
   if (!expected) host = host.substr(host.find_first_of("/@") + 1);  // syslog-ng's "source@host", "host/host"
   if (!expected && !could_be_host(host)) return;
   s.skip(' ');
-  if (s.take(program_bytes(s.rest)).empty() && !expected && !s.rest.starts_with("last message repeated"))
-    return;
+  const auto program = s.take(program_bytes(s.rest));
+  if (program.empty() && !expected && !s.rest.starts_with("last message repeated")) return;
   header.host = host;
+  header.program = program;
   scanner = s;
 }
 
@@ -162,7 +163,9 @@ bool scan_rfc5424(Scanner& scanner, Header& header) {
   header.stamp = *stamp;
   header.host = s.word();
   if (header.host == "-") header.host = {};
-  for (int field = 0; field < 3 && s.skip(' '); ++field) s.word();
+  s.skip(' ');
+  header.program = s.word();
+  for (int field = 0; field < 2 && s.skip(' '); ++field) s.word();
   s.skip(' ');
   skip_structured_data(s);
   s.skip(' ');
@@ -224,7 +227,8 @@ bool scan_syslog(Scanner& s, std::string_view likely_host, Header& header) {
 }  // namespace
 
 void parse_after_host(std::string_view rest, Header& header) {
-  rest.remove_prefix(program_bytes(rest));
+  header.program = {rest.data(), program_bytes(rest)};
+  rest.remove_prefix(header.program.size());
   header.message = after_inner_uptime(rest, header);
 }
 

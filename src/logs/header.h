@@ -13,6 +13,7 @@ struct Header {
   std::optional<Duration> uptime;
   std::optional<Duration> delta;  // since the line before, in dmesg's relative form
   std::string_view host;
+  std::string_view program;  // as in "sshd[123]: "
   std::string_view message;
 };
 

@@ -72,7 +72,23 @@ class KnownHosts {
       if (!host.empty() && names_.contains(host))
         return candidate == host_in_name(name) ? candidate : candidate.substr(0, host.size());
     }
-    return {};
+    return known_beside_a_source_word(name);
+  }
+
+  // "sosreport-n1-2026-03-03-xyz", "n1-idrac.mgmt.example.com". The longest known name wins.
+  std::string_view known_beside_a_source_word(std::string_view name) const {
+    name = name.substr(0, name.find('.'));
+    const auto joint = name.find_first_of("-_");
+    if (joint == std::string_view::npos) return {};
+    const bool word_first = is_source_word(name.substr(0, joint));
+    if (!word_first && !is_source_word(name.substr(name.find_last_of("-_") + 1))) return {};
+    name.remove_prefix(word_first ? joint + 1 : 0);
+    while (!names_.contains(lower(name))) {
+      const auto last = name.find_last_of("-_");
+      if (last == std::string_view::npos) return {};
+      name = name.substr(0, last);
+    }
+    return name;
   }
 
   std::unordered_set<std::string> names_;

@@ -99,6 +99,7 @@ void Joiner::flush(const StreamContext& context) {
   std::string message = lines_.front().message;
   for (const RecordLine& line : std::span(lines_).subspan(1)) message.append(" ").append(line.message);
   first_.host = host_;
+  first_.program = {};
   first_.line.text = text_;
   first_.message = message;
   first_.lines = lines_;

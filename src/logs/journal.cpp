@@ -35,7 +35,8 @@ bool read_journal_entry(const Json& entry, std::uint64_t line_number, TextReader
   if (!time) return false;
   const std::string message = text_of(entry["MESSAGE"]);
   const std::string host = text_of(entry["_HOSTNAME"]);
-  Header header{.stamp = {Time(*time), Clock::kExact}, .host = host};
+  Header header{
+      .stamp = {Time(*time), Clock::kExact}, .host = host, .program = entry["SYSLOG_IDENTIFIER"].text};
   header.uptime = microseconds(entry, "_SOURCE_MONOTONIC_TIMESTAMP");
   if (!header.uptime) header.uptime = microseconds(entry, "__MONOTONIC_TIMESTAMP");
   std::string one_line = message;

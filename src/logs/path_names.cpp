@@ -26,17 +26,6 @@ bool is_extension(std::string_view word) {
   return known.contains(lower(word));
 }
 
-// Words that say which of a host's logs this is, and so may stand beside its name.
-bool is_source_word(std::string_view word) {
-  static const Words known = words(
-      "log logs syslog messages dmesg kmsg kern kernel journal journalctl journald console pstore sel elist "
-      "ipmi "
-      "ipmitool freeipmi bmc idrac ilo xcc redfish racadm getsel lclog iml eventlog lspci mcelog "
-      "fabricmanager "
-      "sosreport stdout stderr");
-  return known.contains(lower(word));
-}
-
 // "rank" for "rank0".
 std::string stem_of(std::string_view word) {
   return lower(word.substr(0, word.find_last_not_of("0123456789") + 1));
@@ -83,6 +72,16 @@ bool is_rotation(char joint, std::string_view word) {
 }
 
 }  // namespace
+
+bool is_source_word(std::string_view word) {
+  static const Words known = words(
+      "log logs syslog messages dmesg kmsg kern kernel journal journalctl journald console pstore sel elist "
+      "ipmi "
+      "ipmitool freeipmi bmc idrac ilo xcc redfish racadm getsel lclog iml eventlog lspci mcelog "
+      "fabricmanager "
+      "sosreport stdout stderr");
+  return known.contains(lower(word));
+}
 
 bool is_generic_name(std::string_view name) {
   if (is_address(name)) return false;

@@ -8,6 +8,9 @@ namespace backstay {
 // "logs".
 bool is_generic_name(std::string_view name);
 
+// A word that says which of a host's logs this is, and so may stand beside its name: "sel", "idrac".
+bool is_source_word(std::string_view word);
+
 // "n1-sel" for "n1-sel.txt.1.gz".
 std::string_view without_extensions(std::string_view name);
 

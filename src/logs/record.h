@@ -38,6 +38,7 @@ struct RecordLine {
 struct Record {
   Line line;                          // the first, as evidence shows it
   std::string_view host;              // empty if neither the record nor a pdsh prefix names one
+  std::string_view program;           // may be followed by its pid and a colon
   std::string_view message;           // without header or stamp; several lines are joined by spaces
   std::string_view id;                // the vendor's message id
   std::string_view sensor;            // an event log's sensor type and name

@@ -137,6 +137,12 @@ bool read_redfish(const Json& document, const std::function<std::uint64_t(std::s
     for (const Json& item : document.items) any |= read_redfish(item, line_of, entries, sink);
     return any;
   }
+  if (document["error"].has("@Message.ExtendedInfo") ||
+      (document["error"].has("code") && document["error"].has("message"))) {
+    sink.warn(fmt::format("holds an error from the BMC: {} {}", document["error"]["code"].text,
+                          document["error"]["message"].text));
+    return true;
+  }
   if (is_entry(document)) {
     entries.push_back(
         read_entry(document, line_of((document.has("Message") ? document["Message"] : document).offset)));

@@ -1,5 +1,7 @@
 #include "logs/stream_reader.h"
 
+#include <algorithm>
+
 #include "base/hosts.h"
 
 namespace backstay {
@@ -10,6 +12,28 @@ constexpr std::uint32_t kSectionsPerPart = 1 << 12;
 constexpr std::uint32_t kMaxParts = 500;
 constexpr std::size_t kRuleLength = 44;
 
+// What the tools that fetch logs print when they cannot. Read as a log, it would pass for a healthy one.
+bool is_failure_to_collect(std::string_view text) {
+  constexpr std::string_view kStarts[] = {"dmesg: ",
+                                          "sudo: ",
+                                          "ssh: ",
+                                          "bash: ",
+                                          "sh: ",
+                                          "cat: ",
+                                          "curl: ",
+                                          "Could not open device",
+                                          "Error: Unable to establish",
+                                          "Permission denied",
+                                          "No journal files were",
+                                          "Hint: You are currently not seeing",
+                                          "ERROR: Unable to connect",
+                                          "ipmi_ctx_",
+                                          "<!DOCTYPE",
+                                          "<!doctype",
+                                          "<html"};
+  return std::ranges::any_of(kStarts, [&](auto start) { return text.starts_with(start); });
+}
+
 }  // namespace
 
 void StreamReader::start_with(const Line& line) {
@@ -18,8 +42,17 @@ void StreamReader::start_with(const Line& line) {
   for (Reader* reader : readers_) {
     if (reader == refused || !reader->claim(line)) continue;
     last_ = reader;
+    state_ = State::kReading;
     return;
   }
+  if (state_ == State::kNew && is_failure_to_collect(line.text)) {
+    context_.sink.warn(fmt::format("{}holds an error from collecting it: {}",
+                                   context_.host.empty() ? "" : context_.host + ": ",
+                                   line.text.substr(0, 200)));
+    state_ = State::kFailed;
+  }
+  if (state_ == State::kFailed) return;
+  state_ = State::kReading;
   if (!is_bug_report_heading(line.text)) text_.add_plain(line);
 }
 

@@ -44,6 +44,8 @@ class StreamReader {
   // A new format is one reader and one entry here. The text reader is last because the others feed it.
   std::array<Reader*, 6> readers_{&json_, &journal_export_, &sel_, &racadm_, &lspci_, &text_};
   Reader* last_ = nullptr;
+  // After a tool's error at the start, only lines of a known format count.
+  enum class State { kNew, kFailed, kReading } state_ = State::kNew;
 };
 
 }  // namespace backstay

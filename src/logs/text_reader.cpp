@@ -59,13 +59,13 @@ void TextReader::add(const Line& line, const Header& header) {
     current_ = &*found;
   }
   previous_ = complete(header, current_->second);
-  deliver(line, header.message, header.uptime);
+  deliver(line, header);
 }
 
 void TextReader::add_plain(const Line& line) {
   if (is_kmsg_property(line.text) || is_marker(line.text)) return;
   if (current_ == nullptr) current_ = &*hosts_.try_emplace("").first;
-  deliver(line, line.text, std::nullopt);
+  deliver(line, {.message = line.text});
 }
 
 void TextReader::forget_previous_line() {
@@ -115,13 +115,14 @@ bool TextReader::is_marker(std::string_view text) {
                              [&](const char* start) { return text.substr(3).starts_with(start); });
 }
 
-void TextReader::deliver(const Line& line, std::string_view message, const std::optional<Duration>& uptime) {
+void TextReader::deliver(const Line& line, const Header& header) {
   Host& host = current_->second;
   Record record{.line = line,
                 .host = current_->first,
-                .message = trim(message),
+                .program = header.program,
+                .message = trim(header.message),
                 .time = previous_.time,
-                .uptime = uptime,
+                .uptime = header.uptime,
                 .clock = previous_.clock,
                 .section = previous_.clock == Clock::kUptime ? host.boots : 0};
   if (may_tell_of_repeats(record.message)) unfold_repeats(record);

@@ -39,7 +39,7 @@ class TextReader final : public Reader {
   Stamp complete(const Header& header, Host& host);
   Time dated(Time stamp, Host& host) const;
   bool is_marker(std::string_view text);
-  void deliver(const Line& line, std::string_view message, const std::optional<Duration>& uptime);
+  void deliver(const Line& line, const Header& header);
 
   SyslogForm form_;
   Hosts hosts_;

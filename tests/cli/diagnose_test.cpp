@@ -77,5 +77,18 @@ TEST(Glyphs, SummaryShowsKnownGlyphsAndTemplates) {
               AllOf(ContainsRegex("cpu.ierr +fatal +153 +18 "), HasSubstr("hrtimer: interrupt took <*> ns")));
 }
 
+TEST(Usage, AnInventoryNeedsHeadings) {
+  const Scratch scratch;
+  const auto inventory = scratch.write("fleet.csv", "n1,r1\nn2,r2\nn3,r2\n");
+  expect_refusal({"diagnose", scratch.write("all.log", "n1: [    1.000000] a\nn2: [    1.000000] a\n"),
+                  "--inventory", inventory},
+                 "row of headings");
+}
+
+TEST(Explain, TakesAFewWordsOfAMessage) {
+  for (const auto* query : {"fallen off the bus", "Xid 79,"})
+    EXPECT_EQ(backstay({"explain", query, "--json"}).json()["glyph"].text, "gpu.off_bus");
+}
+
 }  // namespace
 }  // namespace backstay

@@ -38,6 +38,11 @@ TEST_P(Clocks, ThatAreAllInOneWrongZoneAreAligned) {
   expect_one_storm_at_noon(fleet.diagnose(), 8);
 }
 
+TEST_P(Clocks, ThatAreAllSomeMinutesFastAreAligned) {
+  for (int host = 8; host < 16; ++host) fleet.set_bmc_error(host, 7min);
+  expect_one_storm_at_noon(fleet.diagnose(), 8);
+}
+
 TEST_P(Clocks, DoNotPullAnOldFaultOfAHealthyHostIntoTheStorm) {
   fleet.sel(30, -5h, "Processor CPU1 Status | IERR");
   const Json diagnosis = fleet.diagnose();
@@ -51,6 +56,7 @@ TEST(Clock, ASharedLastLineFromCronDoesNotMoveACrash) {
   TestFleet fleet(40, 1);
   for (int host = 8; host < 16; ++host) {
     fleet.stop(host, -4min);
+    fleet.syslog(host, -4min, "CRON[5]: (root) CMD (sa1)");
     fleet.sel(host, 0s, "Processor CPU1 Status | IERR");
   }
   expect_one_storm_at_noon(fleet.diagnose(), 0);
@@ -71,7 +77,7 @@ TEST(Clock, ABootAlonePlacesALeak) {
   fleet.sel(1, 0s, "Cooling Device Leak Sensor | State Asserted");
   fleet.set_bmc_error(1, std::chrono::days(-900));
   const Json diagnosis = fleet.diagnose();
-  EXPECT_THAT(only_incident(diagnosis)["start"].text, StartsWith("2026-03-17T11:59"));
+  EXPECT_EQ(only_incident(diagnosis)["start"].text, "2026-03-17T12:00:00Z");
   EXPECT_THAT(column(diagnosis["clock_adjustments"].items, "by"), ElementsAre("a boot"));
 }
 
@@ -84,6 +90,31 @@ TEST(Clock, ALocalLogIsAlignedWithAZonedCopyAndCountedOnce) {
   EXPECT_EQ(incident["start"].text, "2021-03-17T12:00:00Z");
   EXPECT_EQ(incident["end"].text, "2021-03-17T12:00:00Z");
   EXPECT_THAT(column(incident["evidence"].items, "count"), ElementsAre("1"));
+}
+
+TEST(Clock, BmcsThatAreWrongAlikeMoveTogetherByTheBootsOfSome) {
+  TestFleet fleet(40, 1, 2h);
+  for (int host = 8; host < 16; ++host) {
+    if (host % 2 == 0) fleet.boot(host, -25h - host * 7min);
+    fleet.cut(host, 0s);
+    fleet.sel(host, 0s, "Processor CPU1 Status | IERR");
+    fleet.set_bmc_error(host, -8h);
+  }
+  expect_one_storm_at_noon(fleet.diagnose(), 8);
+}
+
+TEST(Clock, TwoStormsAnHourApartInLocalTimeStayTwo) {
+  const Scratch scratch;
+  for (int host = 0; host < 9; ++host) {
+    scratch.write(fmt::format("n{}.log", host),
+                  fmt::format("Mar 17 08:00:00 n{0} cron[1]: job\nMar 17 {1}:00:00 n{0} kernel: NVRM: Xid "
+                              "(PCI:0000:4c:00): 79, gone\n"
+                              "Mar 17 13:00:00 n{0} cron[1]: job\n",
+                              host, host < 5 ? 10 : 11));
+  }
+  const Json diagnosis = backstay({"diagnose", scratch.path(), "--json"}).json();
+  EXPECT_THAT(diagnosis["incidents"].items, SizeIs(2));
+  EXPECT_THAT(diagnosis["clock_adjustments"].items, IsEmpty());
 }
 
 }  // namespace

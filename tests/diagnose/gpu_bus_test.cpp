@@ -84,5 +84,20 @@ TEST_F(GpuBus, AHostWithNoGpusLacksNone) {
   EXPECT_THAT(fleet.diagnose()["incidents"].items, IsEmpty());
 }
 
+TEST_F(GpuBus, TheBmcAndTheKernelSufficeWherePeersHaveAGpuThere) {
+  fleet.file(2, "lspci", "");
+  fleet.sel(2, 0s, kBusError);
+  fleet.syslog(2, 0s, "kernel: pcieport 0000:98:01.0: AER: Uncorrected (Fatal) error received: 0000:9b:00.0");
+  expect_off_bus({"bmc", "kernel"});
+}
+
+TEST_F(GpuBus, AnErrorMonthsBeforeIsNoWitness) {
+  fleet.sel(2, -std::chrono::days(200), kBusError);
+  fleet.syslog(2, 0s, kXid79);
+  const auto incidents = fleet.diagnose()["incidents"].items;
+  ASSERT_THAT(column(incidents, "category"), ElementsAre("gpu-off-bus", "pcie"));
+  EXPECT_THAT(texts(incidents[0]["witnesses"]), ElementsAre("kernel"));
+}
+
 }  // namespace
 }  // namespace backstay

@@ -60,6 +60,11 @@ TEST_P(Storm, AJobThatOtherHostsRunThenIsNoChapter) {
   EXPECT_THAT(only_incident(fleet.diagnose())["survivors"].items, IsEmpty());
 }
 
+TEST_P(Storm, HousekeepingAtThatMomentIsNoChapter) {
+  fleet.syslog(9, -8s, "sudo[44]: ops : TTY=pts/0 ; USER=root ; COMMAND=/usr/bin/ls");
+  EXPECT_THAT(only_incident(fleet.diagnose())["survivors"].items, IsEmpty());
+}
+
 TEST_P(Storm, CountsSilentHostsAsFailed) {
   for (int host = 16; host < 24; ++host) host < 20 ? fleet.crash(host) : fleet.stop(host, 0s);
   fleet.stop(30, -9h);
@@ -163,7 +168,7 @@ TEST(SharedLines, AnUnknownErrorOnManyHostsAtOnceIsAHint) {
   TestFleet fleet(40, 1);
   for (int host = 8; host < 16; ++host) fleet.syslog(host, 0s, "kernel: zorbfab 7: credit ring error");
   const Json incident = only_incident(fleet.diagnose());
-  EXPECT_EQ(incident["confidence"].text, "medium");
+  EXPECT_EQ(incident["confidence"].text, "low");
   EXPECT_FALSE(incident.has("hardware"));
   EXPECT_EQ(first_cause(incident), "rack=r1");
 }
@@ -180,6 +185,56 @@ TEST(QuietFleet, CorrectedErrorsAreNoIncidentUntilTheyFlood) {
   EXPECT_THAT(column(quiet["notices"].items, "count"), ElementsAre("16"));
   for (int i = 0; i < 200; ++i) fleet.syslog(20, -i * 5min, edac(50));
   EXPECT_EQ(only_incident(fleet.diagnose())["host"].text, "n20");
+}
+
+TEST(Silence, LogsCollectedJustAfterTheStormShowNoSilentHosts) {
+  TestFleet fleet(80, 1);
+  for (int host = 0; host < 80; ++host) host / 8 == 1 ? fleet.crash(host) : fleet.cut(host, 4min);
+  const Json incident = only_incident(fleet.diagnose());
+  EXPECT_THAT(incident["silent"].items, IsEmpty());
+  EXPECT_EQ(first_cause(incident), "rack=r1");
+  EXPECT_THAT(texts(incident["undetermined"]), Contains(HasSubstr("other hosts lived")));
+}
+
+TEST(Silence, OneLogCollectedLateDoesNotSilenceTheOthers) {
+  TestFleet fleet(20, 1, 1min);
+  fleet.syslog(3, 50min, "cron[1]: job");
+  EXPECT_THAT(fleet.diagnose()["incidents"].items, IsEmpty());
+}
+
+TEST(Silence, IsFoundWhereTheLogRotatedAtTheReboot) {
+  TestFleet fleet(40, 1);
+  for (int host = 8; host < 16; ++host) fleet.crash(host);
+  fleet.stop(20, 0s);
+  fleet.file(20, "current",
+             "2026-03-17T12:06:00Z n20 kernel: Linux version 6.8.0 (a@b) #1\n2026-03-17T12:29:00Z n20 "
+             "cron[1]: job\n");
+  EXPECT_THAT(texts(only_incident(fleet.diagnose())["silent"]), ElementsAre("n20"));
+}
+
+TEST(Grouping, AStormStandsOutOfASteadyStreamOfItsOwnKind) {
+  TestFleet fleet(120, 1, 6h);
+  const auto* oom = "kernel: Out of memory: Killed process 7 (python) total-vm:1kB";
+  for (int host = 0; host < 120; ++host) fleet.syslog(host, host < 20 ? 0s : (host - 70) * 20s + 10s, oom);
+  EXPECT_THAT(column(fleet.diagnose()["incidents"].items, "summary"),
+              Contains(StartsWith("20 of 120 hosts failed in the same second")));
+}
+
+TEST(Grouping, TwoHostsAreAStormThoughOneLoggedTheCause) {
+  TestFleet fleet(8, 1);
+  fleet.crash(1);
+  fleet.crash(2);
+  fleet.syslog(2, 400ms, kFatalAer);
+  EXPECT_THAT(texts(only_incident(fleet.diagnose())["survivors"]), ElementsAre("n2"));
+}
+
+TEST(Grouping, ABmcsHistoryIsMarkedAsOld) {
+  TestFleet fleet(40, 1);
+  for (int host = 8; host < 14; ++host)
+    fleet.sel(host, -std::chrono::days(40 * host) - host * 7min, "Power Supply PS1 | Power Supply AC lost");
+  fleet.syslog(30, 0s, kXid48);
+  const auto incidents = fleet.diagnose()["incidents"].items;
+  EXPECT_THAT(column(incidents, "confidence"), ElementsAre("high", "low", "low", "low", "low", "low", "low"));
 }
 
 }  // namespace

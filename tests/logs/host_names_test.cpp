@@ -22,7 +22,8 @@ TEST(HostNames, ComeFromTheFolderOrTheFile) {
                            "n1.lspci-vvv.txt", "rack3/n1/dmesg", "nvidia-bug-report-n1.log.gz"}) {
     EXPECT_THAT(hosts_of({path}), ElementsAre("n1")) << path;
   }
-  EXPECT_THAT(hosts_of({"10.0.0.7.log", "alpha.log"}), ElementsAre("10.0.0.7", "alpha"));
+  EXPECT_THAT(hosts_of({"10.0.0.7.log", "alpha.log", "train-001/dmesg"}),
+              ElementsAre("10.0.0.7", "alpha", "train-001"));
 }
 
 TEST(HostNames, AreNotThoseOfJobsOrStreams) {
@@ -38,6 +39,10 @@ TEST(HostNames, TellHostsInARackFromPartsOfAHost) {
 
 TEST(HostNames, PreferNamesThatAreKnown) {
   EXPECT_THAT(hosts_of({"train-01/extra/notes.txt"}, {"TRAIN-01.example.com"}), ElementsAre("train-01"));
+  EXPECT_THAT(
+      hosts_of({"sosreport-n-1-2026-03-03-xyz/sos_commands/ipmitool/sel", "n-1-idrac.mgmt.example.com/sel"},
+               {"n-1"}),
+      Each("n-1"));
   EXPECT_THAT(resolve_hosts({{"n7", "case12/syslog", 7}, {"", "case12/sel.txt", 7}}, {}), Each("n7"));
 }
 

@@ -23,6 +23,7 @@ std::string packed(const Members& members, int format, int filter) {
   archive* writer = archive_write_new();
   archive_write_set_format(writer, format);
   archive_write_add_filter(writer, filter);
+  archive_write_set_bytes_in_last_block(writer, 1);
   archive_write_open_memory(writer, bytes.data(), bytes.size(), &used);
   for (const auto& [name, text] : members) {
     archive_entry* entry = archive_entry_new();
@@ -131,6 +132,24 @@ TEST(Input, SurvivesDamagedCopiesOfEveryFormat) {
   }
   EXPECT_GT(backstay({"glyphs", scratch.path(), "--json"}).json_lines().size(), 4000U);
   EXPECT_EQ(backstay({"diagnose", scratch.path(), "--all"}).status, 0);
+}
+
+TEST(Input, GzipLosesNothingToAHoleACutOrASecondMember) {
+  const std::string first = gzipped(std::string(3000, '\0') + "[    1.000000] a\n");
+  const std::string second = gzipped(kXid);
+  const auto rows = glyphs_of(first + second.substr(0, second.size() - 6));
+  EXPECT_THAT(column(rows, "uptime_s"), ElementsAre("1", "500"));
+}
+
+TEST(Input, AnErrorFromCollectingIsNoHealthyLog) {
+  for (const auto* text :
+       {"dmesg: read kernel buffer failed: Operation not permitted\n", "<html>\n<body>Log in</body>\n",
+        R"({"error": {"code": "Base.1.0.GeneralError", "message": "no"}})"}) {
+    const Scratch scratch;
+    const Outcome outcome = backstay({"diagnose", scratch.write("n1.log", text)});
+    EXPECT_EQ(outcome.status, 2);
+    EXPECT_THAT(outcome.err, HasSubstr("holds an error"));
+  }
 }
 
 }  // namespace

@@ -131,5 +131,17 @@ TEST(Gathered, ReportsAHostThatDidNotAnswer) {
   EXPECT_THAT(texts(diagnosis["warnings"]), ElementsAre(HasSubstr("n3")));
 }
 
+TEST(Gathered, ReadsTheOutputOfGrep) {
+  const auto rows = glyphs_of("n1/dmesg:[    5.000000] a\nlogs/all.log:12:Mar  3 10:00:00 n2 kernel: b\n");
+  EXPECT_THAT(column(rows, "host"), ElementsAre("n1", "n2"));
+}
+
+TEST(Gathered, InventsNoHostFromAProgramsOutput) {
+  const auto rows = glyphs_of(
+      "start\n2026-03-03 10:00:00,123 Training loss: 0.3\n----------------\nSummary\n----------------\nend\n",
+      "n1/train.log");
+  EXPECT_THAT(column(rows, "host"), Each("n1"));
+}
+
 }  // namespace
 }  // namespace backstay

@@ -64,7 +64,7 @@ void TestFleet::sel(int host, Duration when, std::string_view sensor_and_event) 
 }
 
 void TestFleet::stop(int host, Duration when) {
-  syslogs_[host].erase(syslogs_[host].upper_bound(when), syslogs_[host].end());
+  cut(host, when);
   syslog(host, when - std::chrono::seconds(1 + random_() % 18), routine_line());
 }
 

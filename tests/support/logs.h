@@ -43,6 +43,10 @@ class TestFleet {
   void file(int host, std::string_view name, std::string text) {
     files_[fmt::format("n{}/{}", host, name)] = std::move(text);
   }
+  // The host's syslog is collected at this time.
+  void cut(int host, Duration when) {
+    syslogs_[host].erase(syslogs_[host].upper_bound(when), syslogs_[host].end());
+  }
   // The host's syslog has a last routine line shortly before, and none after.
   void stop(int host, Duration when);
   // It stops, and its BMC logs an IERR.
