@@ -26,6 +26,9 @@ inline std::uint64_t load_eight(const char* text) {
   return bytes;
 }
 
+// The text must have as many.
+inline std::uint64_t first_eight(std::string_view text) { return load_eight(&text.front()); }
+
 // Whether no byte is above its byte in `limits`, which are below 128.
 constexpr bool bytes_within(std::uint64_t bytes, std::uint64_t limits) {
   return ((bytes | (bytes + (~kHighBits - limits))) & kHighBits) == 0;

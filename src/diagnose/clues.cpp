@@ -169,7 +169,9 @@ Clues ClueFinder::find(const Group& group) const {
   const Glyph* typical = group.episodes.empty() ? nullptr : group.typical().glyph;
   Clues found;
   for (const auto& [key, clues] : by_name) {
-    if (is_vendor_variant(clues.front(), typical) || !is_remarkable(clues, chance)) continue;
+    const bool outlived_the_rest = group.is_mostly_silent() && key.second == Channel::kSystem;
+    if ((is_vendor_variant(clues.front(), typical) && !outlived_the_rest) || !is_remarkable(clues, chance))
+      continue;
     const auto hosts = hosts_in(clues);
     if (hosts <= rare) {
       found.chapters.insert(found.chapters.end(), clues.begin(), clues.end());

@@ -58,21 +58,32 @@ void Folder::add(const Record& record) {
     return advance_clock(record);
   }
   previous_burst_.reset();
-  if (shapes_.size() >= kMaxShapes) shapes_.clear();
+
   const auto shape = bench_.shape(record.message);
   const auto hash = hash_text(shape);
   auto found = shapes_.find(hash);
   if (found == shapes_.end()) {
     if (is_plain(record) && unknown_.note_by_template(shape, record, bench_.catalog()))
       return advance_clock(record);
-    if (shapes_.size() == 4) shapes_.reserve(kUsualShapes);
-    found = shapes_.emplace(hash, Known{bench_.candidates(shape, hash)}).first;
+    found = shapes_.emplace(hash, learn_shape(shape, hash)).first;
   }
 
-  const bool known = !(found->second.candidates.empty() && is_plain(record)) &&
-                     add_if_known(record, found->second.candidates);
+  const std::uint32_t candidates = found->second.candidates;
+  const bool known = !(candidates == 0 && is_plain(record)) && add_if_known(record, candidates_[candidates]);
   if (!known) add_unknown(record, shape, hash, found.value());
   advance_clock(record);
+}
+
+Folder::Known Folder::learn_shape(std::string_view shape, std::uint64_t hash) {
+  if (shapes_.size() == 4) shapes_.reserve(kUsualShapes);
+  if (shapes_.size() >= kMaxShapes) {
+    shapes_.clear();
+    candidates_.resize(1);
+  }
+  auto candidates = bench_.candidates(shape, hash);
+  if (candidates.empty()) return {};
+  candidates_.push_back(std::move(candidates));
+  return {.candidates = static_cast<std::uint32_t>(candidates_.size() - 1)};
 }
 
 bool Folder::add_if_known(const Record& record, const Catalog::Candidates& candidates) {
@@ -98,11 +109,11 @@ void Folder::add_unknown(const Record& record, std::string_view shape, std::uint
     const std::string with_sensor = shape_of(full_message(record, storage));
     return unknown_.note(unknown_.find_or_add(with_sensor, hash_text(with_sensor)), record);
   }
-  if (!known.unknown_index || known.generation != unknown_.generation()) {
+  if (known.generation != unknown_.generation()) {
     known.unknown_index = unknown_.find_or_add(shape, hash);
     known.generation = unknown_.generation();
   }
-  unknown_.note(*known.unknown_index, record);
+  unknown_.note(known.unknown_index, record);
 }
 
 void Folder::add_match(const Record& record, Match match) {

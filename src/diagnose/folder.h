@@ -47,12 +47,13 @@ class Folder {
  private:
   // What is remembered of a shape: never the verdict, since Xid 13 and Xid 79 have one shape.
   struct Known {
-    Catalog::Candidates candidates;
-    std::optional<std::uint32_t> unknown_index;
-    std::uint32_t generation = 0;
+    std::uint32_t candidates = 0;  // an index into candidates_
+    std::uint32_t unknown_index = 0;
+    std::uint32_t generation = 0;  // of the unknown lines when that index was found; they start at 1
   };
 
   bool add_if_known(const Record& record, const Catalog::Candidates& candidates);
+  Known learn_shape(std::string_view shape, std::uint64_t hash);
   void add_unknown(const Record& record, std::string_view shape, std::uint64_t hash, Known& known);
   void add_match(const Record& record, Match match);
   void add_facts(const Match& match, Time time);
@@ -65,8 +66,9 @@ class Folder {
   Source source_;
   UnknownLines unknown_;
   tsl::robin_map<std::uint64_t, Known> shapes_;
-  std::optional<std::size_t> previous_burst_;  // that took the record before
-  std::array<char, 256> last_text_{};          // copied for every line, so not a string
+  std::vector<Catalog::Candidates> candidates_{1};  // the first is empty
+  std::optional<std::size_t> previous_burst_;       // that took the record before
+  std::array<char, 256> last_text_{};               // copied for every line, so not a string
   std::size_t last_text_bytes_ = 0;
   std::int64_t boot_credit_ = 0;  // uptimes that made sense, less those that did not
 };

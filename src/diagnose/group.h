@@ -35,6 +35,8 @@ class Group {
   bool no_common_cause_with_others = false;  // other hosts had this fault at other times, and share nothing
 
   const std::set<std::size_t>& affected() const { return hosts_; }
+  // Whether the story of most hosts is silence, so that even the fault is an extra chapter.
+  bool is_mostly_silent() const { return silent.size() >= 3 * hosts_.size(); }
   // Widens `start` and `end` if the episode is its host's first.
   void add(Episode episode);
   // The episode that names the group: its earliest well-supported cause. There must be episodes.

@@ -203,6 +203,8 @@ class Grouper {
     const bool related = are_related(episode.glyph->category, category);
     const bool is_member = group.affected().contains(episode.host);
     if (episode.start() > *group.end + 30s) return is_member && related;
+    // Those of its own family were weighed already, and would draw a steady stream in after them.
+    if (!is_member && family_of(episode) == family_of(group.episodes.front())) return false;
     if (episode.has(category) || (is_member && (related || group.kind == Kind::kStorm))) return true;
     const bool is_facility =
         episode.glyph->category == Category::kCooling || episode.glyph->category == Category::kPower;

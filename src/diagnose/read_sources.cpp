@@ -4,7 +4,6 @@
 #include <deque>
 #include <memory>
 #include <mutex>
-#include <unordered_map>
 
 #include "base/text.h"
 #include "diagnose/folder.h"
@@ -42,7 +41,7 @@ class FoldingSink final : public LogSink {
       read_.sources.push_back(folder.finish());
     }
 
-    by_host_.clear();
+    by_key_ = {};
     current_ = nullptr;
   }
 
@@ -53,17 +52,20 @@ class FoldingSink final : public LogSink {
 
  private:
   Folder& folder_for(const Record& record) {
-    auto& of_host = by_host_[hash_text(record.host) + record.section];
-    const auto found =
-        std::ranges::find_if(of_host, [&](const Folder* folder) { return folder->takes(record); });
-    return found != of_host.end() ? **found
-                                  : *of_host.emplace_back(&folders_.emplace_back(bench_, origin_, record));
+    const auto kind = (std::uint64_t{record.section} << 16) + (static_cast<unsigned>(record.channel) << 8) +
+                      static_cast<unsigned>(record.clock);
+    // Two sources with one hash are all but impossible; the second would get the next key.
+    for (std::uint64_t key = hash_text(record.host) + kind * 0x9E3779B97F4A7C15;; ++key) {
+      Folder*& folder = by_key_[key];
+      if (folder == nullptr) folder = &folders_.emplace_back(bench_, origin_, record);
+      if (folder->takes(record)) return *folder;
+    }
   }
 
   Workbench bench_;
   Origin origin_;
   std::deque<Folder> folders_;
-  std::unordered_map<std::uint64_t, std::vector<Folder*>> by_host_;
+  tsl::robin_map<std::uint64_t, Folder*> by_key_;
   Folder* current_ = nullptr;
   WarningList warnings_;
   Sources read_;

@@ -34,9 +34,9 @@ bool can_silence(const Group& group, const std::vector<Story>& stories) {
     if (std::ranges::any_of(episode.events, [](const Event* event) { return event->glyph().stops_host; }))
       return true;
     const auto& presence = stories[episode.host].presence;
-    return group.kind != Group::Kind::kOneHost &&
-           (group.kind == Group::Kind::kStorm ||
-            (presence && presence->stop_between(episode.start(), episode.end())));
+    const auto stop = presence ? presence->stop_between(episode.start(), episode.end()) : std::nullopt;
+    return group.kind == Group::Kind::kStorm ||
+           (stop && (group.kind != Group::Kind::kOneHost || stop->last_word >= episode.start()));
   });
 }
 
@@ -60,7 +60,7 @@ void add_to_group(Group& group, const std::vector<Group>& groups, const std::vec
   const bool alone = group.kind == Group::Kind::kOneHost;
   const Time start = alone ? *group.end : *group.start;
   const auto failed = failed_hosts(groups, stories, &group);
-  const Peers peers(stories, failed, start, *group.end, kAtAnIncident);
+  const Peers peers(stories, failed, start, *group.end, alone ? kAtAnIncident / 10 : kAtAnIncident);
   auto silent = silent_hosts(peers, stories, failed);
   if (alone) {
     std::erase_if(silent, [&](auto host) {

@@ -19,7 +19,7 @@ constexpr std::size_t kUsualEntries = 32;
 
 // Shapes of one template mostly start with the same few bytes. The miner finds the others, later.
 constexpr std::size_t kFamilyBytes = 4;
-constexpr std::uint64_t kAnyFamily = ~std::uint64_t{0};
+constexpr std::uint32_t kAnyFamily = ~std::uint32_t{0};
 
 bool is_housekeeper(std::string_view program) {
   constexpr std::string_view kStarts[] = {"anacron",        "audit",    "chrony",  "containerd", "cron",
@@ -31,7 +31,7 @@ bool is_housekeeper(std::string_view program) {
       kStarts, [&](auto start) { return equal_ignoring_case(program.substr(0, start.size()), start); });
 }
 
-std::uint64_t family_of(std::string_view shape) {
+std::uint32_t family_of(std::string_view shape) {
   std::uint32_t start = 0;
   if (shape.size() >= kFamilyBytes) std::memcpy(&start, shape.data(), kFamilyBytes);
   return start;
@@ -65,14 +65,14 @@ std::uint32_t UnknownLines::find_or_add(std::string_view shape, std::uint64_t ha
   // Room for a usual log, once this is known to be more than a line or two.
   if (entries_.size() == 4) {
     entries_.reserve(kUsualEntries);
-    texts_.reserve(kUsualEntries * 100);
+
     by_hash_.reserve(kUsualEntries);
   }
   if (entries_.size() >= compact_at_) compact();
   const auto found = by_hash_.find(hash);
   if (found != by_hash_.end() && entries_[found->second].bursts > 0) return found->second;
   if (const auto index = find_template(shape)) return *index;
-  const std::size_t spaces = std::ranges::count(shape, ' ');
+  const auto spaces = static_cast<std::uint16_t>(std::ranges::count(shape, ' '));
   if (const auto index = join_with_siblings(shape, spaces)) return *index;
   const auto index = add_entry(shape, false);
   entries_[index].spaces = spaces;
@@ -88,20 +88,21 @@ void UnknownLines::finish(Source& source) const {
   }
   source.unknown.reserve(count);
   source.shapes.reserve(bytes);
+  std::vector<std::size_t> place(entries_.size());
   for (const Entry& entry : entries_) {
     if (entry.bursts == 0) continue;
-    UnknownLine& line = source.unknown.emplace_back(
-        UnknownLine{.shape_hash = hash_text(view(entry.shape)),
-                    .shape_offset = static_cast<std::uint32_t>(source.shapes.size()),
-                    .shape_size = entry.shape.size,
-                    .bursts = entry.bursts});
+    place[&entry - entries_.data()] = source.unknown.size();
+    source.unknown.push_back({.shape_hash = hash_text(view(entry.shape)),
+                              .shape_offset = static_cast<std::uint32_t>(source.shapes.size()),
+                              .shape_size = entry.shape.size,
+                              .bursts = entry.bursts});
     source.shapes += view(entry.shape);
-    if (line.is_routine()) continue;
-    line.sightings.reserve(entry.bursts);
-    for (const Seen& seen : std::span(entry.seen).first(entry.bursts)) {
+  }
+  for (const Seen& seen : seen_) {
+    UnknownLine& line = source.unknown[place[seen.entry]];
+    if (!line.is_routine())
       line.sightings.push_back(
           {seen.time, seen.line, std::string(view(seen.text)), is_housekeeper(view(seen.program))});
-    }
   }
 }
 
@@ -120,14 +121,31 @@ std::uint32_t UnknownLines::add_entry(std::string_view shape, bool is_template) 
   return entries_.size() - 1;
 }
 
-void UnknownLines::add_sighting(Entry& entry, const Record& record) {
-  entry.seen[entry.bursts - 1] = {record.time, record.line.number,
-                                  keep(record.line.text.substr(0, kMaxEvidenceBytes)),
-                                  keep(record.program.substr(0, 16))};
+void UnknownLines::add_sighting(std::uint32_t index, const Record& record) {
+  if (texts_.size() >= drop_at_) drop_routine_texts();
+  seen_.push_back({index, record.time, record.line.number,
+                   keep(record.line.text.substr(0, kMaxEvidenceBytes)), keep(record.program.substr(0, 16))});
+}
+
+// In a merged file every host's entries are in memory at once, so what is no longer needed has to go early.
+void UnknownLines::drop_routine_texts() {
+  const std::string old = std::exchange(texts_, {});
+  texts_.reserve(old.size());
+  const auto move_over = [&](Text& text) {
+    text = keep(std::string_view(old).substr(text.offset, text.size));
+  };
+  std::erase_if(seen_,
+                [&](const Seen& seen) { return entries_[seen.entry].bursts > UnknownLine::kMaxBursts; });
+  for (Entry& entry : entries_) move_over(entry.shape);
+  for (Seen& seen : seen_) {
+    move_over(seen.text);
+    move_over(seen.program);
+  }
+  drop_at_ = std::max(texts_.size() * 3 / 2, kSlackBytes);
 }
 
 // The quick way to a template: several recent shapes differ from this one in the same places.
-std::optional<std::uint32_t> UnknownLines::join_with_siblings(std::string_view shape, std::size_t spaces) {
+std::optional<std::uint32_t> UnknownLines::join_with_siblings(std::string_view shape, std::uint16_t spaces) {
   if (templates_.size() >= kMaxTemplatesTried) return std::nullopt;
   const auto family = family_of(shape);
   const auto recent = std::span(entries_).last(std::min(entries_.size(), kSiblingsTried));
@@ -147,8 +165,8 @@ std::optional<std::uint32_t> UnknownLines::join_with_siblings(std::string_view s
     if (!text || std::ranges::count_if(recent, fits) < static_cast<std::ptrdiff_t>(kLeastSiblings)) continue;
     const auto index = add_entry(*text, true);
     entries_[index].spaces = spaces;
-    for (Entry& other : std::span(entries_).first(index)) {
-      if (fits(other)) merge(entries_[index], other);
+    for (std::uint32_t other = 0; other < index; ++other) {
+      if (fits(entries_[other])) merge(index, other);
     }
     std::erase_if(templates_, [&](auto other) { return other != index && entries_[other].bursts == 0; });
     ++generation_;
@@ -157,53 +175,69 @@ std::optional<std::uint32_t> UnknownLines::join_with_siblings(std::string_view s
   return std::nullopt;
 }
 
-void UnknownLines::merge(Entry& into, Entry& from) {
-  into.last = into.bursts == 0 ? from.last : std::max(into.last, from.last);
-  if (from.bursts > UnknownLine::kMaxBursts) into.bursts += std::exchange(from.bursts, 0);
-  for (const Seen& seen : std::span(from.seen).first(std::exchange(from.bursts, 0))) {
-    const auto kept = std::span(into.seen).first(std::min(into.bursts, UnknownLine::kMaxBursts));
-    const auto same_burst = [&](const Seen& other) {
-      return std::chrono::abs(other.time - seen.time) <= kBurstGap;
-    };
-    if (std::ranges::none_of(kept, same_burst) && ++into.bursts <= UnknownLine::kMaxBursts)
-      into.seen[into.bursts - 1] = seen;
+void UnknownLines::merge(std::uint32_t into, std::uint32_t from) {
+  Entry& kept = entries_[into];
+  kept.last = kept.bursts == 0 ? entries_[from].last : std::max(kept.last, entries_[from].last);
+  const bool routine =
+      kept.bursts > UnknownLine::kMaxBursts || entries_[from].bursts > UnknownLine::kMaxBursts;
+  kept.bursts += std::exchange(entries_[from].bursts, 0);
+  // Lines of two shapes within one burst are one burst of the template.
+  std::optional<Time> previous;
+  for (auto seen = seen_.begin(); seen != seen_.end() && !routine;) {
+    const bool ours = seen->entry == into || seen->entry == from;
+    const bool repeats = ours && previous && std::chrono::abs(seen->time - *previous) <= kBurstGap;
+    if (ours) previous = seen->time;
+    if (ours) seen->entry = into;
+    kept.bursts -= repeats ? 1 : 0;
+    seen = repeats ? seen_.erase(seen) : seen + 1;
   }
+  if (kept.bursts > UnknownLine::kMaxBursts)
+    std::erase_if(seen_, [&](const Seen& seen) { return seen.entry == into || seen.entry == from; });
+}
+
+// A log's last lines are the ones that explain a crash.
+void UnknownLines::drop_oldest(std::vector<std::uint32_t>& live) {
+  overflowed_ = true;
+  std::ranges::stable_sort(live, {}, [&](auto index) { return entries_[index].last; });
+  live.erase(live.begin(), live.end() - kMaxEntries / 2);
 }
 
 // The thorough way, for whatever the quick one missed.
 void UnknownLines::compact() {
-  UnknownLines old = std::exchange(*this, {});
-  std::erase_if(old.entries_, [](const Entry& entry) { return entry.bursts == 0; });
-  generation_ = old.generation_ + 1;
-  overflowed_ = old.overflowed_ || old.entries_.size() > kMaxEntries * 3 / 4;
-  if (old.entries_.size() > kMaxEntries * 3 / 4) {
-    // A log's last lines are the ones that explain a crash.
-    std::ranges::stable_sort(old.entries_, {}, &Entry::last);
-    old.entries_.erase(old.entries_.begin(), old.entries_.end() - kMaxEntries / 2);
+  std::vector<std::uint32_t> live;
+  for (std::uint32_t index = 0; index < entries_.size(); ++index) {
+    if (entries_[index].bursts > 0) live.push_back(index);
   }
+  if (live.size() > kMaxEntries * 3 / 4) drop_oldest(live);
+  const std::vector<Entry> old = std::exchange(entries_, {});
+  const std::string old_texts = texts_;
   std::vector<std::string_view> shapes;
-  shapes.reserve(old.entries_.size());
-  for (const Entry& entry : old.entries_) shapes.push_back(old.view(entry.shape));
+  shapes.reserve(live.size());
+  for (const auto index : live)
+    shapes.push_back(std::string_view(old_texts).substr(old[index].shape.offset, old[index].shape.size));
   const Templates mined = mine_templates(shapes);
   std::vector<std::size_t> members(mined.texts.size());
-  for (const auto index : mined.of_shape) ++members[index];
+  for (const auto id : mined.of_shape) ++members[id];
 
+  by_hash_.clear();
+  templates_.clear();
   std::vector<std::optional<std::uint32_t>> entry_of(mined.texts.size());
-  for (std::size_t i = 0; i < shapes.size(); ++i) {
+  std::vector<std::optional<std::uint32_t>> renumbered(old.size());
+  for (std::size_t i = 0; i < live.size(); ++i) {
     const auto id = mined.of_shape[i];
-    const bool is_template = members[id] > 1 || old.entries_[i].is_template;
-    if (!entry_of[id]) entry_of[id] = add_entry(members[id] > 1 ? mined.texts[id] : shapes[i], is_template);
-    by_hash_[hash_text(shapes[i])] = *entry_of[id];
-    merge(entries_[*entry_of[id]], old.entries_[i]);
+    if (!entry_of[id])
+      entry_of[id] = add_entry(members[id] > 1 ? mined.texts[id] : shapes[i],
+                               members[id] > 1 || old[live[i]].is_template);
+    Entry& entry = entries_[*entry_of[id]];
+    entry.last = entry.bursts == 0 ? old[live[i]].last : std::max(entry.last, old[live[i]].last);
+    entry.bursts += old[live[i]].bursts;
+    renumbered[live[i]] = by_hash_[hash_text(shapes[i])] = *entry_of[id];
   }
-  for (Entry& entry : entries_) {
-    for (Seen& seen :
-         std::span(entry.seen).first(entry.bursts <= UnknownLine::kMaxBursts ? entry.bursts : 0)) {
-      seen.text = keep(old.view(seen.text));
-      seen.program = keep(old.view(seen.program));
-    }
-  }
-  compact_at_ = std::min(2 * entries_.size() + compact_at_, kMaxEntries);
+  std::erase_if(seen_, [&](const Seen& seen) { return !renumbered[seen.entry]; });
+  for (Seen& seen : seen_) seen.entry = *renumbered[seen.entry];
+  drop_routine_texts();
+  compact_at_ = std::min(2 * entries_.size() + 512, kMaxEntries);
+  ++generation_;
 }
 
 }  // namespace backstay

@@ -2,7 +2,6 @@
 
 #include <tsl/robin_map.h>
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -34,7 +33,7 @@ class UnknownLines {
     Entry& entry = entries_[index];
     const bool same_burst = entry.bursts > 0 && std::chrono::abs(record.time - entry.last) <= kBurstGap;
     entry.last = record.time;
-    if (!same_burst && ++entry.bursts <= UnknownLine::kMaxBursts) add_sighting(entry, record);
+    if (!same_burst && ++entry.bursts <= UnknownLine::kMaxBursts) add_sighting(index, record);
   }
 
   // Whether old entries had to go because even the templates were too many.
@@ -42,44 +41,49 @@ class UnknownLines {
   void finish(Source& source) const;
 
  private:
+  static constexpr std::size_t kSlackBytes = 7000;
   // Most lines turn out to be routine, so their texts go into one string and are not allocated one by one.
   struct Text {
     std::uint32_t offset = 0;
     std::uint32_t size = 0;
   };
   struct Seen {
+    std::uint32_t entry = 0;
     Time time;
     std::uint64_t line = 0;
     Text text;
     Text program;
   };
   struct Entry {
+    Time last;
+    std::uint64_t bursts = 0;  // 0 once it is joined to another
     Text shape;
-    std::uint64_t family = 0;
-    std::size_t spaces = 0;
+    std::uint32_t family = 0;
+    std::uint16_t spaces = 0;
     bool is_template = false;
     std::optional<bool> has_candidates;  // of a template, once asked
-    std::uint64_t bursts = 0;            // 0 once it is joined to another
-    Time last;
-    std::array<Seen, UnknownLine::kMaxBursts> seen;
   };
 
   std::string_view view(Text text) const { return std::string_view(texts_).substr(text.offset, text.size); }
   Text keep(std::string_view text);
   std::uint32_t add_entry(std::string_view shape, bool is_template);
-  void add_sighting(Entry& entry, const Record& record);
-  std::optional<std::uint32_t> join_with_siblings(std::string_view shape, std::size_t spaces);
+  void add_sighting(std::uint32_t index, const Record& record);
+  void drop_routine_texts();
+  std::optional<std::uint32_t> join_with_siblings(std::string_view shape, std::uint16_t spaces);
   std::optional<std::uint32_t> find_template(std::string_view shape);
-  static void merge(Entry& into, Entry& from);
+  void merge(std::uint32_t into, std::uint32_t from);
+  void drop_oldest(std::vector<std::uint32_t>& live);
   void compact();
 
   std::vector<Entry> entries_;
+  std::vector<Seen> seen_;  // in the order of their lines
   std::string texts_;
+  std::size_t drop_at_ = kSlackBytes;
   std::string values_;  // from the last fit to a template
   tsl::robin_map<std::uint64_t, std::uint32_t> by_hash_;
   std::vector<std::uint32_t> templates_;  // entries that stand for many shapes
   std::size_t compact_at_ = 512;
-  std::uint32_t generation_ = 0;
+  std::uint32_t generation_ = 1;
   bool overflowed_ = false;
 };
 

@@ -61,7 +61,7 @@ std::string what_happened(const Findings& findings, const Incident& incident) {
     return what_happened_on_one_host(group, incident);
   const std::string hosts =
       fmt::format("{} of {}", with_commas(findings.failed_hosts), counted(fleet_size(findings), "host"));
-  if (group.kind == Kind::kSilence)
+  if (!group.silent.empty() && group.is_mostly_silent())
     return fmt::format("The logs of {} stop together, while the others' go on.", hosts);
   if (group.episodes.empty())
     return fmt::format("{} logged the same unknown error{}.", hosts, how_fast(incident));
@@ -71,7 +71,8 @@ std::string what_happened(const Findings& findings, const Incident& incident) {
 
 std::string likely_cause(const Findings& findings, const Incident& incident) {
   const Group& group = findings.group;
-  if (findings.failed_hosts > 1 && !group.episodes.empty() && group.lead().glyph != group.typical().glyph) {
+  if (findings.failed_hosts > 1 && !group.episodes.empty() &&
+      (group.lead().glyph != group.typical().glyph || group.is_mostly_silent())) {
     const Episode& lead = group.lead();
     std::set<std::string> hosts;
     for (const Episode& episode : group.episodes) {

@@ -40,7 +40,8 @@ std::optional<Stamp> scan_minute_stamp(Scanner& s) {
 bool scan_bracket_content(Scanner& s, Header& header) {
   s.skip_spaces();
   if (s.skip('+')) return (header.delta = scan_seconds(s)).has_value();
-  if ((header.uptime = scan_seconds(s))) return true;
+  header.uptime = scan_seconds(s);
+  if (header.uptime) return true;
   auto stamp = scan_iso_stamp(s);
   if (!stamp) stamp = scan_named_month_stamp(s);
   if (!stamp) stamp = scan_minute_stamp(s);
@@ -73,7 +74,8 @@ std::string_view after_caller(std::string_view text) {
 bool scan_brackets(Scanner& scanner, Header& header) {
   Scanner s = scanner;
   if (!s.skip('[')) return false;
-  if (!(header.delta = scan_delta(s))) {
+  header.delta = scan_delta(s);
+  if (!header.delta) {
     if (!scan_bracket_content(s, header)) return false;
     scan_delta(s);
   }
@@ -113,7 +115,7 @@ inline std::size_t program_bytes(std::string_view text) {
 bool could_be_host(std::string_view word) {
   for (const auto* level :
        {"trace", "debug", "info", "notice", "warn", "warning", "error", "critical", "fatal"}) {
-    if (equal_ignoring_case(word, level)) return false;
+    if (word.size() <= 8 && equal_ignoring_case(word, level)) return false;
   }
   return is_host_name(word) && word != "EDAC";
 }
@@ -227,7 +229,7 @@ bool scan_syslog(Scanner& s, std::string_view likely_host, Header& header) {
 }  // namespace
 
 void parse_after_host(std::string_view rest, Header& header) {
-  header.program = {rest.data(), program_bytes(rest)};
+  header.program = rest.substr(0, program_bytes(rest));
   rest.remove_prefix(header.program.size());
   header.message = after_inner_uptime(rest, header);
 }

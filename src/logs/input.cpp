@@ -193,6 +193,12 @@ void InputReader::read_archive(std::string_view start, ByteStream& rest, const O
 void InputReader::read_text(std::size_t filled, ByteStream& rest, const Origin& origin) {
   std::string_view text(buffer_.data(), filled);
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  // Serial consoles end lines with a carriage return alone.
+  const bool ends_with_return = !contains(text, "\n") && contains(trim(text), "\r");
+  const auto mend = [&](std::size_t from, std::size_t size) {
+    if (ends_with_return) std::ranges::replace(std::span(buffer_).subspan(from, size), '\r', '\n');
+  };
+  mend(0, filled);
   sink_.begin(origin);
   GatheredReader reader(sink_, origin.modified, text);
   std::uint64_t number = 0;
@@ -212,6 +218,7 @@ void InputReader::read_text(std::size_t filled, ByteStream& rest, const Origin& 
     const auto size = rest.read(std::span(buffer_).subspan(kept));
     if (!size) sink_.warn(fmt::format("cannot read past line {}: {}", number, size.error().message));
     fresh = size.value_or(0);
+    mend(kept, fresh);
     text = {buffer_.data(), kept + fresh};
   }
   if (!text.empty()) feed_lines(std::string(text) + '\n', number, reader);

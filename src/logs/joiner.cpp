@@ -39,7 +39,7 @@ std::pair<std::string_view, std::string_view> split_device_line(std::string_view
 // This runs on every line, so the quick tests come first.
 Joiner::Kind kind_started_by(std::string_view message) {
   if (message.size() < 24) return Joiner::Kind::kNone;
-  const auto start = load_eight(message.data());
+  const auto start = first_eight(message);
   if (message.front() == '{' && !apei_number(message).empty()) return Joiner::Kind::kApei;
   if (start == load_eight("NVRM: Th") && message.starts_with("NVRM: The NVIDIA GPU ") && message.size() < 36)
     return Joiner::Kind::kNvidia;

@@ -69,11 +69,11 @@ std::size_t JsonReader::track_brackets(std::string_view text) {
 
 void JsonReader::end_document() {
   const bool whole = closers_.empty();
-  const bool done =
-      whole ? read(document_) : whole_bytes_ > 0 && read(document_.substr(0, whole_bytes_) + whole_closers_);
+  const bool sound = whole && read(document_);
+  const bool done = sound || (whole_bytes_ > 0 && read(document_.substr(0, whole_bytes_) + whole_closers_));
   const bool was_log = done || contains(document_, "\"Members") || contains(document_, "@odata.") ||
                        contains(document_, "\"__CURSOR\"") || contains(document_, "\"__REALTIME_TIMESTAMP\"");
-  if (was_log && !(whole && done)) {
+  if (was_log && !sound) {
     context().sink.warn(fmt::format("the JSON that starts at line {} is {}; {}", line_starts_.front().number,
                                     whole ? "damaged" : "truncated",
                                     done ? "its whole entries were read" : "it was read as plain lines"));

@@ -12,19 +12,29 @@ namespace {
 
 using Fields = std::vector<std::string_view>;
 
+// The last two, and quotes, come from a trip through a spreadsheet.
+constexpr std::string_view kSeparators = "|,;\t";
+
+std::string_view unquoted(std::string_view field) {
+  field = trim(field);
+  return field.size() >= 2 && field.front() == '"' && field.back() == '"'
+             ? trim(field.substr(1, field.size() - 2))
+             : field;
+}
+
 // Separators inside parentheses belong to the event: "Uncorrectable ECC (UnCorrectable ECC |  DIMMD7)".
 Fields split_row(std::string_view text) {
-  const char separator = text[std::min(text.find_first_of("|,"), text.size() - 1)];
+  const char separator = text[std::min(text.find_first_of(kSeparators, 1), text.size() - 1)];
   Fields fields;
   fields.reserve(8);
   std::size_t start = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {
     if (text[i] == '(' && text.find(')', i) < text.find('(', i + 1)) i = text.find(')', i);
     if (text[i] != separator) continue;
-    fields.push_back(trim(text.substr(start, i - start)));
+    fields.push_back(unquoted(text.substr(start, i - start)));
     start = i + 1;
   }
-  fields.push_back(trim(text.substr(start)));
+  fields.push_back(unquoted(text.substr(start)));
   return fields;
 }
 
@@ -127,11 +137,11 @@ Columns freeipmi_columns(const Fields& fields, std::vector<std::string> headings
 }  // namespace
 
 bool SelReader::is_row(std::string_view text) {
-  Scanner s{trim_left(text)};
-  const auto id = s.take_while(is_hex);
-  s.skip_spaces();
-  if (id.empty() || id.size() > 5 || (s.peek() != '|' && s.peek() != ',')) return false;
+  const auto end = text.substr(0, 16).find_first_of(kSeparators, 1);
+  const auto id = end == std::string_view::npos ? std::string_view() : unquoted(text.substr(0, end));
+  if (id.size() > 5 || !parse_u64(id, 16)) return false;
   const Fields fields = split_row(text);
+  if (fields.size() < 2) return false;
   if (fields[1].starts_with("Linux kernel panic") || fields[1].starts_with("OEM record")) return true;
   Civil civil;
   Scanner time{fields.size() > 3 ? fields[2] : ""};

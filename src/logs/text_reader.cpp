@@ -11,8 +11,8 @@ using namespace std::chrono_literals;
 constexpr std::uint32_t kMaxBoots = 64;
 
 bool may_tell_of_repeats(std::string_view message) {
-  return message.size() > 8 && (load_eight(message.data()) == load_eight("message ") ||
-                                load_eight(message.data()) == load_eight("last mes"));
+  return message.size() > 8 &&
+         (first_eight(message) == load_eight("message ") || first_eight(message) == load_eight("last mes"));
 }
 
 // Undoes a syslog daemon's folding of repeats.

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
+#include <unordered_map>
 
+#include "base/shape.h"
 #include "logs/header.h"
 #include "logs/joiner.h"
 #include "logs/reader.h"
@@ -34,7 +35,11 @@ class TextReader final : public Reader {
     std::optional<Duration> last_uptime;
     std::uint32_t boots = 0;
   };
-  using Hosts = std::map<std::string, Host, std::less<>>;
+  struct NameHash {
+    using is_transparent = void;
+    std::size_t operator()(std::string_view name) const { return hash_text(name); }
+  };
+  using Hosts = std::unordered_map<std::string, Host, NameHash, std::equal_to<>>;
 
   Stamp complete(const Header& header, Host& host);
   Time dated(Time stamp, Host& host) const;

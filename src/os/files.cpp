@@ -31,8 +31,8 @@ class Lister {
       if (name != "." && name != "..") entries.emplace_back(name, entry->d_type);
     }
     std::ranges::sort(entries);
-    for (const auto& [name, type] : entries)
-      add_entry((folder.ends_with('/') ? folder : folder + '/') + name, type);
+    const std::string prefix = folder.ends_with('/') ? folder : folder + '/';
+    for (const auto& [name, type] : entries) add_entry(prefix + name, type);
   }
 
   FileList take() { return std::move(list_); }

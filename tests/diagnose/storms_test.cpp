@@ -121,6 +121,17 @@ TEST(Silence, ManyLogsThatStopTogetherAreAnIncidentOfUnknownCause) {
   EXPECT_EQ(first_cause(incident), "rack=r1");
 }
 
+TEST(Silence, WithNoBmcLogsTheOneHostThatSpokeIsTheSurvivor) {
+  TestFleet fleet(40, 1);
+  for (int host = 8; host < 16; ++host) fleet.stop(host, 0s);
+  fleet.syslog(11, 400ms, kFatalAer);
+  const Json incident = only_incident(fleet.diagnose());
+  EXPECT_EQ(incident["category"].text, "pcie");
+  EXPECT_THAT(texts(incident["survivors"]), ElementsAre("n11"));
+  EXPECT_THAT(incident["silent"].items, SizeIs(7));
+  EXPECT_EQ(first_cause(incident), "rack=r1");
+}
+
 TEST(Silence, SparseLogsThatEndAtRandomAreNotSilent) {
   const Scratch scratch;
   std::mt19937 random(1);

@@ -28,6 +28,13 @@ TEST(Sel, DecidesDayOrMonthForTheWholeFile) {
   EXPECT_THAT(texts(diagnosis_of(first)["warnings"]), ElementsAre(HasSubstr("day or the month")));
 }
 
+TEST(Sel, SurvivesASpreadsheetOrASerialConsole) {
+  const auto rows = glyphs_of(
+      "1;03/13/2026;10:00:01;Processor CPU1;IERR;Asserted\r2\t03/13/2026\t10:00:01\tProcessor CPU1\tIERR\r"
+      R"("3","03/13/2026","10:00:01","Processor CPU1","IERR")");
+  EXPECT_THAT(column(rows, "glyph"), ElementsAre("cpu.ierr", "cpu.ierr", "cpu.ierr"));
+}
+
 TEST(Sel, ADeassertionIsNoFault) {
   EXPECT_THAT(
       diagnosis_of("1 | 03/03/2026 | 10:00:01 | Processor CPU1 | IERR | Deasserted\n")["incidents"].items,
