@@ -48,6 +48,7 @@ void WordIndex::add(std::uint32_t entry, std::string_view words) {
     for (const std::uint64_t word : choice) may_be_used_.set(filter_bit(word));
   }
   for (const std::uint64_t first : choices.front()) {
+    may_be_first_.set(filter_bit(first));
     by_first_word_[first].push_back({.number = entry, .other_words = {choices.begin() + 1, choices.end()}});
   }
 }
@@ -66,7 +67,7 @@ std::vector<std::uint32_t> WordIndex::find(std::string_view shape) const {
   };
   std::vector<std::uint32_t> found = always_;
   for (const std::uint64_t word : words) {
-    if (!may_be_used_[filter_bit(word)]) continue;
+    if (!may_be_first_[filter_bit(word)]) continue;
     const auto entries = by_first_word_.find(word);
     if (entries == by_first_word_.end()) continue;
     for (const Entry& entry : entries->second) {

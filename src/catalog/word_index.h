@@ -29,7 +29,8 @@ class WordIndex {
   };
 
   std::unordered_map<std::uint64_t, std::vector<Entry>> by_first_word_;
-  std::bitset<1 << 16> may_be_used_;  // spares most words the look-up
+  std::bitset<1 << 16> may_be_first_;  // spares most words the look-up
+  std::bitset<1 << 16> may_be_used_;
   std::vector<std::uint32_t> always_;
 };
 

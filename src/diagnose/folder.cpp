@@ -10,7 +10,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t kUsualShapes = 32;
+constexpr std::size_t kUsualShapes = 60;
 constexpr std::size_t kMaxShapes = 4096;
 constexpr std::size_t kMaxBoots = 32;
 constexpr std::size_t kMaxFacts = 64;
@@ -42,7 +42,7 @@ Catalog::Candidates Workbench::candidates(std::string_view shape, std::uint64_t 
   return found;
 }
 
-Folder::Folder(Workbench& bench, const Origin& origin, const Record& first)
+Folder::Folder(Workbench& bench, const Origin& origin, const Record& first, bool one_of_many)
     : bench_(bench),
       source_{.origin = origin,
               .host = std::string(first.host),
@@ -50,7 +50,8 @@ Folder::Folder(Workbench& bench, const Origin& origin, const Record& first)
               .clock = first.clock,
               .section = first.section,
               .first = first.time,
-              .last = first.time} {}
+              .last = first.time},
+      unknown_(one_of_many ? 7000 : 32000) {}
 
 void Folder::add(const Record& record) {
   if (record.repeats_previous) {

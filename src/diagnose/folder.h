@@ -33,7 +33,8 @@ class Workbench {
 // Folds the records of one source as they come.
 class Folder {
  public:
-  Folder(Workbench& bench, const Origin& origin, const Record& first);
+  // One of `many` in a file saves memory at some cost in time. That changes no result.
+  Folder(Workbench& bench, const Origin& origin, const Record& first, bool one_of_many = false);
 
   bool takes(const Record& record) const {
     return record.clock == source_.clock && record.channel == source_.channel &&

@@ -57,7 +57,7 @@ class FoldingSink final : public LogSink {
     // Two sources with one hash are all but impossible; the second would get the next key.
     for (std::uint64_t key = hash_text(record.host) + kind * 0x9E3779B97F4A7C15;; ++key) {
       Folder*& folder = by_key_[key];
-      if (folder == nullptr) folder = &folders_.emplace_back(bench_, origin_, record);
+      if (folder == nullptr) folder = &folders_.emplace_back(bench_, origin_, record, folders_.size() > 16);
       if (folder->takes(record)) return *folder;
     }
   }

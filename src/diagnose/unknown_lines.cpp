@@ -14,8 +14,8 @@ namespace {
 constexpr std::size_t kMaxEntries = 20'000;
 constexpr std::size_t kMaxTemplatesTried = 64;
 constexpr std::size_t kSiblingsTried = 64;
-constexpr std::size_t kLeastSiblings = 4;
-constexpr std::size_t kUsualEntries = 32;
+constexpr std::size_t kLeastSiblings = 3;
+constexpr std::size_t kUsualEntries = 60;
 
 // Shapes of one template mostly start with the same few bytes. The miner finds the others, later.
 constexpr std::size_t kFamilyBytes = 4;
@@ -67,6 +67,8 @@ std::uint32_t UnknownLines::find_or_add(std::string_view shape, std::uint64_t ha
     entries_.reserve(kUsualEntries);
 
     by_hash_.reserve(kUsualEntries);
+    texts_.reserve(slack_bytes_);
+    seen_.reserve(slack_bytes_ / 200);
   }
   if (entries_.size() >= compact_at_) compact();
   const auto found = by_hash_.find(hash);
@@ -141,7 +143,7 @@ void UnknownLines::drop_routine_texts() {
     move_over(seen.text);
     move_over(seen.program);
   }
-  drop_at_ = std::max(texts_.size() * 3 / 2, kSlackBytes);
+  drop_at_ = std::max(texts_.size() * 3 / 2, slack_bytes_);
 }
 
 // The quick way to a template: several recent shapes differ from this one in the same places.

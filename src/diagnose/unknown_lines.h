@@ -22,6 +22,8 @@ inline constexpr std::size_t kMaxEvidenceBytes = 1000;
 // templates, so that memory stays bounded.
 class UnknownLines {
  public:
+  // Up to `slack_bytes` of text may be held after it is no longer needed.
+  explicit UnknownLines(std::size_t slack_bytes) : slack_bytes_(slack_bytes), drop_at_(slack_bytes) {}
   // Notes the record if a template takes its shape, and no rule can match it. A shape with a random word will
   // not come again, so this is the usual way for such lines.
   bool note_by_template(std::string_view shape, const Record& record, const Catalog& catalog);
@@ -41,7 +43,6 @@ class UnknownLines {
   void finish(Source& source) const;
 
  private:
-  static constexpr std::size_t kSlackBytes = 7000;
   // Most lines turn out to be routine, so their texts go into one string and are not allocated one by one.
   struct Text {
     std::uint32_t offset = 0;
@@ -78,7 +79,8 @@ class UnknownLines {
   std::vector<Entry> entries_;
   std::vector<Seen> seen_;  // in the order of their lines
   std::string texts_;
-  std::size_t drop_at_ = kSlackBytes;
+  std::size_t slack_bytes_;
+  std::size_t drop_at_;
   std::string values_;  // from the last fit to a template
   tsl::robin_map<std::uint64_t, std::uint32_t> by_hash_;
   std::vector<std::uint32_t> templates_;  // entries that stand for many shapes

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "logs/stamps.h"
 
@@ -98,8 +99,11 @@ std::string to_text(const Tokens& tokens) {
 }
 
 bool sounds_alarming(std::string_view text) {
-  for (Scanner s{text}; !s.rest.empty(); s.take(1)) {
-    const auto word = s.take_while(is_letter);
+  bool in_word = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const bool letter = is_letter(text[i]);
+    if (std::exchange(in_word, letter) || !letter) continue;
+    const auto word = text.substr(i);
     if (may_be_listed(word) &&
         std::ranges::any_of(kAlarmStems, [&](auto stem) { return starts_with_word(word, stem); }))
       return true;
@@ -108,7 +112,8 @@ bool sounds_alarming(std::string_view text) {
 }
 
 bool carries_meaning(std::string_view token) {
-  const auto word = token.substr(0, token.find_last_not_of(".:;!") + 1);
+  auto word = token;
+  while (!word.empty() && !is_letter(word.back())) word.remove_suffix(1);
   const auto is_it = [&](auto known) { return word.size() == known.size() && starts_with_word(word, known); };
   return sounds_alarming(word) || (may_be_listed(word) && std::ranges::any_of(kStateWords, is_it));
 }
