@@ -79,7 +79,7 @@ glyphs:
     category: gpu-firmware
     role: cause
     severity: error
-    summary: a copy, video or display engine of a GPU faulted
+    summary: a command, copy, video or display engine of a GPU faulted
     action: Restart the job. If one GPU does this under different jobs, drain the node and run the vendor's diagnostics.
   gpu.xid:
     category: gpu-firmware

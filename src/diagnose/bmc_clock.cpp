@@ -83,7 +83,12 @@ class Judge {
           confirmed_ |= ours.first >= time - kInStep && ours.first <= source.aligned(theirs.last) + kInStep;
           // An old fault of the same kind is common, so only the newest may move the clock.
           const bool newest = ours.last >= fault_->first && theirs.last >= last_fault(source)->first;
-          if (newest && !looks_old(bmc_, ours.first, time)) crash_shifts_.push_back(time - ours.first);
+          // Firmware and the OS notice a lasting fault, such as a failed attestation, minutes apart.
+          const bool is_instant =
+              marks_death(*ours.glyph) || parse_pci_address(ours.component) || abs(time - ours.first) > 20min;
+          confirmed_ |= !is_instant;
+          if (newest && is_instant && !looks_old(bmc_, ours.first, time))
+            crash_shifts_.push_back(time - ours.first);
         }
       }
     }

@@ -147,7 +147,8 @@ void write_report(Page& page, const Diagnosis& diagnosis, bool all) {
                  incidents.empty() && diagnosis.warnings.empty() ? Style::kGood : Style::kBold);
   if (incidents.empty()) {
     page.paragraph(
-        "No line matches a known fault. That clears only what these logs cover; 'backstay glyphs' shows how "
+        "Nothing amounts to a known fault. That clears only what these logs cover; 'backstay glyphs' shows "
+        "how "
         "each line was read.");
   }
   const std::size_t in_full = all ? incidents.size() : std::min<std::size_t>(incidents.size(), 1);

@@ -46,6 +46,15 @@ bool read_journal_entry(const Json& entry, std::uint64_t line_number, TextReader
   return true;
 }
 
+void read_dmesg_entry(const Json& entry, std::uint64_t line_number, TextReader& text) {
+  // The time is as it would be between the brackets, whichever form was asked for.
+  const std::string stamp = fmt::format("[{}]", entry["time"].text);
+  Header header;
+  parse_header(stamp, {}, header);
+  header.message = entry["msg"].text;
+  text.add({header.message, line_number}, header);
+}
+
 bool JournalExportReader::starts_entry(std::string_view text) {
   return text.starts_with("__CURSOR=") || text.starts_with("__REALTIME_TIMESTAMP=");
 }

@@ -11,6 +11,9 @@ namespace backstay {
 // Delivers one object of "journalctl -o json". False if it is something else.
 bool read_journal_entry(const Json& entry, std::uint64_t line_number, TextReader& text);
 
+// Delivers one object from the list that "dmesg --json" prints.
+void read_dmesg_entry(const Json& entry, std::uint64_t line_number, TextReader& text);
+
 // "journalctl -o export": lines of KEY=value, with a blank line after each entry.
 class JournalExportReader final : public Reader {
  public:

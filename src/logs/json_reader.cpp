@@ -95,6 +95,9 @@ bool JsonReader::read(std::string_view document) {
   const auto line_of = [&](std::size_t offset) {
     return std::prev(std::ranges::upper_bound(line_starts_, offset, {}, &Start::offset))->number;
   };
+  for (const Json& entry : (*json)["dmesg"].items)
+    read_dmesg_entry(entry, line_of(entry["msg"].offset), text_);
+  if ((*json)["dmesg"].kind == Json::Kind::kArray) return true;
   bool is_journal = false;
   for (const Json& entry : json->kind == Json::Kind::kArray ? std::span(json->items) : std::span(&*json, 1)) {
     is_journal |= read_journal_entry(entry, line_of(entry.offset), text_);

@@ -10,8 +10,8 @@
 
 namespace backstay {
 
-// Gathers the lines of each JSON document, and reads it as a Redfish log or a journal entry. Any other
-// document is plain lines. Of a document that was cut short, the whole entries are kept.
+// Gathers the lines of each JSON document, and reads it as a Redfish log, a journal entry or a dmesg. Any
+// other document is plain lines. Of a document that was cut short, the whole entries are kept.
 class JsonReader final : public Reader {
  public:
   JsonReader(StreamContext& context, TextReader& text) : Reader(context), text_(text) {}

@@ -124,6 +124,7 @@ TEST_P(Scenario, IsDiagnosedAsPlanted) {
             .value();
     const Json diagnosis = diagnose_example(scratch.path("logs"), "1", scratch.path("inventory.csv")).json();
     EXPECT_EQ(diagnosis["events"].text, std::to_string(truth.events));
+    EXPECT_EQ(diagnosis["clock_adjustments"].items.empty(), GetParam() != "wrong-clocks");
     if (truth.categories.empty()) {
       EXPECT_THAT(diagnosis["incidents"].items, IsEmpty());
       continue;

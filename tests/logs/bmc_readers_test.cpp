@@ -54,6 +54,22 @@ TEST(Sel, ReadsFreeIpmiByItsHeading) {
   }
 }
 
+// One event log in ipmi_sim, as ipmitool 1.8.19 and FreeIPMI 1.6 printed it. FreeIPMI does not show that the
+// seventh entry is a deassertion.
+TEST(Sel, EveryToolsPrintOfOneLogMeansTheSame) {
+  for (const auto* name : {"ipmitool-list", "ipmitool-csv", "freeipmi", "freeipmi-state", "freeipmi-csv"}) {
+    const auto rows =
+        backstay({"glyphs", fmt::format("tests/data/recordings/{}.txt", name), "--json"}).json_lines();
+    EXPECT_THAT(column(rows, "glyph"),
+                ElementsAre("cpu.ierr", "cpu.ierr", "pcie.fatal", "mem.ue", "mem.ce", "power.input_lost",
+                            StartsWith("power.input_lost"), "thermal.high", "cpu.thermal_trip",
+                            "host.power_on", "watchdog.reset", "fan.fault", "host.os_crash"))
+        << name;
+    EXPECT_FALSE(rows.front().has("time")) << name;
+    EXPECT_EQ(rows.back()["time"].text, "2026-03-17T12:00:00Z") << name;
+  }
+}
+
 TEST(Racadm, ReadsBothForms) {
   const std::string rule = std::string(70, '-') + "\n";
   const auto rows = glyphs_of(

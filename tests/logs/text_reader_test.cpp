@@ -24,6 +24,15 @@ TEST(TextReader, SkipsKmsgPropertiesAndGivesUptimeButNoDate) {
   EXPECT_FALSE(rows.at(0).has("time"));
 }
 
+TEST(TextReader, ReadsDmesgAsJson) {
+  const auto rows = glyphs_of(
+      "{\n \"dmesg\": [\n {\n \"pri\": 4,\n \"time\":   500.250000,\n \"msg\": \"first\"\n },{\n"
+      " \"time\": \"Sun Feb  9 13:31:40 2025\",\n \"msg\": \"second\"\n }\n ]\n}\n");
+  EXPECT_THAT(column(rows, "line"), ElementsAre("6", "9"));
+  EXPECT_THAT(column(rows, "uptime_s"), ElementsAre("500.25", ""));
+  EXPECT_THAT(column(rows, "time"), ElementsAre("", "2025-02-09T13:31:40Z"));
+}
+
 TEST(TextReader, AddsRepeatsToTheSameHostsLine) {
   const std::string xid = "NVRM: Xid (PCI:0000:4c:00): 48, pid=1, name=a, An uncorrectable double bit error";
   EXPECT_EQ(first_count(diagnosis_of(
