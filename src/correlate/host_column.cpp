@@ -94,15 +94,6 @@ std::string_view without_suffix(std::string_view name) {
   return std::ranges::count(name, '.') == 1 ? name.substr(0, name.find('.')) : name;
 }
 
-// The longest start of `name` that is a known host, as in "n1-bmc" and "n1_2026-03-03".
-std::string_view known_start(std::string_view name, const ShortNames& known) {
-  while (!name.empty() && !known.contains(short_host_name(name))) {
-    const auto joint = name.find_last_of("-_");
-    name = name.substr(0, joint == std::string_view::npos ? 0 : joint);
-  }
-  return name;
-}
-
 }  // namespace
 
 std::vector<std::string> hosts_in_cell(std::string_view cell) {

@@ -59,7 +59,7 @@ class Judge {
 
  private:
   static Duration nearest_zone(Duration shift) {
-    const Duration zone = std::chrono::round<std::chrono::duration<std::int64_t, std::ratio<1800>>>(shift);
+    const Duration zone = nearest_half_hours(shift);
     return abs(zone - shift) < 2min ? zone : shift;
   }
 

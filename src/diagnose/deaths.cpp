@@ -38,8 +38,7 @@ bool stops_just_before(const Presence& presence, Time time) {
 bool is_zone_or_year_apart(Time a, Time b) {
   const int years = static_cast<int>(std::chrono::round<std::chrono::years>(b - a).count());
   const auto is_zone = [](Duration apart) {
-    using HalfHours = std::chrono::duration<std::int64_t, std::ratio<1800>>;
-    return abs(apart) < 14h + 1min && abs(apart - std::chrono::round<HalfHours>(apart)) <= kSameInstant;
+    return abs(apart) < 14h + 1min && abs(apart - nearest_half_hours(apart)) <= kSameInstant;
   };
   return is_zone(b - add_years(a, years)) || is_zone(b - a - years * std::chrono::days(365));
 }

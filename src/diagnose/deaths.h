@@ -17,6 +17,11 @@ bool could_die_at(const Presence& presence, Time time);
 // Whether they break off within seconds of it.
 bool stops_just_before(const Presence& presence, Time time);
 
+// Most time zones are whole half hours apart.
+inline Duration nearest_half_hours(Duration duration) {
+  return std::chrono::round<std::chrono::duration<std::int64_t, std::ratio<1800>>>(duration);
+}
+
 // Whether two times differ by whole half hours up to 14 hours, by whole years, or by both.
 bool is_zone_or_year_apart(Time a, Time b);
 

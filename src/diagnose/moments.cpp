@@ -148,8 +148,7 @@ class Finder {
 
   // A boot is good to minutes. A whole zone is exact, and no host died before its last line.
   Time sharpened(Time rough, Time logged, std::span<const Tick> run) const {
-    using HalfHours = std::chrono::duration<std::int64_t, std::ratio<1800>>;
-    const Time by_zone = logged + std::chrono::round<HalfHours>(rough - logged);
+    const Time by_zone = logged + nearest_half_hours(rough - logged);
     Time time = abs(by_zone - rough) < 150s && by_zone != logged ? by_zone : rough;
     std::optional<Time> last_word;
     for (const Tick& tick : run) {

@@ -83,12 +83,7 @@ class KnownHosts {
     const bool word_first = is_source_word(name.substr(0, joint));
     if (!word_first && !is_source_word(name.substr(name.find_last_of("-_") + 1))) return {};
     name.remove_prefix(word_first ? joint + 1 : 0);
-    while (!names_.contains(lower(name))) {
-      const auto last = name.find_last_of("-_");
-      if (last == std::string_view::npos) return {};
-      name = name.substr(0, last);
-    }
-    return name;
+    return known_start(name, names_);
   }
 
   std::unordered_set<std::string> names_;

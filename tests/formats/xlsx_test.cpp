@@ -1,10 +1,6 @@
-#include <archive.h>
-#include <archive_entry.h>
-
-#include <map>
-
 #include "formats/number_format.h"
 #include "formats/table.h"
+#include "support/archives.h"
 #include "support/support.h"
 
 namespace backstay {
@@ -13,46 +9,25 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-std::string pack(const std::map<std::string, std::string>& members, int format, int filter) {
-  std::string bytes(1 << 16, '\0');
-  std::size_t size = 0;
-  archive* writer = archive_write_new();
-  archive_write_set_format(writer, format);
-  archive_write_add_filter(writer, filter);
-  archive_write_set_bytes_in_last_block(writer, 1);
-  archive_write_open_memory(writer, bytes.data(), bytes.size(), &size);
-  for (const auto& [name, text] : members) {
-    archive_entry* entry = archive_entry_new();
-    archive_entry_set_pathname(entry, name.c_str());
-    archive_entry_set_filetype(entry, AE_IFREG);
-    archive_write_header(writer, entry);
-    archive_write_data(writer, text.data(), text.size());
-    archive_entry_free(entry);
-  }
-  archive_write_free(writer);
-  bytes.resize(size);
-  return bytes;
-}
-
 std::string workbook() {
-  return pack({{"xl/workbook.xml",
-                R"(<workbook><sheets><sheet r:id="cover"/><sheet r:id="fleet"/></sheets></workbook>)"},
-               {"xl/_rels/workbook.xml.rels",
-                R"(<Relationships><Relationship Id="fleet" Target="/xl/worksheets/a.xml"/>
+  return packed({{"xl/workbook.xml",
+                  R"(<workbook><sheets><sheet r:id="cover"/><sheet r:id="fleet"/></sheets></workbook>)"},
+                 {"xl/_rels/workbook.xml.rels",
+                  R"(<Relationships><Relationship Id="fleet" Target="/xl/worksheets/a.xml"/>
           <Relationship Id="cover" Target="worksheets/b.xml"/></Relationships>)"},
-               {"xl/sharedStrings.xml", R"(<sst><si><t>host</t></si><si><r><t>b</t></r><r><t>mc</t></r></si>
+                 {"xl/sharedStrings.xml", R"(<sst><si><t>host</t></si><si><r><t>b</t></r><r><t>mc</t></r></si>
           <si><t>rack</t></si><si><t>R&amp;D</t></si></sst>)"},
-               {"xl/styles.xml",
-                R"(<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="2"/></cellXfs></styleSheet>)"},
-               {"xl/worksheets/b.xml",
-                R"(<worksheet><sheetData><row><c t="s"><v>3</v></c></row></sheetData></worksheet>)"},
-               {"xl/worksheets/a.xml", R"(<x:worksheet><x:sheetData>
+                 {"xl/styles.xml",
+                  R"(<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="2"/></cellXfs></styleSheet>)"},
+                 {"xl/worksheets/b.xml",
+                  R"(<worksheet><sheetData><row><c t="s"><v>3</v></c></row></sheetData></worksheet>)"},
+                 {"xl/worksheets/a.xml", R"(<x:worksheet><x:sheetData>
           <x:row r="3"><x:c r="B3" t="s"><x:v>0</x:v></x:c><x:c t="s"><x:v>1</x:v></x:c><x:c t="s"><x:v>2</x:v></x:c></x:row>
           <x:row><x:c r="B4" t="inlineStr"><x:is><x:t>n1</x:t></x:is></x:c><x:c s="1"><x:v>7</x:v></x:c>
             <x:c t="s"><x:v>3</x:v></x:c></x:row>
           <x:row><x:c r="B5" t="str"><x:v>n2</x:v></x:c></x:row>
           </x:sheetData><x:mergeCells><x:mergeCell ref="D4:D5"/></x:mergeCells></x:worksheet>)"}},
-              ARCHIVE_FORMAT_ZIP, ARCHIVE_FILTER_NONE);
+                ARCHIVE_FORMAT_ZIP, ARCHIVE_FILTER_NONE);
 }
 
 TEST(Xlsx, ReadsTheFirstSheetThatHoldsATable) {
@@ -84,8 +59,8 @@ TEST(Xlsx, ShowsNumbersAsExcelDoes) {
 
 TEST(Table, IsReadThroughCompression) {
   const Scratch scratch;
-  const auto packed = pack({{"t", "host,bios\nn1,2\n"}}, ARCHIVE_FORMAT_RAW, ARCHIVE_FILTER_GZIP);
-  EXPECT_THAT(read_table(scratch.write("t", packed)).value().rows, ElementsAre(ElementsAre("n1", "2")));
+  const auto gzipped = packed({{"t", "host,bios\nn1,2\n"}}, ARCHIVE_FORMAT_RAW, ARCHIVE_FILTER_GZIP);
+  EXPECT_THAT(read_table(scratch.write("t", gzipped)).value().rows, ElementsAre(ElementsAre("n1", "2")));
 }
 
 }  // namespace
