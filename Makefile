@@ -1,7 +1,7 @@
 # A thin front for the presets in CMakePresets.json. Each target installs what it lacks.
 JOBS ?= $(shell nproc)
 
-.PHONY: build demo test test-sanitize lint format bench clean
+.PHONY: build demo test test-sanitize test-browser test-cluster fuzz lint format bench clean
 
 build:
 	@tools/install-deps build
@@ -20,6 +20,18 @@ test-sanitize:
 	@cmake --preset sanitize --log-level=WARNING >/dev/null
 	@cmake --build --preset sanitize --parallel $(JOBS)
 	@ctest --preset sanitize --parallel $(JOBS) --progress
+
+test-browser: build
+	@tools/install-deps browser
+	@build/venv/bin/pytest -q tests/browser
+
+test-cluster: build
+	@tools/install-deps cluster
+	@build/venv/bin/pytest -q tests/cluster
+
+fuzz:
+	@tools/install-deps build fuzz
+	@tests/fuzz/run
 
 lint:
 	@tools/install-deps build lint

@@ -2,8 +2,10 @@
 find_package(absl REQUIRED)
 find_package(Boost REQUIRED)
 find_package(CLI11 REQUIRED)
+find_package(CURL REQUIRED)
 find_package(fmt REQUIRED)
 find_package(LibArchive REQUIRED)
+find_package(OpenSSL REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(simdjson REQUIRED)
@@ -14,8 +16,10 @@ find_package(yaml-cpp REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
 set(public_libraries fmt::fmt tl::expected tsl::robin_map Threads::Threads)
 set(private_libraries
-  absl::time Boost::headers CLI11::CLI11 LibArchive::LibArchive PkgConfig::re2 PkgConfig::xxhash pugixml::pugixml
+  absl::time Boost::headers CLI11::CLI11 CURL::libcurl LibArchive::LibArchive OpenSSL::Crypto PkgConfig::re2
+  PkgConfig::xxhash PkgConfig::zstd pugixml::pugixml
   simdjson::simdjson yaml-cpp ZLIB::ZLIB)

@@ -4,7 +4,13 @@ import re
 import sys
 from pathlib import Path
 
-ORDER = ["base", "os", "formats", "view", "catalog", "logs", "correlate", "diagnose", "demo", "cli"]
+ORDER = [
+    *["base", "os"],
+    *["formats", "net", "view"],
+    *["catalog", "logs", "cluster"],
+    *["correlate", "redact", "diagnose", "collect", "demo"],
+    "cli",
+]
 # The generator must not know what the analysis looks for, or the demo and the tests would prove nothing.
 ONLY = {"demo": ["base", "os", "formats", "demo"]}
 

@@ -32,6 +32,8 @@ enum class Category {
 };
 enum class Role { kCause, kSymptom, kContext };
 enum class Severity { kInfo, kWarning, kError, kFatal };
+// What a line is about. Only what concerns a host is judged as that host's fault.
+enum class Subject { kHost, kJob, kFabric };
 
 // Each in the order of its enum.
 inline constexpr std::array<std::string_view, 18> kCategoryNames{
@@ -40,6 +42,7 @@ inline constexpr std::array<std::string_view, 18> kCategoryNames{
     "attestation", "gpu-oom",     "host-oom",     "numerics",    "application", "unknown"};
 inline constexpr std::array<std::string_view, 3> kRoleNames{"cause", "symptom", "context"};
 inline constexpr std::array<std::string_view, 4> kSeverityNames{"info", "warning", "error", "fatal"};
+inline constexpr std::array<std::string_view, 3> kSubjectNames{"host", "job", "fabric"};
 
 std::string_view to_string(Category category);
 std::string_view to_string(Role role);
@@ -50,6 +53,7 @@ std::optional<Category> parse_category(std::string_view name);
 struct Glyph {
   std::string name;  // "gpu.off_bus"
   Category category = Category::kUnknown;
+  Subject subject = Subject::kHost;
   Role role = Role::kContext;
   Severity severity = Severity::kInfo;
   std::optional<bool> hardware;  // nothing: this alone does not settle it

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/values.h"
 #include "catalog/glyph.h"
 
 namespace backstay {
@@ -31,6 +32,7 @@ struct Match {
   std::string component;
   std::optional<std::uint32_t> pid;
   std::uint64_t count = 1;
+  Values values;
   std::vector<std::pair<std::string, std::string>> facts;  // of the host: {"kernel", "6.8.0-45-generic"}
 
   std::string_view meaning;  // narrower than the glyph's summary; may be empty

@@ -27,6 +27,7 @@ void fill(Match& match, const Captures& captures) {
   if (pid && *pid <= std::numeric_limits<std::uint32_t>::max()) match.pid = static_cast<std::uint32_t>(*pid);
   for (const auto& [name, text] : captures) {
     if (name.starts_with(kFactPrefix)) match.facts.emplace_back(name.substr(kFactPrefix.size()), text);
+    if (name.starts_with(kValuePrefix)) match.values.add(name.substr(kValuePrefix.size()), text);
   }
 }
 

@@ -34,5 +34,7 @@ struct Rule {
 
 // A named group that starts so gives a fact about the host.
 inline constexpr std::string_view kFactPrefix = "fact_";
+// One that starts so gives a value that the analysis of jobs uses.
+inline constexpr std::string_view kValuePrefix = "value_";
 
 }  // namespace backstay

@@ -32,11 +32,13 @@ void read_hardware(Fields& fields, std::optional<bool>& hardware) {
 }
 
 Result<void> read_glyph(std::string_view file, const Yaml& map, Glyph& glyph) {
-  Fields fields(file, map,
-                {"category", "role", "severity", "hardware", "limit", "stops_host", "summary", "action"});
+  Fields fields(
+      file, map,
+      {"category", "subject", "role", "severity", "hardware", "limit", "stops_host", "summary", "action"});
   if (glyph.name.empty()) fields.require({"category", "role", "severity", "summary", "action"});
   glyph.name = map.key;
   fields.choice("category", kCategoryNames, glyph.category);
+  fields.choice("subject", kSubjectNames, glyph.subject);
   fields.choice("role", kRoleNames, glyph.role);
   fields.choice("severity", kSeverityNames, glyph.severity);
   read_hardware(fields, glyph.hardware);
@@ -61,11 +63,12 @@ const Glyph* read_glyph_name(Fields& fields, const Glyphs& glyphs) {
 }
 
 void check_groups(Fields& fields, const Rule& rule) {
-  const std::vector<std::string_view> known{"component", "reporter", "pid",   "count",
-                                            "code",      "number",   "entry", "fact_NAME"};
+  const std::vector<std::string_view> known{"component", "reporter", "pid",       "count",     "code",
+                                            "number",    "entry",    "fact_NAME", "value_NAME"};
   const auto names = rule.pattern.group_names();
   for (const auto& name : names) {
-    if (name.starts_with(kFactPrefix) || std::ranges::find(known, name) != known.end()) continue;
+    if (name.starts_with(kFactPrefix) || name.starts_with(kValuePrefix)) continue;
+    if (std::ranges::find(known, name) != known.end()) continue;
     fields.refuse("pattern", fmt::format("unknown group \"{}\"{}", name, spelling_hint(name, known)));
   }
   const std::string_view needed = kDecoderGroups[static_cast<std::size_t>(rule.decoder)];

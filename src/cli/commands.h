@@ -2,17 +2,21 @@
 
 #include <vector>
 
+#include "cli/collect.h"
 #include "cli/correlate.h"
 #include "cli/demo.h"
 #include "cli/diagnose.h"
+#include "cli/digest.h"
 #include "cli/explain.h"
 #include "cli/glyphs.h"
+#include "cli/redact.h"
 
 namespace backstay {
 
 // Every command, in the order of the help text.
 inline std::vector<Command> all_commands() {
-  return {diagnose_command(), demo_command(), explain_command(), glyphs_command(), correlate_command()};
+  return {diagnose_command(), collect_command(), digest_command(), redact_command(),
+          demo_command(),     explain_command(), glyphs_command(), correlate_command()};
 }
 
 }  // namespace backstay

@@ -1,6 +1,9 @@
 #include "cli/diagnose.h"
 
 #include "base/text.h"
+#include "cli/html_option.h"
+#include "cli/job_option.h"
+#include "cli/redact_option.h"
 #include "diagnose/views.h"
 #include "os/threads.h"
 #include "view/progress.h"
@@ -11,20 +14,27 @@ namespace {
 constexpr std::size_t kWarningsShown = 8;
 
 Result<int> run(const Arguments& arguments, const Console& console) {
-  const auto diagnosis = diagnose_as_asked(
-      {.paths = arguments.all("PATH"), .inventories = arguments.all("--inventory")}, arguments, console);
+  if (!arguments.has("PATH") && !arguments.has("--job"))
+    return fail("PATH is required, or else --job ID; see 'backstay diagnose --help'");
+  DiagnoseRequest request{.paths = arguments.all("PATH"), .inventories = arguments.all("--inventory")};
+  if (const auto ready = redact_if_asked(request, arguments); !ready) return fail(ready.error());
+  const auto gathered = gather_job_if_asked(request, arguments, console);
+  if (!gathered) return fail(gathered.error());
+  const auto diagnosis = diagnose_as_asked(std::move(request), arguments, console);
   if (!diagnosis) return fail(diagnosis.error());
   print_diagnosis(*diagnosis, arguments, console);
+  if (const auto written = write_html_if_asked(*diagnosis, arguments, console); !written)
+    return fail(written.error());
   return 0;
 }
 
 }  // namespace
 
 Command diagnose_command() {
-  return {
+  Command command{
       .name = "diagnose",
-      .summary = "Find the cause of a failure in the logs of one host or a fleet",
-      .options = {kPathsOption,
+      .summary = "Find the cause of a failure in the logs of a job, a host or a fleet",
+      .options = {{.name = kPathsOption.name, .help = kPathsOption.help, .count = Option::Count::kAny},
                   {.name = "--inventory",
                    .value = "FILE",
                    .help = "A table of hosts and their attributes (CSV, TSV, xlsx, JSON), or a folder of "
@@ -39,6 +49,9 @@ Command diagnose_command() {
                   kCatalogOption},
       .examples = "  sudo dmesg -T | backstay diagnose -\n  backstay diagnose logs/ --inventory fleet.csv",
       .run = run};
+  for (const auto& more : {job_options(), html_options(), redact_options()})
+    command.options.insert(command.options.end(), more.begin(), more.end());
+  return command;
 }
 
 Result<FromLocal> time_zone_of(const Arguments& arguments) {

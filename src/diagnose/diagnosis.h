@@ -17,10 +17,11 @@ namespace backstay {
 enum class Confidence { kLow, kMedium, kHigh };
 
 struct Evidence {
-  enum class Kind { kFault, kChapter, kClue, kSilence };
+  enum class Kind { kFault, kChapter, kClue, kSilence, kVictim };
 
   Kind kind = Kind::kFault;
   std::string host;
+  std::optional<std::uint32_t> rank;
   std::string file;
   std::uint64_t line = 0;
   std::string text;
@@ -35,6 +36,14 @@ struct Evidence {
 struct Signature {
   std::vector<std::string> glyphs;  // in order; a template for a line that no rule knows
   std::vector<std::string> hosts;
+};
+
+// A job that an incident ended.
+struct FailedJob {
+  std::string id;                           // empty if the logs give none
+  std::vector<std::string> hosts;           // that it is known to have run on
+  std::vector<std::uint32_t> victim_ranks;  // that only reported the loss of another
+  std::string effect;                       // on the job, as a sentence
 };
 
 struct Incident {
@@ -54,6 +63,8 @@ struct Incident {
   std::vector<std::string> undetermined;
 
   std::string host;
+  std::optional<std::uint32_t> rank;
+  std::vector<FailedJob> jobs;
   std::vector<std::string> affected;
   std::vector<std::string> survivors;
   std::vector<std::string> silent;

@@ -18,7 +18,9 @@ constexpr std::size_t kMaxFacts = 64;
 constexpr std::size_t kMaxBursts = 48;
 constexpr std::size_t kMaxMoreLines = 5;
 
-bool is_plain(const Record& record) { return record.channel == Channel::kSystem && record.id.empty(); }
+bool is_plain(const Record& record) {
+  return record.channel == Channel::kSystem && record.id.empty() && record.reading == nullptr;
+}
 
 void keep_further_lines(const Record& record, Burst& burst) {
   if (burst.glyph->severity < Severity::kError || record.time > burst.first + 1s) return;
@@ -90,9 +92,9 @@ Folder::Known Folder::learn_shape(std::string_view shape, std::uint64_t hash) {
 bool Folder::add_if_known(const Record& record, const Catalog::Candidates& candidates) {
   if (record.channel == Channel::kPciTree) add_pci_device(record);
   auto match = classify(bench_.catalog(), record, candidates);
-  // A wrapper's meaning is in its text, which no rule knows. An lspci line or an ended condition is never a
-  // clue.
-  if (!match || match->glyph->name == "generic") return record.channel == Channel::kPciTree || record.cleared;
+  // A wrapper's meaning is in its text, which no rule knows. A capture's line or an ended condition is never
+  // a clue.
+  if (!match || match->glyph->name == "generic") return record.channel >= Channel::kPciTree || record.cleared;
   add_match(record, *std::move(match));
   return true;
 }
@@ -100,6 +102,7 @@ bool Folder::add_if_known(const Record& record, const Catalog::Candidates& candi
 Source Folder::finish() {
   if (boot_credit_ <= 0) source_.boots.clear();
   unknown_.finish(source_);
+  if (remarks_) source_.remarks = remarks_->take();
   source_.last_line.message.assign(last_text_.data(), last_text_bytes_);
   return std::move(source_);
 }
@@ -120,6 +123,7 @@ void Folder::add_unknown(const Record& record, std::string_view shape, std::uint
 void Folder::add_match(const Record& record, Match match) {
   add_facts(match, record.time);
   if (match.cleared) return;
+  if (match.glyph->subject != Subject::kHost) return add_remark(record, std::move(match));
   const JobContext job{.pid = match.pid};
   const std::uint64_t count = match.detail ? 0 : match.count * record.count;
   auto& bursts = source_.bursts;
@@ -179,6 +183,11 @@ void Folder::bound_bursts(const Glyph* glyph) {
   if (kept.job != joined.job) kept.job = {};
   if (kept.component != joined.component) kept.component.clear();
   source_.bursts.erase(source_.bursts.begin() + (&joined - source_.bursts.data()));
+}
+
+void Folder::add_remark(const Record& record, Match match) {
+  if (!remarks_) remarks_ = std::make_unique<Remarks>();
+  remarks_->add(record, std::move(match), record.reading != nullptr ? record.reading->job : JobContext());
 }
 
 void Folder::add_facts(const Match& match, Time time) {

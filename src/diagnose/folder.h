@@ -3,11 +3,13 @@
 #include <tsl/robin_map.h>
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 
 #include "base/bytes.h"
 #include "base/shape.h"
 #include "catalog/catalog.h"
+#include "diagnose/remarks.h"
 #include "diagnose/source.h"
 #include "diagnose/unknown_lines.h"
 
@@ -57,6 +59,7 @@ class Folder {
   Known learn_shape(std::string_view shape, std::uint64_t hash);
   void add_unknown(const Record& record, std::string_view shape, std::uint64_t hash, Known& known);
   void add_match(const Record& record, Match match);
+  void add_remark(const Record& record, Match match);
   void add_facts(const Match& match, Time time);
   void add_pci_device(const Record& record);
   void bound_bursts(const Glyph* glyph);
@@ -66,6 +69,7 @@ class Folder {
   Workbench& bench_;
   Source source_;
   UnknownLines unknown_;
+  std::unique_ptr<Remarks> remarks_;  // few sources have any
   tsl::robin_map<std::uint64_t, Known> shapes_;
   std::vector<Catalog::Candidates> candidates_{1};  // the first is empty
   std::optional<std::size_t> previous_burst_;       // that took the record before

@@ -10,16 +10,28 @@ namespace {
 
 // In the order of their enums.
 constexpr std::array<std::string_view, 3> kConfidences{"low", "medium", "high"};
-constexpr std::array<std::string_view, 4> kEvidenceKinds{"fault", "chapter", "clue", "silence"};
+constexpr std::array<std::string_view, 5> kEvidenceKinds{"fault", "chapter", "clue", "silence", "victim"};
 
 // Sources differ in precision, and within the first second their order means nothing.
 std::string whole_seconds(std::optional<Time> time) {
   return time ? format_time(std::chrono::floor<std::chrono::seconds>(*time)) : "";
 }
 
+void write_rank(JsonWriter& json, std::optional<std::uint32_t> rank) {
+  rank ? json.key("rank").integer(*rank) : json.key("rank").null();
+}
+
+void write_job(JsonWriter& json, const FailedJob& job) {
+  json.begin_object().key("id").string_or_null(job.id).key("hosts").strings(job.hosts);
+  json.key("victim_ranks").begin_array();
+  for (const auto rank : job.victim_ranks) json.integer(rank);
+  json.end_array().key("effect").string(job.effect).end_object();
+}
+
 void write_evidence(JsonWriter& json, const Evidence& evidence) {
   json.begin_object();
   json.key("host").string_or_null(evidence.host);
+  write_rank(json, evidence.rank);
   json.key("file").string(evidence.file);
   json.key("line").integer(evidence.line);
   json.key("text").string(evidence.text);
@@ -47,7 +59,10 @@ void write_incident(JsonWriter& json, const Incident& incident) {
   json.key("undetermined").strings(incident.undetermined);
   json.key("glyph").string_or_null(incident.glyph);
   json.key("host").string_or_null(incident.host);
-  json.key("rank").null();  // no reader of job logs gives one yet
+  write_rank(json, incident.rank);
+  json.key("jobs").begin_array();
+  for (const FailedJob& job : incident.jobs) write_job(json, job);
+  json.end_array();
   json.key("component").string_or_null(incident.component);
   json.key("injected").boolean(incident.injected);
   json.key("affected").strings(incident.affected);

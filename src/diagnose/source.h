@@ -16,16 +16,6 @@ namespace backstay {
 inline constexpr std::string_view kKernelStart = "host.kernel_start";
 inline constexpr std::string_view kOsShutdown = "host.os_shutdown";
 
-// The work that an event belongs to. Folding never crosses it.
-struct JobContext {
-  std::string job;
-  std::optional<std::uint32_t> attempt;
-  std::optional<std::uint32_t> rank;
-  std::optional<std::uint32_t> pid;
-
-  bool operator==(const JobContext&) const = default;
-};
-
 // Repeats of one glyph on one component, close together in time.
 struct Burst {
   const Glyph* glyph = nullptr;
@@ -48,6 +38,30 @@ struct Burst {
   std::string note;              // what the line shows, where that is an absence
 
   bool is_fault() const { return glyph->severity >= Severity::kError && count > 0; }
+};
+
+// Repeats of a line about a job or the fabric. It is not judged as its host's fault: the host is often a
+// victim.
+struct Remark {
+  const Glyph* glyph = nullptr;
+  std::string component;
+  JobContext job;
+  Values values;
+  std::uint64_t count = 1;
+
+  // A job's output mixes clocks, so each remark has its own. complete_dates() gives it a year and a zone.
+  Clock clock = Clock::kNone;
+  bool stamped = false;  // otherwise `first` is the time of a line before it
+  Time first;
+  Time last;
+
+  std::uint64_t line = 0;  // of the first record
+  std::uint64_t last_line = 0;
+  std::string text;
+  std::vector<RecordLine> more;
+
+  bool is(std::string_view name) const { return glyph->name == name; }
+  bool has_date() const { return clock >= Clock::kNoYear; }
 };
 
 // The start of a burst of a line that no rule knows.
@@ -102,7 +116,8 @@ struct Source {
   std::vector<Time> boots;              // from records with both a time and an uptime
   std::optional<Duration> known_error;  // from the last record that quoted a better clock
 
-  std::vector<Burst> bursts;  // in the order of their first lines
+  std::vector<Burst> bursts;    // in the order of their first lines
+  std::vector<Remark> remarks;  // likewise
   std::vector<UnknownLine> unknown;
   std::string shapes;  // of those, end to end
   std::vector<Fact> facts;

@@ -161,7 +161,7 @@ std::string_view InputReader::read_start(ByteStream& stream, const Origin& origi
 
 void InputReader::read_stream(ByteStream& stream, const Origin& origin, int depth) {
   const std::string_view start = read_start(stream, origin);
-  if (start.empty()) return;
+  if (start.empty() || sink_.take_whole(origin, start, stream)) return;
   const Encoding encoding = detect_encoding(start);
   if (is_archive(start) || encoding != Encoding::kBytes) {
     if (depth >= kMaxArchiveDepth)

@@ -29,6 +29,11 @@ class LogSink : public RecordSink {
  public:
   virtual void begin(const Origin& origin) = 0;
   virtual void end() = 0;
+  // Offers a stream, once unpacked, before it is read as a log. `start` holds its first bytes, and is valid
+  // only during the call.
+  virtual bool take_whole(const Origin& /*origin*/, std::string_view /*start*/, ByteStream& /*rest*/) {
+    return false;
+  }
 };
 
 struct Inputs {

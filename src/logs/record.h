@@ -8,11 +8,18 @@
 
 #include "base/pci.h"
 #include "base/time.h"
+#include "base/values.h"
 
 namespace backstay {
 
 // Which part of a host is speaking.
-enum class Channel : std::uint8_t { kSystem, kBmc, kPciTree };
+enum class Channel : std::uint8_t {
+  kSystem,
+  kBmc,
+  kPciTree,
+  kJob,   // a job's own output, or its scheduler's word on it
+  kTool,  // a capture by a tool, such as nvidia-smi or iblinkinfo, or the subnet manager's log
+};
 
 // How much a record's time says, from least to most.
 enum class Clock : std::uint8_t {
@@ -34,6 +41,29 @@ struct RecordLine {
   std::string message;
 };
 
+// The work that an event belongs to, as far as its line says. Folding never crosses it.
+struct JobContext {
+  std::string job;
+  std::optional<std::uint32_t> attempt;
+  std::optional<std::uint32_t> task;  // the launcher's label: a rank or a node, by how the job was started
+  std::optional<std::uint32_t> rank;
+  std::optional<std::uint32_t> local_rank;
+  std::optional<std::uint32_t> pid;
+
+  bool operator==(const JobContext&) const = default;
+};
+
+// What a reader knows of a record beyond its text.
+struct Reading {
+  std::string_view glyph;      // if set, the rules are not asked
+  std::string_view otherwise;  // the glyph if no rule knows the message
+  std::string component;
+  JobContext job;
+  Values values;        // before those that a rule finds
+  Values facts;         // of the host, such as its driver's version
+  bool stamped = true;  // otherwise the record's time is that of a line before it
+};
+
 // One log entry, whatever its format. The views last only for the call that delivers it.
 struct Record {
   Line line;                          // the first, as evidence shows it
@@ -44,6 +74,7 @@ struct Record {
   std::string_view sensor;            // an event log's sensor type and name
   std::span<const RecordLine> lines;  // empty for a record of one line
 
+  const Reading* reading = nullptr;
   std::optional<BusRange> buses;  // behind a bridge in lspci
 
   Time time;

@@ -64,7 +64,9 @@ bool StreamReader::is_structured(std::string_view text) {
   Header header;
   return parse_header(text, {}, header) || SelReader::is_row(text) || LspciReader::is_device_line(text) ||
          JsonReader::starts_document(text) || RacadmReader::starts_entry(text) ||
-         JournalExportReader::starts_entry(text);
+         JournalExportReader::starts_entry(text) || CollectionReader::recognises(text) ||
+         NvidiaSmiReader::recognises(text) || FabricReader::recognises(text) ||
+         SchedulerReader::recognises(text);
 }
 
 // nvidia-bug-report.log quotes the same kernel messages from kern.log, the journal and dmesg. Each copy

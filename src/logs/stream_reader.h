@@ -2,11 +2,15 @@
 
 #include <string>
 
+#include "logs/collection_reader.h"
+#include "logs/fabric_reader.h"
 #include "logs/journal.h"
 #include "logs/json_reader.h"
 #include "logs/lspci_reader.h"
+#include "logs/nvidia_smi_reader.h"
 #include "logs/racadm_reader.h"
 #include "logs/reader.h"
+#include "logs/scheduler_reader.h"
 #include "logs/sel_reader.h"
 #include "logs/text_reader.h"
 
@@ -41,8 +45,13 @@ class StreamReader {
   SelReader sel_{context_};
   RacadmReader racadm_{context_};
   LspciReader lspci_{context_};
+  CollectionReader collection_{context_};
+  NvidiaSmiReader nvidia_smi_{context_};
+  FabricReader fabric_{context_};
+  SchedulerReader scheduler_{context_};
   // A new format is one reader and one entry here. The text reader is last because the others feed it.
-  std::array<Reader*, 6> readers_{&json_, &journal_export_, &sel_, &racadm_, &lspci_, &text_};
+  std::array<Reader*, 10> readers_{&collection_, &json_,       &journal_export_, &sel_,       &racadm_,
+                                   &lspci_,      &nvidia_smi_, &fabric_,         &scheduler_, &text_};
   Reader* last_ = nullptr;
   // After a tool's error at the start, only lines of a known format count.
   enum class State { kNew, kFailed, kReading } state_ = State::kNew;

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "logs/reader.h"
+
+namespace backstay {
+
+// The output of nvidia-smi.
+class NvidiaSmiReader final : public Reader {
+ public:
+  using Reader::Reader;
+
+  bool claim(const Line& /*line*/) override { return false; }
+  // Whether a line is plainly of this format.
+  static bool recognises(std::string_view /*text*/) { return false; }
+};
+
+}  // namespace backstay
