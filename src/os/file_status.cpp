@@ -1,0 +1,31 @@
+#include "os/file_status.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <cerrno>
+#include <system_error>
+
+namespace backstay {
+
+Result<std::uint64_t> file_size(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) return fail("{}: {}", path, std::generic_category().message(errno));
+  return static_cast<std::uint64_t>(status.st_size);
+}
+
+Result<void> set_modified(const std::string& path, Time modified) {
+  const timespec time{.tv_sec =
+                          std::chrono::floor<std::chrono::seconds>(modified).time_since_epoch().count()};
+  const std::array times{time, time};
+  if (utimensat(AT_FDCWD, path.c_str(), times.data(), 0) == 0) return {};
+  return fail("{}: cannot set its time: {}", path, std::generic_category().message(errno));
+}
+
+bool path_exists(const std::string& path) {
+  struct stat status{};
+  return lstat(path.c_str(), &status) == 0;
+}
+
+}  // namespace backstay

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/result.h"
+#include "base/time.h"
+
+namespace backstay {
+
+// Errors name the path.
+[[nodiscard]] Result<std::uint64_t> file_size(const std::string& path);
+[[nodiscard]] Result<void> set_modified(const std::string& path, Time modified);
+
+bool path_exists(const std::string& path);
+
+}  // namespace backstay
