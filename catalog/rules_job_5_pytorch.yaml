@@ -1,0 +1,127 @@
+# torch.distributed: ProcessGroupNCCL, Gloo and the store.
+rules:
+  - glyph: job.collective.timeout
+    words: collective caught timeout
+    pattern: '(?:Rank (?P<value_rank>\d+)\] )?(?:Watchdog c|C)aught collective operation timeout:(?: WorkNCCL\((?:SeqNum=(?P<value_seq>\d+), )?(?:OpType=(?P<value_op>\w+))?(?:, NumelIn=(?P<value_numel_in>\d+))?(?:, NumelOut=(?P<value_numel_out>\d+))?(?:.*?Timeout\(ms\)=(?P<value_timeout_ms>\d+)\))?(?: ran for (?P<value_ran_ms>\d+) m)?|\s*$)'
+    match: '[Rank 1] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=808, OpType=ALLREDUCE, NumelIn=1, NumelOut=1, Timeout(ms)=600000) ran for 600043 milliseconds before timing out.'
+    no_match: '"Watchdog caught collective operation timeout: ",'
+    source: PyTorch logs in bug reports
+
+  - glyph: job.collective.timeout
+    words: WorkNCCL blocking
+    pattern: '(?:Rank (?P<value_rank>\d+)\] )?Work WorkNCCL\((?:SeqNum=(?P<value_seq>\d+), )?(?:OpType=(?P<value_op>\w+))?(?:, NumelIn=(?P<value_numel_in>\d+))?(?:, NumelOut=(?P<value_numel_out>\d+))?(?:.*?Timeout\(ms\)=(?P<value_timeout_ms>\d+)\))? timed out in blocking wait'
+    match: '[Rank 1] Work WorkNCCL(SeqNum=8, OpType=ALLREDUCE, NumelIn=1, NumelOut=1, Timeout(ms)=600000) timed out in blocking wait.'
+    no_match: 'TORCH_NCCL_BLOCKING_WAIT: 0'
+    source: PyTorch source
+
+  - glyph: job.collective.counters
+    words: enqueued dump
+    pattern: '(?:\[(?:PG (?:ID \d+ PG GUID )?(?P<value_group>[^\s(\]]+) ?(?:\([^)]*\))? ?)?Rank (?P<value_group_rank>\d+)\] +)?Received a (?:dump signal|global)(?:[^.]*? from +rank (?P<value_signalled_by>\d+))?.*?[Ll]ast enqueued (?:NCCL )?work: (?P<value_enqueued>-?\d+),(?: last started (?:NCCL )?work: -?\d+,)? last completed (?:NCCL )?work: (?P<value_completed>-?\d+)'
+    match: '[PG ID 0 PG GUID 0(default_pg) Rank 2] Received a dump signal due to a collective timeout from  rank 3 and we will try our best to dump the debug info. Last enqueued NCCL work: 15529, last completed NCCL work: 15529.This is most likely caused by incorrect usages of collectives'
+    no_match: Observed flight recorder dump signal from another rank via TCPStore.
+    source: PyTorch logs in bug reports
+
+  - glyph: job.collective.counters
+    words: enqueued completed
+    pattern: '(?:\[(?:PG (?:ID \d+ PG GUID )?(?P<value_group>[^\s(\]]+) ?(?:\([^)]*\))? ?)?Rank (?P<value_group_rank>\d+)\] +)?(?:[^\[\]]*?(?:at NCCL work|at work|sequence id): (?P<value_seq>\d+),? (?:PG status: )?|[^\[\]]*?)[Ll]ast enqueued (?:NCCL )?work: (?P<value_enqueued>-?\d+),(?: last started (?:NCCL )?work: -?\d+,)? last completed (?:NCCL )?work: (?P<value_completed>-?\d+)'
+    match: '[PG ID 1 PG GUID 7 Rank 4]  failure detected by watchdog at work sequence id: 7731 PG status: last enqueued work: 7731, last completed work: 7730'
+    no_match: last enqueued work is unknown
+    source: PyTorch logs in bug reports
+
+  - glyph: job.collective.desync
+    words: collective joined|finished didn
+    pattern: '\[(?P<value_ranks>\d[\d, ]*)\] (?P<value_state>joined|finished) (?:but didn''t finish )?collective #(?P<value_seq>\d+)'
+    match: '  - [2, 5] finished collective #41, but didn''t join collective #42 (count from 1)'
+    no_match: rank 2 joined the collective
+    source: PyTorch source
+
+  - glyph: job.watchdog_stuck
+    words: watchdog stuck|heartbeat
+    pattern: 'ProcessGroupNCCL''s watchdog got stuck for (?P<value_ran_s>\d+)|\] Heartbeat monitor timed out! Process will be terminated.*watchdog'
+    match: '[PG ID 0 PG GUID 0(default_pg) Rank 3] ProcessGroupNCCL''s watchdog got stuck for 480 seconds without making progress in monitoring enqueued collectives.'
+    no_match: 'watchdog: BUG: soft lockup - CPU#3 stuck for 22s!'
+    source: PyTorch logs in bug reports
+
+  - glyph: job.barrier.missed
+    words: monitoredBarrier failed
+    pattern: 'Ranks? (?P<value_ranks>\d+(?:, \d+)*) failed to pass monitoredBarrier(?: in (?P<value_ran_ms>\d+) ms)?'
+    match: 'RuntimeError: [Rank 0]: Ranks 1, 3 failed to pass monitoredBarrier in 2000 ms'
+    no_match: Rank 2 successfully reached monitoredBarrier
+    source: PyTorch source
+
+  - glyph: job.wait.timeout
+    words: timed waiting recv|send
+    pattern: 'Timed out waiting (?P<value_ran_ms>\d+)ms for (?:recv|send) operation'
+    match: 'RuntimeError: [gloo/transport/tcp/unbound_buffer.cc:78] Timed out waiting 10000ms for recv operation to complete'
+    no_match: Timed out waiting for device dev-sda1.device
+    source: Gloo source
+
+  - glyph: job.wait.timeout
+    words: clients joined
+    pattern: 'Timed out after (?P<value_ran_s>\d+) seconds waiting for clients\. \d+/\d+ clients joined'
+    match: 'torch.distributed.DistStoreError: Timed out after 901 seconds waiting for clients. 3/4 clients joined.'
+    no_match: 4/4 clients joined
+    source: PyTorch source
+
+  - glyph: job.wait.timeout
+    words: socket client timed
+    pattern: 'The client socket has timed out after (?:(?P<value_ran_ms>\d+)ms|(?P<value_ran_s>\d+)s) while trying to connect to \((?P<value_peer>[^,]+),'
+    match: '[c10d] The client socket has timed out after 900s while trying to connect to (n1, 29500).'
+    no_match: '[c10d] The client socket has connected to [n1]:29500'
+    source: PyTorch source
+
+  - glyph: job.wait.timeout
+    words: keys|RuntimeError|DistStoreError|DistBackendError timeout
+    pattern: '(?:Error: |got error: )(?:Socket Timeout|[Ww]ait timeout(?: after (?P<value_ran_ms>\d+)ms)?)'
+    match: 'torch.distributed.DistStoreError: wait timeout after 600000ms, keys: /default_pg/0//cuda//0'
+    no_match: Socket Timeout is 30 s
+    source: PyTorch source
+
+  - glyph: job.wait.timeout
+    words: barrier store timed
+    pattern: 'Timed out initializing process group in store based barrier on rank:? \d+'
+    match: 'RuntimeError: Timed out initializing process group in store based barrier on rank: 3, for key: store_based_barrier_key:1 (world_size=8, worker_count=7, timeout=0:30:00)'
+    no_match: 'Waiting in store based barrier to initialize process group for rank: 3'
+    source: PyTorch source
+
+  - glyph: job.wait.timeout
+    words: RendezvousTimeoutError
+    pattern: 'rendezvous\.api\.RendezvousTimeoutError'
+    match: torch.distributed.elastic.rendezvous.api.RendezvousTimeoutError
+    no_match: raise RendezvousTimeoutError
+    source: PyTorch source
+
+  - glyph: job.peer.lost
+    words: peer closed
+    pattern: 'Connection closed by peer \[(?P<value_peer>[^\]]+)\]:\d+'
+    match: 'RuntimeError: [gloo/transport/tcp/pair.cc:553] Connection closed by peer [10.0.0.7]:4320'
+    no_match: Connection closed by peer
+    source: Gloo source
+
+  - glyph: job.peer.lost
+    words: peer|pipe|socket read|writev|write|closed
+    pattern: '\.(?:cc|h):\d+\] (?:(?:Read error|read|writev?) \[(?P<value_peer>[^\]]+)\]:\d+\S* (?:Connection reset|Broken pipe)|Socket (?:unexpectedly )?closed \[(?P<value_peer>[^\]]+)\])'
+    match: 'RuntimeError: [gloo/transport/tcp/pair.cc:537] Read error [10.0.0.7]:5543: Connection reset by peer'
+    no_match: 'Read error from remote host 10.0.0.7: Connection reset by peer'
+    source: Gloo source
+
+  - glyph: job.peer.lost
+    words: connectFullMesh refused|reset
+    pattern: 'Gloo connectFullMesh failed with .*?(?:\[(?P<value_peer>[^\]]+)\]:\d+: )?Connection re(?:fused|set)(?:, remote=\[(?P<value_peer>[^\]]+)\])?'
+    match: 'RuntimeError: Gloo connectFullMesh failed with [gloo/transport/tcp/pair.cc:152] timed out connecting: SO_ERROR: Connection refused, remote=[10.0.0.7]:17804$0'
+    no_match: 'ERROR failed to connect, willRetry=1, error=SO_ERROR: Connection refused'
+    source: PyTorch logs in bug reports
+
+  - glyph: job.peer.lost
+    words: SocketImpl failed
+    pattern: '(?:recv|send)\w+ failed on SocketImpl\(.*?remote=\[(?:::ffff:)?(?P<value_peer>[^\]]+)\]:\d+\): (?:Connection reset|Broken pipe|[Ff]ailed to recv)'
+    match: '[c10d] recvValue failed on SocketImpl(fd=3, addr=[n2]:41234, remote=[n1]:29500): failed to recv, got 0 bytes'
+    no_match: '[c10d] connected to SocketImpl(fd=3, addr=[n2]:41234, remote=[n1]:29500)'
+    source: PyTorch logs in bug reports
+
+  - glyph: job.peer.lost
+    words: DistNetworkError|RendezvousConnectionError|DistBackendError|RuntimeError reset|pipe|recv|store
+    pattern: '(?:DistNetworkError|RuntimeError|got error): (?:Connection reset by peer|Broken pipe|[Ff]ailed to recv, got 0 bytes)|RendezvousConnectionError: The connection to'
+    match: 'torch.distributed.DistNetworkError: Connection reset by peer'
+    no_match: raise RendezvousConnectionError(
+    source: PyTorch logs in bug reports
