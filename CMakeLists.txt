@@ -30,6 +30,8 @@ add_library(backstay_core STATIC ${sources} ${PROJECT_BINARY_DIR}/built_in_catal
 target_include_directories(backstay_core PUBLIC src)
 target_link_libraries(backstay_core PUBLIC ${public_libraries} PRIVATE ${private_libraries})
 target_precompile_headers(backstay_core PRIVATE ${common_headers})
+embed_text(html_page_style view/html_page.h src/view/html_page.css src/view/chart.css)
+embed_text(html_report_style diagnose/html_report.h src/diagnose/html_report.css)
 
 add_executable(backstay src/cli/main.cpp)
 target_compile_definitions(backstay PRIVATE BACKSTAY_VERSION="${PROJECT_VERSION}")

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/diagnose.h"
+#include "cli/html_option.h"
 #include "demo/fleet.h"
 #include "view/page.h"
 
@@ -40,12 +41,17 @@ Result<int> write_and_diagnose(const FleetSpec& spec, const std::string& folder,
   if (!diagnosis) return fail(diagnosis.error());
   diagnosis->synthetic = true;
   print_diagnosis(*diagnosis, arguments, console);
+  if (const auto written = write_html_if_asked(*diagnosis, arguments, console); !written)
+    return fail(written.error());
   return 0;
 }
 
 Result<int> run(const Arguments& arguments, const Console& console) {
   const auto spec = spec_of(arguments);
   if (!spec) return fail(spec.error());
+  if (arguments.has("--write-only") && arguments.has("--html"))
+    return fail("--html needs a diagnosis, which --write-only leaves out");
+  if (const auto usable = check_html_file(arguments); !usable) return fail(usable.error());
   if (arguments.has("--out")) return write_and_diagnose(*spec, arguments.one("--out"), arguments, console);
   if (arguments.has("--write-only")) return fail("--write-only needs --out DIR");
   const auto folder = TemporaryFolder::create();
@@ -77,7 +83,8 @@ Command demo_command() {
                        .help = "About this many syslog lines for each host (default: 100)"},
                       {.name = "--out", .value = "DIR", .help = "Keep the fleet in this new or empty folder"},
                       {.name = "--write-only", .help = "Do not diagnose it"},
-                      kJsonOption},
+                      kJsonOption,
+                      kHtmlOption},
           .examples = examples,
           .run = run};
 }

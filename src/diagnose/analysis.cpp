@@ -9,6 +9,7 @@
 #include "diagnose/fabric.h"
 #include "diagnose/gpu_bus.h"
 #include "diagnose/grouping.h"
+#include "diagnose/html_gather.h"
 #include "diagnose/incident.h"
 #include "diagnose/silence.h"
 #include "diagnose/timeline.h"
@@ -136,6 +137,7 @@ void analyse(std::vector<Story>& stories, const Inventory& inventory, const Cata
   trace_to_switch_ports(diagnosis.incidents, stories);
   sort_by_importance(diagnosis.incidents, coverage.end);
   diagnosis.notices = find_notices(stories, groups);
+  gather_charts(diagnosis, stories, attributes, catalog);
 }
 
 }  // namespace backstay

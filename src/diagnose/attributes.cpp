@@ -91,6 +91,18 @@ bool Attributes::assumes_unlogged_are_healthy(const std::set<std::size_t>& faile
 
 std::vector<CommonCause> Attributes::common_causes(const std::set<std::size_t>& failed,
                                                    std::optional<Time> when) const {
+  return find_common_causes(population(failed, when));
+}
+
+const std::string& Attributes::name_of(std::size_t host) const {
+  return host < stories_.size() ? stories_[host].host : inventory_.hosts[*row_of(host)];
+}
+
+std::optional<std::size_t> Attributes::row_of(std::size_t host) const {
+  return host < row_of_.size() ? row_of_[host] : unlogged_rows_[host - row_of_.size()];
+}
+
+Population Attributes::population(const std::set<std::size_t>& failed, std::optional<Time> when) const {
   auto rows = row_of_;
   if (assumes_unlogged_are_healthy(failed))
     rows.insert(rows.end(), unlogged_rows_.begin(), unlogged_rows_.end());
@@ -111,7 +123,7 @@ std::vector<CommonCause> Attributes::common_causes(const std::set<std::size_t>& 
       learnt.name += " (logs)";
     population.attributes.push_back(std::move(learnt));
   }
-  return find_common_causes(population);
+  return population;
 }
 
 std::vector<Attribute> Attributes::from_logs(std::optional<Time> when) const {

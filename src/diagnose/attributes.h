@@ -22,6 +22,14 @@ class Attributes {
   // `failed` holds indexes into the stories. Versions are taken as of `when`, since they may have been rolled
   // back.
   std::vector<CommonCause> common_causes(const std::set<std::size_t>& failed, std::optional<Time> when) const;
+  // What that searches.
+  Population population(const std::set<std::size_t>& failed, std::optional<Time> when) const;
+
+  // Hosts are numbered as the stories are, and then come those that only the inventory names.
+  std::size_t host_count() const { return row_of_.size() + unlogged_rows_.size(); }
+  const std::string& name_of(std::size_t host) const;
+  std::optional<std::size_t> row_of(std::size_t host) const;
+  const Inventory& inventory() const { return inventory_; }
 
   // Whether there are too few healthy hosts in the logs to compare with, so that those which only the
   // inventory names are taken to be healthy.

@@ -8,6 +8,7 @@
 #include "base/time.h"
 #include "catalog/glyph.h"
 #include "correlate/common_cause.h"
+#include "diagnose/html_data.h"
 #include "logs/record.h"
 
 namespace backstay {
@@ -73,6 +74,7 @@ struct Incident {
   bool searched_for_common_cause = false;
   std::vector<CommonCause> common_causes;
   std::vector<Evidence> evidence;
+  IncidentCharts charts;
 };
 
 struct ClockAdjustment {
@@ -97,6 +99,7 @@ struct Diagnosis {
   std::vector<Notice> notices;
   std::vector<Incident> incidents;
   bool synthetic = false;
+  FleetCharts charts;
 };
 
 }  // namespace backstay

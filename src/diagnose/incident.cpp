@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "diagnose/html_gather.h"
 #include "diagnose/wording.h"
 
 namespace backstay {
@@ -189,6 +190,7 @@ Incident make_incident(const Group& group, const Clues& clues, const std::vector
                     .searched_for_common_cause = failed.size() > 1 && attributes != nullptr,
                     .evidence = gather_evidence(group, clues, stories)};
   cite_last_words(silent, stories, incident.evidence);
+  incident.charts.tracks = find_tracks(group, clues, silent, stories);
   if (failed.size() == 1) incident.host = stories[*failed.begin()].host;
   if (!group.episodes.empty()) take_verdict(group, incident);
   if (incident.searched_for_common_cause)
