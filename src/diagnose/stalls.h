@@ -6,6 +6,7 @@
 #include <set>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "diagnose/source.h"
@@ -16,6 +17,7 @@ namespace backstay {
 struct RankRemark {
   const Remark* remark = nullptr;
   std::optional<std::uint32_t> rank;
+  std::string_view file;  // where given, a gap among ranks that all report in one file counts as silence
 };
 
 // What is known of a job's ranks from elsewhere.
@@ -41,9 +43,8 @@ struct Stall {
   std::vector<std::size_t> evidence;  // a few indexes into the remarks, the suspects' first
 };
 
-// Nothing if no rank is shown to be waiting.
-inline std::optional<Stall> find_stall(std::span<const RankRemark> /*remarks*/, const Roster& /*roster*/) {
-  return std::nullopt;
-}
+// Nothing if no rank is shown to be waiting. Gloo's dumps do not record failure, so theirs hold no error: ask
+// even without one wherever there is a "job.flight.ended".
+std::optional<Stall> find_stall(std::span<const RankRemark> remarks, const Roster& roster);
 
 }  // namespace backstay

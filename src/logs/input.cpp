@@ -6,6 +6,9 @@
 
 #include "base/unicode.h"
 #include "formats/archive.h"
+#include "formats/pickle.h"
+#include "logs/flight_dump.h"
+#include "logs/flight_file.h"
 #include "logs/gathered.h"
 
 namespace backstay {
@@ -15,6 +18,7 @@ constexpr std::size_t kBlockBytes = 128 << 10;  // stays in the processor's cach
 constexpr std::size_t kSniffBytes = 4096;
 constexpr std::size_t kMaxLineBytes = 256 << 20;  // a Redfish log can be one line
 constexpr std::uint64_t kMaxHoleBytes = 4ULL << 30;
+constexpr std::size_t kMaxDumpBytes = 128 << 20;
 constexpr int kMaxArchiveDepth = 8;  // a .tar.gz is two
 
 // UTF-16 as UTF-8.
@@ -161,7 +165,9 @@ std::string_view InputReader::read_start(ByteStream& stream, const Origin& origi
 
 void InputReader::read_stream(ByteStream& stream, const Origin& origin, int depth) {
   const std::string_view start = read_start(stream, origin);
+  if (start.empty() && is_named_as_dump(origin)) read_flight_file(start, origin, sink_);
   if (start.empty() || sink_.take_whole(origin, start, stream)) return;
+  if (is_pickle(start) || starts_flight_dump(start)) return read_dump(std::string(start), stream, origin);
   const Encoding encoding = detect_encoding(start);
   if (is_archive(start) || encoding != Encoding::kBytes) {
     if (depth >= kMaxArchiveDepth)
@@ -188,6 +194,26 @@ void InputReader::read_archive(std::string_view start, ByteStream& rest, const O
     read_stream(member.content, inner, depth + 1);
   });
   if (!result) warn_about(origin, result.error().message);
+}
+
+// A dump is read whole. Of any other pickle, which may be a model of many gigabytes, the start is enough.
+void InputReader::read_dump(std::string bytes, ByteStream& rest, const Origin& origin) {
+  const std::size_t start_bytes = bytes.size();
+  const bool is_dump = starts_flight_dump(bytes);
+  for (auto size = rest.read(buffer_); size != 0U; size = rest.read(buffer_)) {
+    if (!size) {
+      warn_about(origin, "cannot read: " + size.error().message);
+      break;
+    }
+    if (!is_dump) return warn_about(origin, "skipped: a pickle, but not a flight recorder's dump");
+    if (bytes.size() > kMaxDumpBytes)
+      return warn_about(origin,
+                        fmt::format("skipped: a flight recorder's dump of over {} MB", kMaxDumpBytes >> 20));
+    bytes.append(buffer_.data(), *size);
+  }
+  if (read_flight_file(bytes, origin, sink_)) return on_bytes_ ? on_bytes_(bytes.size()) : void();
+  MemoryStream after_start(std::string_view(bytes).substr(start_bytes));
+  read_text(bytes.copy(buffer_.data(), start_bytes), after_start, origin);
 }
 
 void InputReader::read_text(std::size_t filled, ByteStream& rest, const Origin& origin) {

@@ -62,6 +62,7 @@ class InputReader {
   std::string_view read_start(ByteStream& stream, const Origin& origin);
   void read_stream(ByteStream& stream, const Origin& origin, int depth);
   void read_archive(std::string_view start, ByteStream& rest, const Origin& origin, int depth);
+  void read_dump(std::string bytes, ByteStream& rest, const Origin& origin);
   void read_text(std::size_t filled, ByteStream& rest, const Origin& origin);
   void warn_about(const Origin& origin, std::string message);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "logs/flight_records.h"
 #include "logs/journal.h"
 #include "logs/redfish.h"
 
@@ -95,6 +96,10 @@ bool JsonReader::read(std::string_view document) {
   const auto line_of = [&](std::size_t offset) {
     return std::prev(std::ranges::upper_bound(line_starts_, offset, {}, &Start::offset))->number;
   };
+  if (const auto dump = read_flight_json(*json)) {
+    emit_flight_dump(*dump, "", line_starts_.front().number, context());
+    return true;
+  }
   for (const Json& entry : (*json)["dmesg"].items)
     read_dmesg_entry(entry, line_of(entry["msg"].offset), text_);
   if ((*json)["dmesg"].kind == Json::Kind::kArray) return true;

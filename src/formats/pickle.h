@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+
+namespace backstay {
+
+// A plain Python value. One that the pickle repeats is shared, and none holds itself.
+struct PickleValue {
+  enum class Kind : std::uint8_t { kNone, kBool, kInteger, kFloat, kText, kList, kDict };
+
+  Kind kind = Kind::kNone;
+  std::int64_t integer = 0;  // 0 or 1 for a boolean; one that needs more than 64 bits is kNone
+  double real = 0;
+  std::string_view text;                  // of a string or of bytes; need not be UTF-8
+  std::vector<const PickleValue*> items;  // of a list, tuple or set; of a dict, each key and then its value
+
+  // Of a dict, by a key that is a string. None where there is no such member, so look-ups can be chained.
+  const PickleValue& operator[](std::string_view key) const;
+};
+
+// Owns its values, whose text lies in the bytes that were parsed. It may be moved, but not copied.
+struct Pickle {
+  std::deque<PickleValue> values;
+  const PickleValue* root = nullptr;
+
+  Pickle() = default;
+  Pickle(Pickle&&) = default;
+  Pickle& operator=(Pickle&&) = default;
+  ~Pickle() = default;
+};
+
+// Whether these first bytes are those of a pickle of protocol 2 to 5.
+bool is_pickle(std::string_view start);
+
+// Nothing is imported or called: an opcode that would do so is refused by name. An error does not name the
+// file.
+[[nodiscard]] Result<Pickle> parse_pickle(std::string_view bytes);
+
+}  // namespace backstay
