@@ -2,14 +2,14 @@
 rules:
   - glyph: job.collective.timeout
     words: collective caught timeout
-    pattern: '(?:Rank (?P<value_rank>\d+)\] )?(?:Watchdog c|C)aught collective operation timeout:(?: WorkNCCL\((?:SeqNum=(?P<value_seq>\d+), )?(?:OpType=(?P<value_op>\w+))?(?:, NumelIn=(?P<value_numel_in>\d+))?(?:, NumelOut=(?P<value_numel_out>\d+))?(?:.*?Timeout\(ms\)=(?P<value_timeout_ms>\d+)\))?(?: ran for (?P<value_ran_ms>\d+) m)?|\s*$)'
+    pattern: '(?:Rank (?P<value_rank>\d+)\] )?(?:Watchdog c|C)aught collective operation timeout:(?: WorkNCCL\((?:SeqNum=(?P<value_seq>\d+), )?(?:OpType=(?P<value_op>\w+), )?(?:NumelIn=(?P<value_numel_in>\d+), )?(?:NumelOut=(?P<value_numel_out>\d+),)?(?:.*?Timeout\(ms\)=(?P<value_timeout_ms>\d+)\))?(?: ran for (?P<value_ran_ms>\d+) m)?|\s*$)'
     match: '[Rank 1] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=808, OpType=ALLREDUCE, NumelIn=1, NumelOut=1, Timeout(ms)=600000) ran for 600043 milliseconds before timing out.'
     no_match: '"Watchdog caught collective operation timeout: ",'
     source: PyTorch logs in bug reports
 
   - glyph: job.collective.timeout
     words: WorkNCCL blocking
-    pattern: '(?:Rank (?P<value_rank>\d+)\] )?Work WorkNCCL\((?:SeqNum=(?P<value_seq>\d+), )?(?:OpType=(?P<value_op>\w+))?(?:, NumelIn=(?P<value_numel_in>\d+))?(?:, NumelOut=(?P<value_numel_out>\d+))?(?:.*?Timeout\(ms\)=(?P<value_timeout_ms>\d+)\))? timed out in blocking wait'
+    pattern: '(?:Rank (?P<value_rank>\d+)\] )?Work WorkNCCL\((?:SeqNum=(?P<value_seq>\d+), )?(?:OpType=(?P<value_op>\w+), )?(?:NumelIn=(?P<value_numel_in>\d+), )?(?:NumelOut=(?P<value_numel_out>\d+),)?(?:.*?Timeout\(ms\)=(?P<value_timeout_ms>\d+)\))? timed out in blocking wait'
     match: '[Rank 1] Work WorkNCCL(SeqNum=8, OpType=ALLREDUCE, NumelIn=1, NumelOut=1, Timeout(ms)=600000) timed out in blocking wait.'
     no_match: 'TORCH_NCCL_BLOCKING_WAIT: 0'
     source: PyTorch source
@@ -37,7 +37,7 @@ rules:
 
   - glyph: job.watchdog_stuck
     words: watchdog stuck|heartbeat
-    pattern: 'ProcessGroupNCCL''s watchdog got stuck for (?P<value_ran_s>\d+)|\] Heartbeat monitor timed out! Process will be terminated.*watchdog'
+    pattern: 'ProcessGroupNCCL''s watchdog got stuck for (?P<value_ran_s>\d+)|\] Heartbeat monitor timed out! Process will be terminated'
     match: '[PG ID 0 PG GUID 0(default_pg) Rank 3] ProcessGroupNCCL''s watchdog got stuck for 480 seconds without making progress in monitoring enqueued collectives.'
     no_match: 'watchdog: BUG: soft lockup - CPU#3 stuck for 22s!'
     source: PyTorch logs in bug reports
@@ -47,6 +47,83 @@ rules:
     pattern: 'Ranks? (?P<value_ranks>\d+(?:, \d+)*) failed to pass monitoredBarrier(?: in (?P<value_ran_ms>\d+) ms)?'
     match: 'RuntimeError: [Rank 0]: Ranks 1, 3 failed to pass monitoredBarrier in 2000 ms'
     no_match: Rank 2 successfully reached monitoredBarrier
+    source: PyTorch source
+
+  - glyph: job.wait.timeout
+    words: monitoredBarrier reached|timed
+    pattern: 'Rank \d+ (?:successfully reached monitoredBarrier, but received errors|timed out in monitoredBarrier after (?P<value_ran_ms>\d+))'
+    match: 'RuntimeError: Rank 2 successfully reached monitoredBarrier, but received errors while waiting for send/recv from rank 0.'
+    no_match: Rank 2 called monitoredBarrier
+    source: PyTorch source
+
+  - glyph: job.collective.mismatch
+    words: mismatch collectives
+    pattern: 'Detected mismatch between collectives on ranks\.(?:.* but Rank (?P<value_rank>\d+) is running)?'
+    match: 'RuntimeError: Detected mismatch between collectives on ranks. Rank 0 is running collective: CollectiveFingerPrint(SequenceNumber=8, OpType=ALLREDUCE), but Rank 3 is running collective: CollectiveFingerPrint(SequenceNumber=8, OpType=BROADCAST).'
+    no_match: no mismatch between collectives
+    source: PyTorch source
+
+  - glyph: job.collective.mismatch
+    words: DDP|param model|match
+    pattern: 'DDP expects same model across all ranks, but Rank \d+ has \d+ params, while rank (?P<value_rank>\d+)|appears not to match (?:sizes|strides) of the same param in process 0'
+    match: 'RuntimeError: DDP expects same model across all ranks, but Rank 0 has 161 params, while rank 3 has inconsistent 160 params.'
+    no_match: DDP model has 161 params
+    source: PyTorch source
+
+  - glyph: job.collective.mismatch
+    words: preamble|expected length|size
+    pattern: 'op\.preamble\.length <= op\.|Received data size doesn''t match expected size'
+    match: 'what():  [enforce fail at gloo/transport/tcp/pair.cc:446] op.preamble.length <= op.nbytes. 4096 vs 1024'
+    no_match: received data of the expected size
+    source: Gloo source
+
+  - glyph: job.net.port_in_use
+    words: address already use
+    pattern: '(?:DistNetworkError|RuntimeError): (?:The server socket has failed to .*)?[Aa]ddress already in use'
+    match: 'torch.distributed.DistNetworkError: The server socket has failed to listen on any local network address. port: 29500, useIpv6: 0, code: -98, name: EADDRINUSE, message: address already in use'
+    no_match: '[c10d] The server socket has failed to bind to [::]:29500 (errno: 98 - Address already in use).'
+    source: PyTorch source
+
+  - glyph: job.net.interface
+    words: unable find address|interface
+    pattern: 'device\.cc:\d+\].*Unable to find (?:address|interface) for'
+    match: 'RuntimeError: [enforce fail at gloo/transport/tcp/device.cc:83] ifa != nullptr. Unable to find address for: ib0'
+    no_match: Unable to find address for host n1
+    source: Gloo source
+
+  - glyph: job.aftermath
+    words: DataLoader caught|terminated
+    pattern: 'Caught \w+ in (?:DataLoader worker process|pin memory thread for device) \d+|DataLoader worker \(pid \d+\) is killed by signal: Terminated'
+    match: 'OSError: Caught OSError in DataLoader worker process 3.'
+    no_match: 'DataLoader worker (pid 4101) is killed by signal: Killed.'
+    source: PyTorch source
+
+  - glyph: job.worker_killed
+    words: DataLoader worker pid
+    pattern: 'DataLoader worker \(pid(?:\(s\))? (?P<value_target_pid>\d+)[\d, ]*\) (?:is killed by signal: (?P<value_signal>[\w ]*\w)|exited unexpectedly)'
+    match: 'RuntimeError: DataLoader worker (pid 4101) is killed by signal: Killed. '
+    no_match: 'f"DataLoader worker (pid(s) {pids_str}) exited unexpectedly"'
+    source: PyTorch source
+
+  - glyph: job.worker_killed
+    words: unexpected encountered worker
+    pattern: 'ERROR: Unexpected (?P<value_signal>segmentation fault|floating-point exception) encountered in worker'
+    match: 'ERROR: Unexpected segmentation fault encountered in worker.'
+    no_match: Unexpected state encountered in worker
+    source: PyTorch source
+
+  - glyph: job.loader_timeout
+    words: DataLoader timed
+    pattern: 'DataLoader timed out after (?P<value_ran_s>\d+)'
+    match: 'RuntimeError: DataLoader timed out after 300 seconds'
+    no_match: 'f"DataLoader timed out after {self._timeout} seconds"'
+    source: PyTorch source
+
+  - glyph: job.relayed
+    words: CheckpointException ranks
+    pattern: 'CheckpointException ranks:(?:dict_keys\()?\[(?P<value_ranks>\d[\d, ]*)\]'
+    match: 'torch.distributed.checkpoint.api.CheckpointException: CheckpointException ranks:dict_keys([3])'
+    no_match: raise CheckpointException(step, node_failures)
     source: PyTorch source
 
   - glyph: job.wait.timeout
@@ -71,8 +148,15 @@ rules:
     source: PyTorch source
 
   - glyph: job.wait.timeout
+    words: SocketImpl timed
+    pattern: 'waitForInput: socket SocketImpl\(.*\) timed out after (?P<value_ran_ms>\d+)ms'
+    match: '[c10d] waitForInput: socket SocketImpl(fd=3, addr=[n2]:41234, remote=[n1]:29500) timed out after 600000ms'
+    no_match: '[c10d] waitForInput: poll for socket SocketImpl(fd=3) returned 0, likely a timeout'
+    source: PyTorch source
+
+  - glyph: job.wait.timeout
     words: keys|RuntimeError|DistStoreError|DistBackendError timeout
-    pattern: '(?:Error: |got error: )(?:Socket Timeout|[Ww]ait timeout(?: after (?P<value_ran_ms>\d+)ms)?)'
+    pattern: '(?:RuntimeError: |Dist\w+Error: |got error: )(?:Socket Timeout|[Ww]ait timeout(?: after (?P<value_ran_ms>\d+)ms)?)'
     match: 'torch.distributed.DistStoreError: wait timeout after 600000ms, keys: /default_pg/0//cuda//0'
     no_match: Socket Timeout is 30 s
     source: PyTorch source
@@ -99,8 +183,8 @@ rules:
     source: Gloo source
 
   - glyph: job.peer.lost
-    words: peer|pipe|socket read|writev|write|closed
-    pattern: '\.(?:cc|h):\d+\] (?:(?:Read error|read|writev?) \[(?P<value_peer>[^\]]+)\]:\d+\S* (?:Connection reset|Broken pipe)|Socket (?:unexpectedly )?closed \[(?P<value_peer>[^\]]+)\])'
+    words: peer|pipe|socket|timed|route read|writev|write|closed
+    pattern: '\.(?:cc|h):\d+\] (?:(?:Read error|read|writev?) \[(?P<value_peer>[^\]]+)\]:\d+\S* (?:Connection (?:reset|timed out)|Broken pipe|No route)|Socket (?:unexpectedly )?closed \[(?P<value_peer>[^\]]+)\])'
     match: 'RuntimeError: [gloo/transport/tcp/pair.cc:537] Read error [10.0.0.7]:5543: Connection reset by peer'
     no_match: 'Read error from remote host 10.0.0.7: Connection reset by peer'
     source: Gloo source

@@ -65,7 +65,7 @@ rules:
 
   - glyph: job.node_failure
     words: killing|requeue node failed|failure
-    pattern: '(?:Killing|requeue job) (?:JobId=|job_id )?(?P<value_job>\d+)\S* (?:on failed node|due to failure of node) (?P<value_hosts>\S+)'
+    pattern: '(?:Killing|requeue job) (?:JobId=|StepId=|job_id )?(?P<value_job>\d+)\S* (?:StepId=\S+ )?(?:(?:on|due to) failed node|due to failure of node) (?P<value_hosts>\S+)'
     match: Killing JobId=4100 on failed node n2
     no_match: Killing JobId=4100
     source: Slurm source
@@ -84,6 +84,48 @@ rules:
     no_match: Node n2 rebooted
     source: Slurm source
 
+  - glyph: job.node_unresponsive
+    words: responding nodes
+    pattern: 'Nodes (?P<value_hosts>\S+) not responding'
+    match: 'error: Nodes n[2-3] not responding'
+    no_match: Node n2 now responding
+    source: Slurm source
+
+  - glyph: job.unkillable
+    words: kill task failed reason
+    pattern: '[Nn]ode (?P<value_host>\S+) reason set to: Kill task failed'
+    match: 'update_node: node n2 reason set to: Kill task failed'
+    no_match: 'update_node: node n2 reason set to: maintenance'
+    source: Slurm source
+
+  - glyph: job.gpu.missing
+    words: gres lower configured
+    pattern: '(?:[Nn]ode[ =](?P<value_host>[\w.-]+)\b.*)?gres/gpu\S* count reported lower than configured'
+    match: 'error: Setting node n2 state to INVAL with reason:gres/gpu count reported lower than configured (7 < 8)'
+    no_match: 'gres/gpu count: 8'
+    source: Slurm source
+
+  - glyph: job.node_refused
+    words: launch task failed node
+    pattern: 'Task launch for (?:StepId=)?(?P<value_job>\d+)\S* failed on node (?P<value_host>[^\s:]+):'
+    match: 'srun: error: Task launch for StepId=4100.0 failed on node n2: Communication connection failure'
+    no_match: launch task StepId=4100.0 request
+    source: Slurm source
+
+  - glyph: job.host_oom
+    words: exceeded memory limit
+    pattern: 'error: (?:(?:Job|Step|StepId=) ?(?P<value_job>\d+)\S* exceeded memory limit|Exceeded (?:job|step) memory limit)'
+    match: 'slurmstepd: error: Job 4100 exceeded memory limit (8391 > 8192), being killed'
+    no_match: memory limit is 8192
+    source: Slurm source
+
+  - glyph: job.launch_failed
+    words: execve|pyxis error
+    pattern: 'error: (?:execve\(\): \S+ (?:interpreter\(\S+ )?(?:No such file|Permission denied|Exec format)|pyxis: (?:couldn''t start container|failed to import docker image))'
+    match: 'slurmstepd: error: execve(): torchrun: No such file or directory'
+    no_match: 'pyxis: importing docker image: pytorch'
+    source: 'Slurm source; pyxis''s wording is unverified'
+
   - glyph: job.nodes
     words: allocate|started JobId
     pattern: '(?:Allocate JobId=(?P<value_job>\d+)\S* NodeList=|_start_job: Started JobId=(?P<value_job>\d+)\S* in \S+ on )(?P<value_hosts>[A-Za-z](?:[\w.,-]|\[[\d,-]+\])*)'
@@ -92,15 +134,15 @@ rules:
     source: Slurm source
 
   - glyph: job.nodes
-    words: nodelist|nodes
-    pattern: '(?:(?i:job[ _]?id)\s*[=:]\s*(?P<value_job>\d+)\b.*?)?(?:\bSLURM_(?:JOB_)?NODELIST\s*[=:]|(?:^|\s)Node[Ll]ist ?:=?|[Rr]unning on nodes:?)\s*(?P<value_hosts>[A-Za-z](?:[\w.,-]|\[[\d,-]+\])*)(?:.*?\bSLURM_JOB_?ID=(?P<value_job>\d+))?'
+    words: nodelist|running|list nodelist|nodes|node
+    pattern: '(?:(?i:job[ _]?id)\s*[=:]\s*(?P<value_job>\d+)\b.*?)?(?:\bSLURM_(?:JOB_)?NODELIST\s*[=:]|(?:^|\s)Node ?[Ll]ist ?(?::=?|=)|[Rr]unning on nodes:?)\s*(?P<value_hosts>[A-Za-z](?:[\w.,-]|\[[\d,-]+\])*)(?:.*?\bSLURM_JOB_?ID=(?P<value_job>\d+))?'
     match: 'SLURM_JOB_NODELIST=d[001-002,004-024],f[002-010]'
     no_match: echo SLURM_JOB_NODELIST=$SLURM_JOB_NODELIST
     source: 'Slurm''s environment, as batch scripts print it'
 
   - glyph: job.id
-    words: slurm id|jobid
-    pattern: '(?i)\bSLURM[_ ]JOB[_ ]?ID\s*[=:]\s*(?P<value_job>\d+)'
+    words: slurm|id job|jobid
+    pattern: '(?i)(?:\bSLURM[_ ]JOB[_ ]?ID\s*[=:]|(?:^|: )Job ?ID:)\s*(?P<value_job>\d+)'
     match: SLURM_JOB_ID=4100
     no_match: SLURM_JOB_ID=$1
     source: 'Slurm''s environment, as batch scripts print it'

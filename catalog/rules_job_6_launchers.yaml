@@ -89,46 +89,123 @@ rules:
     pattern: 'CalledProcessError: Command ''\[''[^'']*(?:python|torchrun|deepspeed)[^'']*'', .*(?:returned non-zero exit status (?P<value_code>\d+)|died with <Signals\.(?P<value_signal>\w+))'
     match: 'subprocess.CalledProcessError: Command ''[''/usr/bin/python3'', ''train.py'']'' died with <Signals.SIGKILL: 9>.'
     no_match: 'subprocess.CalledProcessError: Command ''[''ninja'', ''-v'']'' returned non-zero exit status 1.'
-    source: Accelerate logs in bug reports
+    source: 'CPython''s subprocess, which Accelerate launches with'
 
   - glyph: job.exit
     words: noticed rank
     pattern: 'noticed that process rank (?P<value_rank>\d+) with PID (?:0|(?P<value_target_pid>\d+)) on node (?P<value_host>\S+)(?: exited on(?: signal (?P<value_signal>\d+))?)?'
     match: mpirun noticed that process rank 3 with PID 0 on node n2 exited on signal 9 (Killed).
     no_match: mpirun noticed that the job aborted
-    source: Open MPI source
+    source: Open MPI logs in bug reports
 
   - glyph: job.exit
     words: running pid at
     pattern: '= +(?:RANK (?P<value_rank>\d+) )?PID (?P<value_target_pid>\d+) RUNNING AT (?P<value_host>\S+)'
     match: =   RANK 3 PID 4101 RUNNING AT n2
     no_match: PID 4101 is running at nice 5
-    source: MPICH source
+    source: MPICH logs in bug reports
 
   - glyph: job.exit
-    words: python|torchrun|deepspeed|accelerate|killed|segmentation|aborted|bus line
+    words: killed|segmentation|aborted|bus|terminated|illegal|floating line
     pattern: 'line \d+: +(?P<value_target_pid>\d+) (?P<value_signal>Killed|Segmentation fault|Aborted|Bus error|Terminated|Illegal instruction|Floating point exception) +(?:\(core dumped\) +)?.*\b(?:python|torchrun|deepspeed|accelerate|srun|mpirun)'
     match: 'slurm_script: line 31: 4101 Killed                  python3 train.py'
     no_match: 'backup.sh: line 3: 4101 Killed                  tar cf a.tar home'
     source: bash
 
   - glyph: job.host_oom
-    words: memory running low
-    pattern: '(?:killed due to the node running low on memory|node was running low on memory)(?:.*?\(IP: (?P<value_host>[^,]+),)?'
+    words: running|ip node memory
+    pattern: '(?:killed due to the node running low on memory.*?)?Memory on the node \(IP: (?P<value_host>[[:xdigit:].:]+)[,)]|killed due to the node running low on memory'
     match: 'ray.exceptions.OutOfMemoryError: Task was killed due to the node running low on memory.'
     no_match: the node is running low on disk
-    source: Ray source
+    source: Ray logs in bug reports
 
   - glyph: job.node_failure
     words: dead marked heartbeats
     pattern: '(?:address: (?P<value_hosts>[^\s,]+) .*?)?has been marked dead because the detector has missed too many heartbeats'
     match: 'The node with node id: 5f2c and address: 10.0.0.7 and node name: 10.0.0.7 has been marked dead because the detector has missed too many heartbeats from it.'
     no_match: peer has been marked dead
-    source: Ray source
+    source: Ray logs in bug reports
 
   - glyph: job.exit
     words: died actor|worker unexpectedly|unexpected
     pattern: 'The (?:actor|worker) died unexpectedly|A worker died or was killed while executing a task(?:.*?Worker IP address: (?P<value_host>\S+))?(?:.*?Worker PID: (?P<value_target_pid>\d+))?'
     match: 'ray.exceptions.ActorDiedError: The actor died unexpectedly before finishing this task.'
     no_match: worker process 4101 exited with code 0
-    source: Ray source
+    source: Ray logs in bug reports; the address and pid are unverified
+
+  - glyph: job.relayed
+    words: RayTaskError|ProcessRaisedException
+    pattern: 'ray\.exceptions\.RayTaskError(?:\(\w+\))?: |\.ProcessRaisedException:'
+    match: 'ray.exceptions.RayTaskError(ValueError): ray::Trainer.step() (pid=4101, ip=10.0.0.7)'
+    no_match: 'except ray.exceptions.RayTaskError as error:'
+    source: 'PyTorch source; Ray''s wording is unverified'
+
+  - glyph: job.exit
+    words: child pid terminated code
+    pattern: '\[rank: (?P<value_rank>\d+)\] Child process with PID (?P<value_target_pid>\d+) terminated with code (?P<value_code>-?\d+)'
+    match: '[rank: 1] Child process with PID 4101 terminated with code -9. Forcefully terminating all other processes to avoid zombies'
+    no_match: Child process 4101 terminated with code 0
+    source: unverified
+
+  - glyph: job.exit
+    words: ssh exited code
+    pattern: 'pdsh@\S+ (?P<value_host>[^\s:]+): ssh exited with exit code (?P<value_code>[1-9]\d*)'
+    match: 'pdsh@n1: n2: ssh exited with exit code 1'
+    no_match: ssh exited with exit code 0
+    source: unverified
+
+  - glyph: job.exit
+    words: exited due rank
+    pattern: 'has exited due to process rank (?P<value_rank>\d+) with PID (?:0|(?P<value_target_pid>\d+)) on(?: node (?P<value_host>\S+))?'
+    match: mpirun has exited due to process rank 3 with PID 0 on node n2 exiting improperly.
+    no_match: mpirun has exited
+    source: unverified
+
+  - glyph: job.exit
+    words: mpi abort invoked
+    pattern: 'MPI_ABORT was invoked on rank (?P<value_rank>\d+) in communicator MPI_COMM_WORLD'
+    match: MPI_ABORT was invoked on rank 3 in communicator MPI_COMM_WORLD
+    no_match: 'NOTE: invoking MPI_ABORT causes Open MPI to kill all MPI processes.'
+    source: unverified
+
+  - glyph: job.node_failure
+    words: remote daemon node
+    pattern: 'Remote daemon: \[\S+\] on node (?P<value_hosts>\S+)'
+    match: '  Remote daemon: [[4100,0],1] on node n2'
+    no_match: '  HNP daemon   : [[4100,0],0] on node n1'
+    source: Open MPI logs in bug reports
+
+  - glyph: job.peer.lost
+    words: heartbeats unhealthy
+    pattern: 'tasks are unhealthy \(stopped sending heartbeats\)'
+    match: 'UNAVAILABLE: The following tasks are unhealthy (stopped sending heartbeats):'
+    no_match: node is unhealthy, stopped sending heartbeats
+    source: unverified
+
+  - glyph: job.host_oom
+    words: OOMKilled reason
+    pattern: '(?:^|\s)Reason: +OOMKilled\s*$'
+    match: '      Reason:       OOMKilled'
+    no_match: '"OOMKilled": false,'
+    source: unverified
+
+  - glyph: job.preempted
+    words: evicted|preempted|preempting|PreemptionByScheduler|resource reason|warning|normal|message
+    pattern: '(?:^|\s)(?:Reason: +(?:Evicted|Preempt\w+)\s*$|Message: +The node was low on resource: |(?:Warning +Evicted|Normal +Preempted) +\d)'
+    match: 'Reason:           Evicted'
+    no_match: 'eviction manager: no pods were evicted'
+    source: unverified
+
+  - glyph: job.exit
+    words: dumped core
+    pattern: '(?:^|\d: |\]: ?)(?P<value_signal>Segmentation fault|Aborted|Bus error|Illegal instruction) \(core dumped\)\s*$'
+    match: Segmentation fault (core dumped)
+    no_match: Main process exited, code=dumped, status=11/SEGV
+    source: bash
+
+  - glyph: job.exit
+    words: killed
+    pattern: '(?:^|^ *\d+: |\]:? ?)(?P<value_signal>Killed)\s*$'
+    match: Killed
+    no_match: Killed process 4101 (python)
+    source: bash

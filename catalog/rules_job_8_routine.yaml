@@ -22,8 +22,8 @@ rules:
     source: PyTorch logs in bug reports
 
   - glyph: job.aftermath
-    words: ChildFailedError|ProcessRaisedException
-    pattern: '\.(?:ChildFailedError|ProcessRaisedException):'
+    words: ChildFailedError
+    pattern: 'errors\.ChildFailedError:'
     match: 'torch.distributed.elastic.multiprocessing.errors.ChildFailedError: '
     no_match: raise ChildFailedError(
     source: PyTorch logs in bug reports
@@ -70,6 +70,63 @@ rules:
     no_match: launch task StepId=4100.0 request
     source: Slurm source
 
+  - glyph: job.aftermath
+    words: closure pair
+    pattern: 'Application timeout caused pair closure'
+    match: 'RuntimeError: Application timeout caused pair closure'
+    no_match: pair closure
+    source: Gloo source
+
+  - glyph: job.aftermath
+    words: willRetry
+    pattern: 'ERROR failed to connect, willRetry=\d'
+    match: '[gloo/transport/tcp/debug_logger.cc:9] ERROR failed to connect, willRetry=1, retry=1, retryLimit=3, rank=0, size=4'
+    no_match: failed to connect, will retry
+    source: Gloo source
+
+  - glyph: job.aftermath
+    words: aborted python fatal
+    pattern: 'Fatal Python error: Aborted'
+    match: 'Fatal Python error: Aborted'
+    no_match: 'Fatal Python error: Bus error'
+    source: 'CPython''s faulthandler'
+
+  - glyph: job.aftermath
+    words: RendezvousConnectionError|RendezvousTimeoutError|RendezvousClosedError
+    pattern: 'has failed to (?:send a keep-alive heartbeat to|shutdown) the rendezvous .* due to an error of type \w|api\.RendezvousClosedError'
+    match: 'The node ''n2_4101_0'' has failed to send a keep-alive heartbeat to the rendezvous ''job'' due to an error of type RendezvousTimeoutError.'
+    no_match: 'except RendezvousClosedError:'
+    source: PyTorch source
+
+  # A wrapper whose contents no rule knows. As a bare exception it would be blamed on the program.
+  - glyph: job.comm.misuse
+    words: ncclInvalidUsage|ncclInvalidArgument|invalid NCCL|ncclInvalidUsage|ncclInvalidArgument
+    pattern: 'ncclInvalid(?:Usage|Argument): |NCCL [Ee]rror(?: in)?: .*invalid (?:usage|argument)'
+    match: 'ncclInvalidUsage: This usually reflects invalid usage of NCCL library.'
+    no_match: 'case ncclInvalidUsage:'
+    source: PyTorch logs in bug reports
+
+  - glyph: job.comm.error
+    words: NCCL|RCCL error|failure
+    pattern: '[NR]CCL [Ee]rror(?: in| \d+)?: [\w./]|Test NCCL failure |NCCL WARN (?:Cuda|HIP) failure '
+    match: 'torch.distributed.DistBackendError: NCCL error in: /pytorch/torch/csrc/distributed/c10d/NCCLUtils.cpp:77, unhandled system error (run with NCCL_DEBUG=INFO for details), NCCL version 2.25.1'
+    no_match: 'NCCL_ASYNC_ERROR_HANDLING: 1'
+    source: PyTorch logs in bug reports
+
+  - glyph: job.comm.error
+    words: ncclSystemError|ncclInternalError|ncclUnhandledCudaError|DistBackendError|DistNetworkError|DistStoreError
+    pattern: '\b(?:nccl(?:System|Internal|UnhandledCuda)|Dist(?:Backend|Network|Store))Error: \S'
+    match: 'ncclSystemError: System call (e.g. socket, malloc) or external library call failed or device error.'
+    no_match: 'except dist.DistBackendError:'
+    source: PyTorch logs in bug reports
+
+  - glyph: job.comm.error
+    words: watchdog|gloo exception|RuntimeError|connectFullMesh
+    pattern: 'watchdog thread terminated with exception: |Gloo connectFullMesh failed with |RuntimeError: \[\S*gloo/transport/'
+    match: 'RuntimeError: Gloo connectFullMesh failed with [gloo/transport/tcp/pair.cc:144] no error'
+    no_match: watchdog thread started
+    source: PyTorch logs in bug reports
+
   - glyph: job.member
     words: nranks init
     pattern: '\brank (?P<value_comm_rank>\d+) nranks (?P<value_comm_size>\d+) cudaDev (?P<value_device>\d+) (?:nvmlDev \d+ )?(?:busId (?P<value_bus>[[:xdigit:]]+) )?.*- Init (?:COMPLETE|START)'
@@ -96,14 +153,14 @@ rules:
     pattern: '# +Rank +(?P<value_rank>\d+) (?:Group +\d+ )?Pid +(?P<pid>\d+) on +(?P<value_host>\S+) device +(?P<value_device>\d+)'
     match: '#  Rank  0 Group  0 Pid   4101 on         n1 device  0 [0x1b] NVIDIA H100 80GB HBM3'
     no_match: '# Using devices'
-    source: nccl-tests source
+    source: nccl-tests logs
 
   - glyph: job.member
     words: member global rank
     pattern: 'GLOBAL_RANK: (?P<value_rank>\d+), MEMBER: \d+/(?P<value_world>\d+)'
     match: 'Initializing distributed: GLOBAL_RANK: 3, MEMBER: 4/16'
     no_match: 'LOCAL_RANK: 3 - CUDA_VISIBLE_DEVICES: [0,1,2,3]'
-    source: Lightning source
+    source: Lightning logs
 
   - glyph: job.member
     words: spawned command
@@ -119,38 +176,45 @@ rules:
     no_match: world_size=$WORLD_SIZE
     source: DeepSpeed source
 
-  # What scripts print of themselves, in either order. The patterns open by passing over anything but "Error" and
-  # "Exception", so that an exception which mentions a rank or a step is not taken for routine.
+  # What scripts print of themselves. These patterns open by passing over anything but "Error" and "Exception", so that
+  # an exception which mentions a rank or a step is not taken for routine.
   - glyph: job.member
-    words: rank host|hostname|node|nodename|on
-    pattern: '^(?:(?i:\blocal[ _]rank(?:\s*[=:]\s*|\s+)(?P<value_local_rank>\d+)|\bworld(?:[ _]size)?(?:\s*[=:]\s*|\s+)(?P<value_world>\d+)|\bpid(?:\s*[=:]\s*|\s+)(?P<pid>\d+)|\b(?:gpu|device|cuda)(?:\s*[=:]\s*|\s+)(?:cuda:)?(?P<value_device>\d+)\b)|[^E]|E[^rx]|Ex[^c])*?(?i:(?:\b(?:global|world)[ _]|^|[^\w\s-]\s*|[\d-]\s+|\b(?:from|am|is|as|has|runs|running|starting|started|initiali[sz]\w+|process|worker|info)\s+)rank(?:\s*[=:]\s*|\s+)(?P<value_rank>\d+)(?:(?:/| of )(?P<value_world>\d+))?\b(?:\blocal[ _]rank(?:\s*[=:]\s*|\s+)(?P<value_local_rank>\d+)|\bworld(?:[ _]size)?(?:\s*[=:]\s*|\s+)(?P<value_world>\d+)|\bpid(?:\s*[=:]\s*|\s+)(?P<pid>\d+)|\b(?:gpu|device|cuda)(?:\s*[=:]\s*|\s+)(?:cuda:)?(?P<value_device>\d+)\b|.)*?\b(?:(?:host(?:name)?|node(?:name)?)\s*[=:]\s*(?P<value_host>[a-z][\w.-]*\w)|(?:host(?:name)?|node|on)\s+(?P<value_host>[a-z][\w.-]*\d(?:[\w.-]*\w)?)(?:$|[^\w:]|:\D|:$))(?:\blocal[ _]rank(?:\s*[=:]\s*|\s+)(?P<value_local_rank>\d+)|\bworld(?:[ _]size)?(?:\s*[=:]\s*|\s+)(?P<value_world>\d+)|\bpid(?:\s*[=:]\s*|\s+)(?P<pid>\d+)|\b(?:gpu|device|cuda)(?:\s*[=:]\s*|\s+)(?:cuda:)?(?P<value_device>\d+)\b|.)*)'
+    words: rank host|hostname|node|nodename
+    pattern: '^(?:(?i:\blocal[ _]rank(?:\s*[=:]\s*|\s+)(?P<value_local_rank>\d+)|\bworld(?:[ _]size)?(?:\s*[=:]\s*|\s+)(?P<value_world>\d+)|\bpid(?:\s*[=:]\s*|\s+)(?P<pid>\d+)|\b(?:gpu|device|cuda)(?:\s*[=:]\s*|\s+)(?:cuda:)?(?P<value_device>\d+)\b)|[^E]|E[^rx]|Ex[^c])*?(?i:(?:\b(?:global|world)[ _]|^|[^\w\s-]\s*|[\d-]\s+|\b(?:from|am|is|starting|started|initiali[sz]\w+|process|worker|info)\s+)rank(?:\s*[=:]\s*|\s+)(?P<value_rank>\d+)(?:(?:/| of )(?P<value_world>\d+))?\b(?:\blocal[ _]rank(?:\s*[=:]\s*|\s+)(?P<value_local_rank>\d+)|\bworld(?:[ _]size)?(?:\s*[=:]\s*|\s+)(?P<value_world>\d+)|\bpid(?:\s*[=:]\s*|\s+)(?P<pid>\d+)|\b(?:gpu|device|cuda)(?:\s*[=:]\s*|\s+)(?:cuda:)?(?P<value_device>\d+)\b|[^a-z]|\w+=\S+\s|\b(?:is|as|has|on|runs|running|start\w+|initiali[sz]ed|ready|using)\b)*?\b(?:host|node)(?:name)?(?:\s*[=:]\s*(?P<value_host>[a-z][\w.-]*\w)|\s+(?P<value_host>[a-z][\w.]*(?:\d|[\d-][\w.-]*\w)))(?:\blocal[ _]rank(?:\s*[=:]\s*|\s+)(?P<value_local_rank>\d+)|\bworld(?:[ _]size)?(?:\s*[=:]\s*|\s+)(?P<value_world>\d+)|\bpid(?:\s*[=:]\s*|\s+)(?P<pid>\d+)|\b(?:gpu|device|cuda)(?:\s*[=:]\s*|\s+)(?:cuda:)?(?P<value_device>\d+)\b|.)*)'
     match: RANK=11 LOCAL_RANK=3 WORLD_SIZE=16 HOSTNAME=n2
-    no_match: 'ValueError: rank 3 on host n2 has no data'
-    source: common practice
+    no_match: rank 3 is waiting for host n2
+    source: what scripts commonly print; unverified
 
   - glyph: job.member
     words: rank host|hostname|node|nodename
-    pattern: '^(?:(?i:\blocal[ _]rank(?:\s*[=:]\s*|\s+)(?P<value_local_rank>\d+)|\bworld(?:[ _]size)?(?:\s*[=:]\s*|\s+)(?P<value_world>\d+)|\bpid(?:\s*[=:]\s*|\s+)(?P<pid>\d+)|\b(?:gpu|device|cuda)(?:\s*[=:]\s*|\s+)(?:cuda:)?(?P<value_device>\d+)\b)|[^E]|E[^rx]|Ex[^c])*?(?i:\b(?:(?:host(?:name)?|node(?:name)?)\s*[=:]\s*(?P<value_host>[a-z][\w.-]*\w)|(?:host(?:name)?|node)\s+(?P<value_host>[a-z][\w.-]*\d(?:[\w.-]*\w)?)\b)(?:\blocal[ _]rank(?:\s*[=:]\s*|\s+)(?P<value_local_rank>\d+)|\bworld(?:[ _]size)?(?:\s*[=:]\s*|\s+)(?P<value_world>\d+)|\bpid(?:\s*[=:]\s*|\s+)(?P<pid>\d+)|\b(?:gpu|device|cuda)(?:\s*[=:]\s*|\s+)(?:cuda:)?(?P<value_device>\d+)\b|.)*?(?:\b(?:global|world)[ _]|[^\w\s-]\s*|[\d-]\s+|\b(?:from|am|is|as|has|runs|running|starting|started|initiali[sz]\w+|process|worker|info)\s+)rank(?:\s*[=:]\s*|\s+)(?P<value_rank>\d+)(?:(?:/| of )(?P<value_world>\d+))?\b(?:\blocal[ _]rank(?:\s*[=:]\s*|\s+)(?P<value_local_rank>\d+)|\bworld(?:[ _]size)?(?:\s*[=:]\s*|\s+)(?P<value_world>\d+)|\bpid(?:\s*[=:]\s*|\s+)(?P<pid>\d+)|\b(?:gpu|device|cuda)(?:\s*[=:]\s*|\s+)(?:cuda:)?(?P<value_device>\d+)\b|.)*)'
-    match: host n2, rank 11, local rank 3
+    pattern: '^(?:(?i:\blocal[ _]rank(?:\s*[=:]\s*|\s+)(?P<value_local_rank>\d+)|\bworld(?:[ _]size)?(?:\s*[=:]\s*|\s+)(?P<value_world>\d+)|\bpid(?:\s*[=:]\s*|\s+)(?P<pid>\d+)|\b(?:gpu|device|cuda)(?:\s*[=:]\s*|\s+)(?:cuda:)?(?P<value_device>\d+)\b)|[^E]|E[^rx]|Ex[^c])*?(?i:\b(?:host|node)(?:name)?(?:\s*[=:]\s*(?P<value_host>[a-z][\w.-]*\w)|\s+(?P<value_host>[a-z][\w.]*(?:\d|[\d-][\w.-]*\w)))[^\w.-](?:\blocal[ _]rank(?:\s*[=:]\s*|\s+)(?P<value_local_rank>\d+)|\bworld(?:[ _]size)?(?:\s*[=:]\s*|\s+)(?P<value_world>\d+)|\bpid(?:\s*[=:]\s*|\s+)(?P<pid>\d+)|\b(?:gpu|device|cuda)(?:\s*[=:]\s*|\s+)(?:cuda:)?(?P<value_device>\d+)\b|[^a-z]|\w+=\S+\s|\b(?:is|as|has|on|runs|running|start\w+|initiali[sz]ed|ready|using)\b)*?\b(?:(?:global|world)[ _])?rank(?:\s*[=:]\s*|\s+)(?P<value_rank>\d+)(?:(?:/| of )(?P<value_world>\d+))?\b(?:\blocal[ _]rank(?:\s*[=:]\s*|\s+)(?P<value_local_rank>\d+)|\bworld(?:[ _]size)?(?:\s*[=:]\s*|\s+)(?P<value_world>\d+)|\bpid(?:\s*[=:]\s*|\s+)(?P<pid>\d+)|\b(?:gpu|device|cuda)(?:\s*[=:]\s*|\s+)(?:cuda:)?(?P<value_device>\d+)\b|.)*)'
+    match: host=gpu-21 rank=11 local_rank=3
     no_match: host n2, local rank 3
-    source: common practice
+    source: what scripts commonly print; unverified
 
   - glyph: job.member
-    words: rank host|hostname|node|nodename
-    pattern: '^(?:[^E]|E[^rx]|Ex[^c])*?(?i:\b(?:host(?:name)?|node(?:name)?)(?:\s*[=:]\s*|\s+)(?P<value_host>[a-z][\w.-]*\d[\w.-]*|[a-z]\w*-[\w.-]*\w) rank(?:\s*[=:]\s*|\s+)(?P<value_rank>\d+)(?:\blocal[ _]rank(?:\s*[=:]\s*|\s+)(?P<value_local_rank>\d+)|\bworld(?:[ _]size)?(?:\s*[=:]\s*|\s+)(?P<value_world>\d+)|\bpid(?:\s*[=:]\s*|\s+)(?P<pid>\d+)|\b(?:gpu|device|cuda)(?:\s*[=:]\s*|\s+)(?:cuda:)?(?P<value_device>\d+)\b|.)*)'
-    match: host=n2 rank=11 local_rank=3
-    no_match: host memory rank 1
-    source: common practice
+    words: rank on
+    pattern: '^(?:(?i:\blocal[ _]rank(?:\s*[=:]\s*|\s+)(?P<value_local_rank>\d+)|\bworld(?:[ _]size)?(?:\s*[=:]\s*|\s+)(?P<value_world>\d+)|\bpid(?:\s*[=:]\s*|\s+)(?P<pid>\d+)|\b(?:gpu|device|cuda)(?:\s*[=:]\s*|\s+)(?:cuda:)?(?P<value_device>\d+)\b)|[^E]|E[^rx]|Ex[^c])*?(?i:(?:\b(?:global|world)[ _]|^|[^\w\s-]\s*|[\d-]\s+|\b(?:from|am|is|starting|started|initiali[sz]\w+|process|worker|info)\s+)rank(?:\s*[=:]\s*|\s+)(?P<value_rank>\d+)(?:(?:/| of )(?P<value_world>\d+))?\b)\]?:?(?: is)?(?: running| started| starting)? on (?:(?:cuda|gpu):?(?P<value_device>\d)|(?P<value_host>[a-z][\w.-]*\d[\w.-]*))(?:$|[\s,;)])'
+    match: Hello from rank 3 of 16 on n1
+    no_match: 'ValueError: rank 3 on n1 has no data'
+    source: what scripts commonly print; unverified
+
+  - glyph: job.finished
+    words: runtime train
+    pattern: '\{''train_runtime'': ''?\d'
+    match: '{''train_runtime'': 812.4, ''train_loss'': 1.52, ''epoch'': 3.0}'
+    no_match: 'metrics["train_runtime"]'
+    source: unverified
 
   - glyph: job.finished
     words: training complete|completed|finished|done
     pattern: '^(?:[^E]|E[^rx]|Ex[^c])*?(?i:\btraining (?:is |has )?(?:completed?|finished|done)(?:[.!\]]| successfully| in \d| after \d|$))'
     match: Training completed. Do not forget to share your model on huggingface.co/models =)
     no_match: waiting until training completes
-    source: Transformers, Megatron-LM and TorchTitan source
+    source: unverified
 
   - glyph: job.progress
-    words: loss step|steps|iter|iteration|epoch|it|batch|update|lr|rate
+    words: loss step|steps|iter|iteration|epoch|it|batch|update|lr|learning
     pattern: '^(?:[^E]|E[^rx]|Ex[^c])*?(?i:loss[''"]?(?:\s*[=:]\s*|\s+)[''"]?(?:tensor\()?-?\d)'
     match: '{''loss'': 2.9107, ''grad_norm'': 3.12, ''learning_rate'': 2e-05, ''epoch'': 0.01}'
     no_match: 'ValueError: step 3 gave loss 9.1'
@@ -170,3 +234,10 @@ rules:
     match: 'Epoch 3:  45%|####5     | 45/100 [01:02<01:15,  1.37s/it]'
     no_match: 'Epoch 3: starting'
     source: tqdm
+
+  - glyph: job.progress
+    words: step|iter|iteration
+    pattern: '^(?:[^E]|E[^rx]|Ex[^c])*?(?i:(?:^\s*|[\d\]:|] +)(?:global_)?(?:step|iter|iteration)[ =:]+\d+(?:/ *\d+)?(?:$|\s*\||,? +[\w/]+[=:] ?\d))'
+    match: 2026-03-03 10:00:00 step=1200 tps=41328
+    no_match: 'Step 1/5 : FROM ubuntu'
+    source: what scripts commonly print; unverified
