@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "diagnose/html_report.h"
+#include "os/durable_file.h"
 #include "os/file_identity.h"
 #include "os/files.h"
 #include "view/html_page.h"
@@ -52,7 +53,7 @@ Result<void> write_html_if_asked(const Diagnosis& diagnosis, const Arguments& ar
   if (!arguments.has("--html")) return {};
   if (auto usable = check_html_file(arguments); !usable) return usable;
   const std::string path = arguments.one("--html");
-  if (auto written = write_file(path, to_html(diagnosis)); !written) return written;
+  if (auto written = write_durably(path, to_html(diagnosis)); !written) return written;
   console.err(fmt::format("Wrote {}\n", printable(path)));
   return {};
 }

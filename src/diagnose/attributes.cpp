@@ -102,6 +102,19 @@ std::optional<std::size_t> Attributes::row_of(std::size_t host) const {
   return host < row_of_.size() ? row_of_[host] : unlogged_rows_[host - row_of_.size()];
 }
 
+Where Attributes::describe(std::size_t host, std::optional<Time> when) const {
+  Where known;
+  for (const Attribute& column : inventory_.attributes) {
+    if (row_of_[host] && !column.values[*row_of_[host]].empty())
+      known.emplace_back(column.name, column.values[*row_of_[host]]);
+  }
+  for (const auto& [name, fact] : facts_of(stories_[host], when)) {
+    if (std::ranges::count(known, fact->value, &Where::value_type::second) == 0)
+      known.emplace_back(fmt::format("{} (logs)", name), fact->value);
+  }
+  return known;
+}
+
 Population Attributes::population(const std::set<std::size_t>& failed, std::optional<Time> when) const {
   auto rows = row_of_;
   if (assumes_unlogged_are_healthy(failed))

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/time.h"
+#include "correlate/common_cause.h"
 
 namespace backstay {
 
@@ -37,9 +38,16 @@ struct AttributeRates {
   Rate unknown;  // hosts with no value
 };
 
+// What a vendor asks about a host: its model, serial and versions.
+struct Profile {
+  std::string host;
+  Where attributes;
+};
+
 struct IncidentCharts {
   std::vector<Track> tracks;
   std::vector<AttributeRates> rates;
+  std::vector<Profile> profiles;     // of the one host to look at, or else of the first survivors
   std::vector<std::string> at_risk;  // hosts that have a common cause's values, and did not fail
 };
 

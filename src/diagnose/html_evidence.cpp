@@ -5,6 +5,7 @@
 namespace backstay {
 namespace {
 
+constexpr std::size_t kMostAttributes = 40;
 constexpr std::size_t kMostCitations = 40;
 constexpr std::size_t kMostLines = 40;  // of one citation
 
@@ -57,11 +58,17 @@ Html citation(const Evidence& item, const Diagnosis& diagnosis) {
 
 Html host_list(std::string_view title, const std::vector<std::string>& hosts, std::size_t most_bytes) {
   if (hosts.empty()) return {};
-  std::string list = join(compress_host_list(hosts), ",");
+  // The list will be pasted into a shell, so it holds nothing but host names.
+  auto names = hosts;
+  const auto odd = std::erase_if(names, [](const std::string& name) { return !is_host_name(name); });
+  const std::string list = join(compress_host_list(names), ",");
+  const Html left_out =
+      odd == 0 ? Html()
+               : faint(fmt::format("Left out: {} that a shell might misread.", counted(odd, "name")));
   // Part of a list could be mistaken for all of it.
   const Html body = list.size() <= most_bytes ? Tag("p", "quote host-list")(Tag("code")(list))
                                               : faint("Too many to list here; --json has the failed hosts.");
-  return Tag("details")(Tag("summary")(Tag("b")(counted(hosts.size(), "host")), " ", title), body);
+  return Tag("details")(Tag("summary")(Tag("b")(counted(hosts.size(), "host")), " ", title), body, left_out);
 }
 
 }  // namespace
@@ -72,6 +79,19 @@ Html evidence_of(const Incident& incident, const Diagnosis& diagnosis) {
   for (const Evidence& item : at_most(incident.evidence, kMostCitations)) items += citation(item, diagnosis);
   Html content = Tag("ol", "stack")(items);
   return content += and_more(kMostCitations, incident.evidence.size(), "citation");
+}
+
+Html profiles_of(const Incident& incident) {
+  Html content;
+  for (const Profile& profile : incident.charts.profiles) {
+    Html entries;
+    for (const auto& [name, value] : at_most(profile.attributes, kMostAttributes))
+      entries += Tag("div")(Tag("dt")(abridged(name, kMaxNameBytes)), Tag("dd")(code(value)));
+    content += Tag("div", "profile")(
+        Tag("p")(Tag("b")(code(profile.host)), incident.host.empty() ? ", a survivor" : ""),
+        Tag("dl")(entries));
+  }
+  return content;
 }
 
 Html host_lists_of(const Incident& incident, std::size_t most_bytes) {

@@ -14,13 +14,15 @@ constexpr std::size_t kMostHostsDrawn = 8192;
 constexpr std::size_t kMostRacksDrawn = 4000;
 constexpr std::size_t kMostRacksListed = 8;
 constexpr std::size_t kMostInRow = 18;
+constexpr std::size_t kMostInBlockRow = 12;
 constexpr std::size_t kMostInBlock = 72;
 constexpr std::size_t kRowsInBlock = 10;
 constexpr std::size_t kMaxLabelBytes = 40;
 
 // In the order of Mark.
 constexpr std::array<std::string_view, 8> kStates{
-    "no logs", "no fault found", "in another incident", "at risk", "victim", "silent", "failed", "survivor"};
+    "no logs", "no fault found", "in another incident", "at risk (same common cause)", "victim", "silent",
+    "failed",  "survivor"};
 
 std::string_view state_of(Mark mark) { return kStates[static_cast<std::size_t>(mark)]; }
 
@@ -35,7 +37,8 @@ class HostMarks {
     set(incident->charts.at_risk, Mark::kAtRisk);
     for (const FailedJob& job : incident->jobs) set(job.hosts, Mark::kVictim);
     set(incident->affected, Mark::kFailed);
-    marks_[incident->host] = Mark::kFailed;
+    named_ = incident->host;
+    marks_[named_] = Mark::kFailed;
     set(incident->silent, Mark::kSilent);
     set(incident->survivors, Mark::kKey);
   }
@@ -44,6 +47,9 @@ class HostMarks {
     const auto found = marks_.find(host.name);
     if (found != marks_.end()) return found->second;
     return host.has_logs ? Mark::kFine : Mark::kAbsent;
+  }
+  bool is_first_to_look_at(const FleetHost& host) const {
+    return host.name == named_ || of(host) == Mark::kKey;
   }
   Mark highest_in(const Rack& rack) const {
     return of(*std::ranges::max(rack.hosts, {}, [&](const FleetHost* host) { return of(*host); }));
@@ -62,6 +68,7 @@ class HostMarks {
   }
 
   std::unordered_map<std::string_view, Mark> marks_;
+  std::string_view named_;
 };
 
 Rack joined(std::span<const Rack> racks) {
@@ -108,7 +115,8 @@ Html draw(std::span<const Rack> racks, std::size_t per_block, const HostMarks& m
     blocks.push_back({.label = all.label,
                       .note = failed > 0 ? with_commas(failed) : "",
                       .description = describe(all, marks),
-                      .stands_out = marks.highest_in(all) == Mark::kKey});
+                      .stands_out = std::ranges::any_of(
+                          all.hosts, [&](auto* host) { return marks.is_first_to_look_at(*host); })});
     fill(blocks.back(), some);
   }
   return cell_map(blocks);
@@ -150,9 +158,9 @@ Html worst_racks(const std::vector<Rack>& racks, const HostMarks& marks) {
                     fmt::format("{} of {}", with_commas(failed.size()), with_commas(rack->hosts.size())),
                     hosts_in_brief(failed, 80)});
   }
-  return Tag("details")(Tag("summary")(fmt::format("Failures in {} of {}{}", with_commas(hit.size()),
-                                                   counted(racks.size(), "rack"),
-                                                   rows.size() < hit.size() ? "; the worst" : "")),
+  return Tag("details")(Tag("summary")(fmt::format(
+                            "Failures in {} of {}{}", with_commas(hit.size()), counted(racks.size(), "rack"),
+                            rows.size() < hit.size() ? fmt::format(": the {} worst", rows.size()) : "")),
                         html_table({"Rack", "Failed", "Hosts"}, rows, {"Failed"}));
 }
 
@@ -168,12 +176,21 @@ Html legend_of(const std::vector<FleetHost>& hosts, const HostMarks& marks) {
   return legend(entries);
 }
 
+// So that the rows of the largest rack are about equal.
+std::size_t columns_for(const std::vector<Rack>& racks) {
+  std::size_t most = 1;
+  for (const Rack& rack : racks) most = std::max(most, rack.hosts.size());
+  const std::size_t rows = (most + kMostInBlockRow - 1) / kMostInBlockRow;
+  return (most + rows - 1) / rows;
+}
+
 // A sentence on how to read the map, and the map.
 std::pair<std::string, Html> map_of(const std::vector<Rack>& racks, std::size_t hosts, std::string_view noun,
                                     const HostMarks& marks) {
   const auto blocks = split_racks(racks, kMostInBlock);
   if (blocks.size() <= kMostRacksLabelled && hosts <= kMostHostsDrawn)
-    return {fmt::format("A block is a {} and a mark is a host.", noun), draw_hosts(blocks, 1, 8, marks)};
+    return {fmt::format("A block is a {} and a mark is a host.", noun),
+            draw_hosts(blocks, 1, columns_for(blocks), marks)};
   if (hosts <= kMostHostsDrawn && racks.size() * 4 <= kMostHostsDrawn) {
     return {fmt::format("Each {} starts a row, and a mark is a host.", noun),
             draw_hosts(blocks, kRowsInBlock, kMostInRow, marks)};

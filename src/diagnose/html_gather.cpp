@@ -2,13 +2,14 @@
 
 #include <algorithm>
 
-#include "base/text.h"
 #include "correlate/sample.h"
+#include "diagnose/html_headings.h"
 
 namespace backstay {
 namespace {
 
 constexpr std::size_t kMostValues = 6;
+constexpr std::size_t kMostProfiles = 3;
 
 class TrackList {
  public:
@@ -102,17 +103,30 @@ std::set<std::size_t> failed_hosts(const Incident& incident, const std::vector<S
 void add_rates(Incident& incident, const std::vector<Story>& stories, const Attributes& attributes) {
   const Population population = attributes.population(failed_hosts(incident, stories), incident.start);
   const Sample sample(population);
-  for (const Column& column : sample.columns())
-    incident.charts.rates.push_back(rates_by(column, population.failed, incident.common_causes));
+  for (const Column& column : sample.columns()) {
+    if (!is_secret_heading(column.name))
+      incident.charts.rates.push_back(rates_by(column, population.failed, incident.common_causes));
+  }
   std::set<std::uint32_t> covered;
   for (const CommonCause& cause : incident.common_causes) {
     const Keys keys = keys_of(cause.where, sample);
     if (keys.empty()) continue;
     for (const auto unit : sample.split(sample.everyone(), keys).inside) {
-      if (!population.failed[unit]) covered.insert(unit);
+      if (!population.failed[unit] && !attributes.name_of(unit).empty()) covered.insert(unit);
     }
   }
   for (const auto unit : covered) incident.charts.at_risk.push_back(attributes.name_of(unit));
+}
+
+void add_profiles(Incident& incident, const std::vector<Story>& stories, const Attributes& attributes) {
+  const auto names = incident.host.empty() ? incident.survivors : std::vector{incident.host};
+  for (const std::string& name : std::span(names).first(std::min(names.size(), kMostProfiles))) {
+    const auto story = std::ranges::find(stories, name, &Story::host);
+    if (story == stories.end()) continue;
+    Where known = attributes.describe(story - stories.begin(), incident.start);
+    std::erase_if(known, [](const auto& entry) { return !is_equipment_heading(entry.first); });
+    if (!known.empty()) incident.charts.profiles.push_back({name, std::move(known)});
+  }
 }
 
 std::vector<FleetHost> fleet_of(const Attributes& attributes, std::size_t logged) {
@@ -158,23 +172,12 @@ void gather_charts(Diagnosis& diagnosis, const std::vector<Story>& stories, cons
                    const Catalog& catalog) {
   diagnosis.charts.hosts = fleet_of(attributes, stories.size());
   for (const auto& [name, glyph] : catalog.glyphs()) diagnosis.charts.meanings.emplace(name, glyph.summary);
-  auto& incidents = diagnosis.incidents;
-  for (Incident& incident : std::span(incidents).first(std::min(incidents.size(), kMaxIncidentsCharted))) {
-    if (incident.searched_for_common_cause) add_rates(incident, stories, attributes);
+  for (std::size_t i = 0; i < std::min(diagnosis.incidents.size(), kMaxIncidentsShown); ++i) {
+    Incident& incident = diagnosis.incidents[i];
+    add_profiles(incident, stories, attributes);
+    if (i < kMaxIncidentsCharted && incident.searched_for_common_cause)
+      add_rates(incident, stories, attributes);
   }
-}
-
-bool is_rack_heading(std::string_view heading) {
-  std::string key = lower(heading);
-  if (key.starts_with("track") || contains(key, " track") || contains(key, "_track")) return false;
-  std::erase_if(key, [](char c) { return !is_alnum(c); });
-  for (const std::string_view noun : {"rack", "cabinet"}) {
-    for (const auto* ending :
-         {"", "s", "id", "name", "no", "nr", "num", "number", "label", "code", "location"}) {
-      if (key.ends_with(fmt::format("{}{}", noun, ending)) && !contains(key, "inrack")) return true;
-    }
-  }
-  return key == "cab" || key == "rck";
 }
 
 }  // namespace backstay

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <set>
-#include <string_view>
 #include <vector>
 
 #include "catalog/catalog.h"
@@ -11,6 +10,7 @@
 
 namespace backstay {
 
+inline constexpr std::size_t kMaxIncidentsShown = 40;
 // Failure rates and the map each take a pass over the whole fleet, so only the first incidents get them.
 inline constexpr std::size_t kMaxIncidentsCharted = 3;
 
@@ -20,8 +20,5 @@ std::vector<Track> find_tracks(const Group& group, const Clues& clues, const std
 // Fills in the rest of what html_data.h describes, once the incidents are in their final order.
 void gather_charts(Diagnosis& diagnosis, const std::vector<Story>& stories, const Attributes& attributes,
                    const Catalog& catalog);
-
-// "Rack", "rack_id", "Cabinet No." and "topology.example.com/rack", but not "rack unit".
-bool is_rack_heading(std::string_view heading);
 
 }  // namespace backstay

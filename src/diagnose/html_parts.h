@@ -27,6 +27,7 @@ Html fleet_map_of(const Incident* incident, const Diagnosis& diagnosis);
 Html signatures_of(const Incident& incident);
 Html rates_of(const Incident& incident);
 Html evidence_of(const Incident& incident, const Diagnosis& diagnosis);
+Html profiles_of(const Incident& incident);
 Html host_lists_of(const Incident& incident, std::size_t most_bytes);
 // Warnings, clock adjustments, and what was seen outside any incident.
 Html notes_of(const Diagnosis& diagnosis);

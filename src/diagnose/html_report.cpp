@@ -7,7 +7,6 @@
 namespace backstay {
 namespace {
 
-constexpr std::size_t kMaxOtherIncidents = 40;
 constexpr std::size_t kMaxHostListBytes = 64'000;
 constexpr std::size_t kMaxOtherHostListBytes = 2'000;
 // A second map of a larger fleet would only double the file.
@@ -23,14 +22,20 @@ std::vector<Section> sections_of(const Incident& incident, const Diagnosis& diag
   const auto place = static_cast<std::size_t>(&incident - diagnosis.incidents.data());
   const bool has_map = place == 0 || (place < kMaxIncidentsCharted && incident.searched_for_common_cause &&
                                       diagnosis.charts.hosts.size() <= kMaxHostsMappedAgain);
-  return {{"job", "Cause and victims", jobs_of(incident)},
-          {"timeline", "Timeline", timeline_of(incident)},
-          {"fleet", "Fleet map", has_map ? fleet_map_of(&incident, diagnosis) : Html()},
-          {"signatures", "Signatures", signatures_of(incident)},
-          {"rates", "Failure rates", rates_of(incident)},
-          {"evidence", "Evidence", evidence_of(incident, diagnosis)},
-          {"hosts", "Host lists",
-           host_lists_of(incident, place == 0 ? kMaxHostListBytes : kMaxOtherHostListBytes)}};
+  std::vector<Section> sections{
+      {"job", "Cause and victims", jobs_of(incident)},
+      {"timeline", "Timeline", timeline_of(incident)},
+      {"fleet", "Fleet map", has_map ? fleet_map_of(&incident, diagnosis) : Html()},
+      {"signatures", "Signatures", signatures_of(incident)},
+      {"rates", "Failure rates", rates_of(incident)},
+      {"evidence", "Evidence", evidence_of(incident, diagnosis)},
+      {"equipment", "Equipment", profiles_of(incident)},
+      {"hosts", "Host lists",
+       host_lists_of(incident, place == 0 ? kMaxHostListBytes : kMaxOtherHostListBytes)}};
+  // Where one host failed, its own lines matter more than where it stands.
+  if (!incident.host.empty())
+    std::ranges::stable_partition(sections, [](const Section& section) { return section.id != "fleet"; });
+  return sections;
 }
 
 Html other_incident(const Incident& incident, const Diagnosis& diagnosis) {
@@ -46,7 +51,7 @@ Html other_incident(const Incident& incident, const Diagnosis& diagnosis) {
 
 Html other_incidents(const Diagnosis& diagnosis) {
   if (diagnosis.incidents.size() < 2) return {};
-  const auto shown = at_most(diagnosis.incidents, kMaxOtherIncidents + 1);
+  const auto shown = at_most(diagnosis.incidents, kMaxIncidentsShown);
   Html list;
   for (const Incident& incident : shown.subspan(1)) list += other_incident(incident, diagnosis);
   Html content = faint("Nothing links these to the first incident. The most important come first.");

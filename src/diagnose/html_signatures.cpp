@@ -10,8 +10,9 @@ constexpr std::size_t kMostRows = 10;
 constexpr std::size_t kMostGlyphs = 12;
 
 Html chip(std::string_view name, bool is_chapter) {
-  if (!is_chapter) return Tag("li")(Tag("span", "glyph")(code(name)));
-  return Tag("li")(Tag("span", "glyph chapter")(mark_icon(Mark::kKey), code(name)));
+  // Lines that no rule knows are listed last, whenever they came, so no arrow leads to them.
+  return Tag("li", contains(name, " ") ? "also" : "")(Tag("span", is_chapter ? "glyph chapter" : "glyph")(
+      is_chapter ? mark_icon(Mark::kKey) : Html(), code(name)));
 }
 
 Html chips(const Signature& signature, const std::set<std::string_view>& chapters) {
@@ -59,7 +60,7 @@ Html signatures_of(const Incident& incident) {
     all += signature.hosts.size();
   }
   // One host with one glyph is in the verdict already.
-  if (all == 0 || (all == 1 && (usual.empty() || usual.front().glyphs.size() == 1))) return {};
+  if (all <= 1) return usual.empty() || usual.front().glyphs.size() < 2 ? Html() : chips(usual.front(), {});
 
   Html rows;
   for (const Signature& signature : at_most(usual, kMostRows))
@@ -69,7 +70,8 @@ Html signatures_of(const Incident& incident) {
         Tag("div")(Tag("span", "glyph silent")(mark_icon(Mark::kSilent), "silent: the logs just stop"));
     rows += row(incident.silent, story, Mark::kFailed, all);
   }
-  Html content = faint("Hosts that tell the same story, in the order that they told it.");
+  Html content =
+      faint("Hosts that tell the same story. A glyph is one meaning, whichever vendor or layer said it.");
   if (!rows.empty()) content += Tag("ul")(rows);
   content += and_more(kMostRows, usual.size(), "signature");
   return content += survivors_apart(of_survivors, incident, all);

@@ -41,6 +41,8 @@ std::string who_logged(const Track& track, const Incident& incident) {
     names.insert(item.rank ? fmt::format("rank {}", *item.rank) : abridged(item.host, kMaxNameBytes));
   }
   names.erase("");
+  if (names.empty() && track.kind == Track::Kind::kChapter && incident.survivors.size() == 1)
+    return abridged(incident.survivors.front(), kMaxNameBytes);
   if (names.empty()) return track.hosts == 1 ? "1 host" : "";
   return names.size() == 1 ? *names.begin() : fmt::format("{} and others", *names.begin());
 }
@@ -49,7 +51,9 @@ Lane lane_of(const Track& track, const Incident& incident, std::size_t most_host
   const bool is_silence = track.kind == Track::Kind::kSilence;
   const auto [first, last] = std::ranges::minmax(track.times);
   const std::string who = who_logged(track, incident);
-  const std::string time = format_time(first).substr(11, 8);
+  const std::string stamp = readable_time(first);
+  const bool on_first_day = incident.start && readable_time(*incident.start).starts_with(stamp.substr(0, 10));
+  const std::string time = on_first_day ? stamp.substr(11, 8) : stamp.substr(0, 19);
   const bool at_once = last - first < std::chrono::seconds(1);
   return {.label = is_silence ? Html("logs stop") : code(track.name),
           .note = fmt::format("{}{}{} {}", who, who.empty() ? "" : ", ", at_once ? "at" : "from", time),
@@ -75,8 +79,12 @@ Html timeline_of(const Incident& incident) {
                       track.kind == Track::Kind::kChapter, track.hosts);
   });
   tracks.resize(std::min(all, kMostLanes));
-  std::ranges::stable_sort(tracks, {}, [](const Track& track) {
-    return std::pair(track.kind == Track::Kind::kSilence, std::ranges::min(track.times));
+  std::ranges::stable_sort(tracks, {}, [&](const Track& track) {
+    // Sources differ in precision, so within a second the order is that of the evidence.
+    const auto cited = std::ranges::find(incident.evidence, track.name, &Evidence::glyph);
+    return std::tuple(track.kind == Track::Kind::kSilence,
+                      std::chrono::floor<std::chrono::seconds>(std::ranges::min(track.times)),
+                      track.kind != Track::Kind::kChapter, cited, std::ranges::min(track.times));
   });
 
   std::vector<Lane> lanes;
@@ -87,7 +95,7 @@ Html timeline_of(const Incident& incident) {
   }
   const TimelineChart chart = timeline_chart(lanes);
   Html content = faint(fmt::format(
-      "When each kind of line was first logged{}.{}", most_hosts > 1 ? " by each host" : "",
+      "When each kind of line began{}.{}", most_hosts > 1 ? " on each host" : "",
       chart.step == Duration() ? "" : fmt::format(" A bar covers {}.", format_duration(chart.step))));
   content += chart.html;
   if (meanings.size() > 1) content += legend({meanings.rbegin(), meanings.rend()});

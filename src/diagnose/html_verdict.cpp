@@ -27,10 +27,16 @@ constexpr std::array<std::string_view, kCategoryNames.size()> kCategoryTitles{"G
                                                                               "host out of memory",
                                                                               "numerical failure",
                                                                               "application error",
-                                                                              "cause unknown"};
+                                                                              "unknown cause"};
 
 std::size_t failed_count(const Incident& incident) {
   return incident.affected.size() + incident.silent.size();
+}
+
+std::string_view kind_of(const Incident& incident) {
+  if (!incident.hardware) return "Hardware or software";
+  if (!*incident.hardware) return "Not hardware";
+  return incident.confidence == Confidence::kLow ? "Possible hardware fault" : "Hardware fault";
 }
 
 Html entry(std::string_view term, const Html& value, std::string_view classes = "") {
@@ -103,17 +109,18 @@ Html open_questions(const Incident& incident) {
 }  // namespace
 
 std::string headline_of(const Incident& incident) {
-  const char* kind = !incident.hardware   ? "Hardware or software"
-                     : *incident.hardware ? "Hardware fault"
-                                          : "Not hardware";
-  std::string where;
-  if (!incident.host.empty()) {
-    where = " on " + abridged(incident.host, kMaxNameBytes);
-  } else if (failed_count(incident) > 1) {
-    where = " on " + counted(failed_count(incident), "host");
+  std::vector<std::string> places;
+  if (!incident.host.empty()) places.push_back(abridged(incident.host, kMaxNameBytes));
+  if (incident.rank) places.push_back(fmt::format("rank {}", *incident.rank));
+  const bool is_named = !places.empty();
+  if (!is_named && failed_count(incident) > 1) places.push_back(counted(failed_count(incident), "host"));
+  if (incident.category == Category::kUnknown && !incident.hardware) {
+    if (places.empty()) return "Cause unknown";
+    return fmt::format("Cause unknown{} {}", is_named ? ": look first at" : ", on", join(places, ", "));
   }
-  return fmt::format("{}: {}{}{}", kind, kCategoryTitles[static_cast<std::size_t>(incident.category)], where,
-                     incident.rank ? fmt::format(", rank {}", *incident.rank) : "");
+  return fmt::format("{}: {}{}{}", kind_of(incident),
+                     kCategoryTitles[static_cast<std::size_t>(incident.category)],
+                     places.empty() ? "" : " on ", join(places, ", "));
 }
 
 std::string_view tone_of(const Incident& incident) {

@@ -6,6 +6,7 @@ namespace backstay {
 namespace {
 
 constexpr std::size_t kPitch = kMarkSize + 2;
+constexpr std::size_t kLeastColumns = 8;  // room for a label
 
 Html part_filled(const Cell& cell, double x, double y) {
   const double height = std::max(cell.share * kMarkSize, 2.0);
@@ -42,7 +43,7 @@ Html picture(const CellBlock& block, std::size_t columns) {
 }  // namespace
 
 Html cell_map(const std::vector<CellBlock>& blocks) {
-  std::size_t columns = 1;
+  std::size_t columns = kLeastColumns;
   for (const CellBlock& block : blocks) {
     for (const auto& row : block.rows) columns = std::max(columns, row.size());
   }

@@ -15,7 +15,7 @@ constexpr std::array<Look, 8> kLooks{{
     {"m-absent", "m2 4.4h6v1.2h-6z"},
     {"m-fine", "m3 3h4v4h-4z"},
     {"m-other", "m5 .5l5 9h-10z"},
-    {"m-risk", "m1.2 5a3.8 3.8 0 1 0 7.6 0a3.8 3.8 0 1 0-7.6 0"},
+    {"m-risk", "m2 5a3 3 0 1 0 6 0a3 3 0 1 0-6 0"},
     {"m-victim", "m.8 5a4.2 4.2 0 1 0 8.4 0a4.2 4.2 0 1 0-8.4 0"},
     {"m-silent", "m1 1l8 8m0-8l-8 8"},
     {"m-failed", "h10v10h-10z"},

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <cmath>
 #include <map>
 #include <optional>
 
@@ -11,12 +12,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::int64_t kLeastBins = 16;
+constexpr std::int64_t kLeastBins = 12;
 constexpr std::int64_t kMostBins = 48;
 constexpr std::int64_t kMostTicks = 6;
-constexpr std::size_t kMostMarks = 3;  // a lane with more times has bars
+constexpr std::size_t kMostMarks = 3;  // with more in any lane, the chart has bars
 constexpr double kLaneHeight = 44;
-constexpr double kTallestBar = 29;
+constexpr double kTallestBar = 56;
+constexpr double kRoomForCount = 18;
 
 // None is below a second, since most BMCs stamp no finer.
 constexpr std::array<Duration, 17> kSteps{1s,    2s,    5s, 10s, 15s, 30s, 1min, 2min, 5min,
@@ -104,24 +106,32 @@ Counts counts_of(const Lane& lane, const Axis& axis) {
   return counts;
 }
 
-Html bars(const Lane& lane, const Axis& axis, std::size_t tallest) {
-  const Counts counts = counts_of(lane, axis);
+std::size_t peak_of(const Counts& counts) {
+  return counts.empty() ? 0 : std::ranges::max_element(counts, {}, &Counts::value_type::second)->second;
+}
+
+// A few hosts should not look like a storm, so the scale goes to at least four.
+double bar_height(std::size_t count, std::size_t tallest) {
+  return std::max(
+      kTallestBar * static_cast<double>(count) / static_cast<double>(std::max<std::size_t>(tallest, 4)), 3.0);
+}
+
+Html bars(const Counts& counts, Mark mark, const Axis& axis, std::size_t tallest, double base) {
   const auto peak = std::ranges::max_element(counts, {}, &Counts::value_type::second);
   Html shapes;
   for (const auto& [bin, count] : counts) {
-    const double height =
-        std::max(kTallestBar * static_cast<double>(count) / static_cast<double>(tallest), 3.0);
+    const double height = bar_height(count, tallest);
     const auto left = static_cast<double>(bin);
-    shapes += Tag("rect", mark_class(lane.mark))
+    shapes += Tag("rect", mark_class(mark))
                   .set("x", axis.length(left + 0.07))
-                  .set("y", kLaneHeight - height)
+                  .set("y", base - height)
                   .set("width", axis.length(0.86))
                   .set("height", height)(Tag("title")(fmt::format(
                       "{} from {}", with_commas(count), format_time(axis.start + axis.step * bin))));
-    if (bin != peak->first && axis.bins > kLeastBins + 1) continue;
+    if (bin != peak->first && axis.bins > 2 * kLeastBins) continue;
     shapes += Tag("text", bin == peak->first ? "count" : "count minor")
                   .set("x", axis.length(left + 0.5))
-                  .set("y", kLaneHeight - height - 3)(with_commas(count));
+                  .set("y", base - height - 4)(with_commas(count));
   }
   return shapes;
 }
@@ -153,12 +163,16 @@ Html plot(const Lane& lane, const Axis& axis, std::size_t tallest) {
   for (const Time tick : axis.ticks())
     grid += Tag("line", "grid").set("x1", axis.place(tick)).set("x2", axis.place(tick)).set("y2", "100%")();
   const auto [first, last] = std::ranges::minmax(lane.times);
+  const Counts counts = counts_of(lane, axis);
+  const bool has_bars = tallest > 0 && lane.times.size() > 1;
+  const double height =
+      std::max(kLaneHeight, has_bars ? std::ceil(bar_height(peak_of(counts), tallest)) + kRoomForCount : 0);
   return Tag("svg", "plot")
-      .set("height", kLaneHeight)
+      .set("height", height)
       .set("role", "img")
       .set("aria-label", fmt::format("{} from {} to {}", counted(lane.times.size(), "time"),
                                      format_time(first), format_time(last)))(
-          grid, lane.times.size() > kMostMarks ? bars(lane, axis, tallest) : marks(lane, axis),
+          grid, has_bars ? bars(counts, lane.mark, axis, tallest, height) : marks(lane, axis),
           beyond_the_edges(lane, axis));
 }
 
@@ -167,15 +181,14 @@ Html plot(const Lane& lane, const Axis& axis, std::size_t tallest) {
 TimelineChart timeline_chart(const std::vector<Lane>& lanes) {
   const Axis axis = axis_of(lanes);
   std::size_t tallest = 0;
-  for (const Lane& lane : lanes) {
-    if (lane.times.size() <= kMostMarks) continue;
-    for (const auto& [bin, count] : counts_of(lane, axis)) tallest = std::max(tallest, count);
+  if (std::ranges::any_of(lanes, [](const Lane& lane) { return lane.times.size() > kMostMarks; })) {
+    for (const Lane& lane : lanes) tallest = std::max(tallest, peak_of(counts_of(lane, axis)));
   }
   Html rows;
   for (const Lane& lane : lanes) {
     if (lane.times.empty()) continue;
     rows += Tag("div", "lane")(
-        Tag("div", "label")(Tag("div")(mark_icon(lane.mark), lane.label), Tag("div", "faint")(lane.note)),
+        Tag("div", "label")(mark_icon(lane.mark), Tag("div")(lane.label, Tag("div", "faint")(lane.note))),
         plot(lane, axis, tallest));
   }
   rows += Tag("div", "lane axis")(Tag("div", "label faint")(format_time(axis.start).substr(0, 10) + ", UTC"),
