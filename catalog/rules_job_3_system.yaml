@@ -30,8 +30,8 @@ rules:
     source: 'CPython''s OSError; the Rust and Arrow forms are unverified'
 
   - glyph: job.storage.io
-    words: output|stale|transport|only|remote errno|os|OSError|RuntimeError
-    pattern: '(?:\[[Ee]rrno (?:5|30|107|108|116|121)\] |(?:Error|Exception)\b.*(?:\(os error (?:5|30|107|108|116|121)\)|Os \{ code: (?:5|30|107|108|116|121),))|(?:OS|IO|Runtime)Error: .*(?:Input/output error|Stale file handle|Read-only file system)'
+    words: output|stale|transport|only|remote|timed errno|os|OSError|RuntimeError
+    pattern: '(?:\[[Ee]rrno (?:5|30|107|108|116|121)\] |(?:Error|Exception)\b.*(?:\(os error (?:5|30|107|108|116|121)\)|Os \{ code: (?:5|30|107|108|116|121),))|\[Errno 110\] Connection timed out: ./|(?:OS|IO|Runtime)Error: .*(?:Input/output error|Stale file handle|Read-only file system)'
     match: 'OSError: [Errno 116] Stale file handle: ''/data/shard-17.bin'''
     no_match: 'cp: error reading a.bin: Input/output error'
     source: 'CPython''s OSError; the Rust and Arrow forms are unverified'
@@ -58,7 +58,7 @@ rules:
     source: unverified
 
   - glyph: job.storage.object_store
-    words: botocore|occurred|exceptions
+    words: botocore|calling|googleapis occurred|exceptions
     pattern: 'An error occurred \((?:SlowDown|ServiceUnavailable|InternalError|RequestTimeout|50[0234])\) when calling the \w*(?:Object|Part|Upload)|botocore\.exceptions\.(?:EndpointConnection|ReadTimeout|ConnectTimeout|ConnectionClosed|ResponseStreaming|IncompleteRead)Error: |api_core\.exceptions\.(?:ServiceUnavailable|TooManyRequests): .*storage\.googleapis'
     match: 'botocore.exceptions.ClientError: An error occurred (SlowDown) when calling the PutObject operation (reached max retries: 4): Please reduce your request rate.'
     no_match: An error occurred (AccessDenied) when calling the GetObject operation

@@ -134,7 +134,7 @@ rules:
     source: Slurm source
 
   - glyph: job.nodes
-    words: nodelist|running|list nodelist|nodes|node
+    words: nodelist|nodes|list nodelist|running|node
     pattern: '(?:(?i:job[ _]?id)\s*[=:]\s*(?P<value_job>\d+)\b.*?)?(?:\bSLURM_(?:JOB_)?NODELIST\s*[=:]|(?:^|\s)Node ?[Ll]ist ?(?::=?|=)|[Rr]unning on nodes:?)\s*(?P<value_hosts>[A-Za-z](?:[\w.,-]|\[[\d,-]+\])*)(?:.*?\bSLURM_JOB_?ID=(?P<value_job>\d+))?'
     match: 'SLURM_JOB_NODELIST=d[001-002,004-024],f[002-010]'
     no_match: echo SLURM_JOB_NODELIST=$SLURM_JOB_NODELIST
