@@ -11,6 +11,7 @@
 #include "diagnose/grouping.h"
 #include "diagnose/html_gather.h"
 #include "diagnose/incident.h"
+#include "diagnose/jobs.h"
 #include "diagnose/silence.h"
 #include "diagnose/timeline.h"
 
@@ -79,6 +80,23 @@ std::vector<Notice> find_notices(const std::vector<Story>& stories, const std::v
   return notices;
 }
 
+// Whoever gives a job's output asks about that job, and about its last failure. Only a storm that is no
+// older, or a host that several jobs share, matters more.
+void put_jobs_first(std::vector<Incident>& incidents) {
+  std::optional<Time> last_job;
+  for (const Incident& incident : incidents) {
+    if (!incident.jobs.empty()) last_job = std::max(last_job, incident.start);
+  }
+  std::ranges::stable_sort(incidents, std::greater(), [&](const Incident& incident) {
+    const bool is_storm = incident.host.empty() && incident.affected.size() + incident.silent.size() >= 5 &&
+                          incident.hardware != false && !incident.glyph.starts_with("job.");
+    const bool leads = is_storm && (!incident.jobs.empty() || (last_job && incident.end >= last_job));
+    return std::tuple(
+        leads, std::min<std::size_t>(incident.jobs.size(), 2),
+        incident.jobs.empty() ? std::nullopt : std::optional(incident.end.value_or(Time::max())));
+  });
+}
+
 // Recent before old, then faults before hints, then by size, severity and time.
 void sort_by_importance(std::vector<Incident>& incidents, std::optional<Time> logs_end) {
   std::ranges::stable_sort(incidents, std::greater(), [&](const Incident& incident) {
@@ -88,6 +106,7 @@ void sort_by_importance(std::vector<Incident>& incidents, std::optional<Time> lo
                       incident.hardware.value_or(true), recent ? incident.severity : Severity::kError,
                       incident.end);
   });
+  put_jobs_first(incidents);
 }
 
 std::string describe_adjustments(const std::vector<ClockAdjustment>& adjustments) {
@@ -134,6 +153,7 @@ void analyse(std::vector<Story>& stories, const Inventory& inventory, const Cata
     group.end = clues.back().time;
     diagnosis.incidents.push_back(make_incident(group, {.shared = clues}, stories, &attributes));
   }
+  add_job_failures(stories, inventory, groups, catalog, diagnosis);
   trace_to_switch_ports(diagnosis.incidents, stories);
   sort_by_importance(diagnosis.incidents, coverage.end);
   diagnosis.notices = find_notices(stories, groups);

@@ -1,5 +1,8 @@
 #include "diagnose/calendar.h"
 
+#include <map>
+#include <set>
+
 #include "diagnose/timeline.h"
 #include "logs/stamps.h"
 
@@ -17,9 +20,19 @@ void change_times(Source& source, const std::function<Time(Time)>& change) {
     apply(burst.last);
     if (burst.quiet_since) apply(*burst.quiet_since);
   }
+  for (Remark& remark : source.remarks) {
+    apply(remark.first);
+    apply(remark.last);
+  }
   for (UnknownLine& line : source.unknown) {
     for (Sighting& sighting : line.sightings) apply(sighting.time);
   }
+}
+
+std::optional<Time> last_remark_with_year(const Source& source) {
+  const auto found = std::find_if(source.remarks.rbegin(), source.remarks.rend(),
+                                  [](const Remark& remark) { return remark.clock > Clock::kNoYear; });
+  return found == source.remarks.rend() ? std::nullopt : std::optional(found->last);
 }
 
 // Where the logs that state their year end. Hosts know the date better than BMCs do.
@@ -33,7 +46,13 @@ std::optional<Time> dated_end(const std::vector<Story>& stories) {
     }
     if (!ends.empty()) return median(ends);
   }
-  return std::nullopt;
+  std::vector<Time> stamps;
+  for (const Story& story : stories) {
+    for (const Source& source : story.sources) {
+      if (const auto own = last_remark_with_year(source)) stamps.push_back(*own);
+    }
+  }
+  return stamps.empty() ? std::nullopt : std::optional(median(stamps));
 }
 
 // The year that puts `time` beside `anchor`, as a difference from its own; 0 if none does.
@@ -44,8 +63,52 @@ int years_towards(Time time, Time anchor) {
   return beside && years > -15 ? years : 0;
 }
 
+int years_to_nearest(Time time, const std::set<Time>& anchors) {
+  std::pair<Duration, int> best{std::chrono::days(45), 0};
+  for (const Time anchor : anchors) {
+    const int years = years_towards(time, anchor);
+    best = std::min(best, {std::chrono::abs(add_years(time, years) - anchor), years});
+  }
+  return best.second;
+}
+
 void move_years(Source& source, int years) {
   if (years != 0) change_times(source, [&](Time time) { return add_years(time, years); });
+}
+
+// One time for each day on which some log that has dates starts or ends.
+std::set<Time> days_with_logs(const std::vector<Story>& stories) {
+  std::set<Time> days;
+  const auto add = [&](Time time) { days.insert(std::chrono::floor<std::chrono::days>(time)); };
+  for (const Story& story : stories) {
+    for (const Source& source : story.sources) {
+      if (const auto own = last_remark_with_year(source)) add(*own);
+      if (!source.has_dates()) continue;
+      add(source.first);
+      add(source.last);
+    }
+  }
+  return days;
+}
+
+// PyTorch's stamps have no year. The output's own other stamps give it, or else the log nearest in the
+// calendar.
+void complete_job_dates(Source& source, const std::set<Time>& days, const FromLocal& from_local) {
+  const auto own = last_remark_with_year(source);
+  const std::set<Time> own_days = own ? std::set{*own} : std::set<Time>();
+  std::map<Time, int> years_by_day;
+  for (Remark& remark : source.remarks) {
+    if (remark.clock == Clock::kNoYear) {
+      const auto [entry, is_new] =
+          years_by_day.try_emplace(std::chrono::floor<std::chrono::days>(remark.first));
+      if (is_new) entry->second = years_to_nearest(remark.first, own ? own_days : days);
+      remark.first = add_years(remark.first, entry->second);
+      remark.last = add_years(remark.last, entry->second);
+    }
+    if (!from_local || !remark.has_date() || remark.clock == Clock::kExact) continue;
+    remark.first = from_local(remark.first);
+    remark.last = from_local(remark.last);
+  }
 }
 
 }  // namespace
@@ -71,8 +134,10 @@ void complete_dates(std::vector<Story>& stories, const FromLocal& from_local) {
       if (!is_after_file(add_years(source->last, years), source->origin.modified)) move_years(*source, years);
     }
   }
+  const auto days = days_with_logs(stories);
   for (Story& story : stories) {
     for (Source& source : story.sources) {
+      if (source.channel == Channel::kJob) complete_job_dates(source, days, from_local);
       if (!source.has_dates()) continue;
       if (from_local && source.clock != Clock::kExact) change_times(source, from_local);
       source.shift = Duration(0);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "diagnose/classify.h"
+#include "logs/job_prefix.h"
 
 namespace backstay {
 namespace {
@@ -187,7 +188,10 @@ void Folder::bound_bursts(const Glyph* glyph) {
 
 void Folder::add_remark(const Record& record, Match match) {
   if (!remarks_) remarks_ = std::make_unique<Remarks>();
-  remarks_->add(record, std::move(match), record.reading != nullptr ? record.reading->job : JobContext());
+  // A job's lines also come by way of syslog, with their prefixes still on.
+  JobContext job = record.reading != nullptr ? record.reading->job : peel_prefixes(record.message).job;
+  if (match.pid) job.pid = match.pid;
+  remarks_->add(record, std::move(match), job);
 }
 
 void Folder::add_facts(const Match& match, Time time) {

@@ -90,9 +90,11 @@ class ListingSink final : public LogSink {
   }
 
   std::uint32_t stream_of(const Record& record) {
-    const auto [entry, added] = stream_index_.try_emplace(
-        {std::string(record.host), record.channel, record.section}, streams_.size());
-    if (added) streams_.push_back({&origins_.back(), std::string(record.host)});
+    const auto printer = record.reading != nullptr ? record.reading->values.text("printer") : "";
+    const std::string host(record.host.empty() ? printer : record.host);
+    const auto [entry, added] =
+        stream_index_.try_emplace({host, record.channel, record.section}, streams_.size());
+    if (added) streams_.push_back({&origins_.back(), host});
     return entry->second;
   }
 

@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <deque>
+#include <map>
 #include <memory>
 #include <mutex>
 
 #include "base/text.h"
-#include "diagnose/folder.h"
+#include "diagnose/job_folder.h"
 #include "os/threads.h"
 
 namespace backstay {
@@ -25,9 +26,12 @@ class FoldingSink final : public LogSink {
   }
 
   void add(const Record& record) override {
-    if (current_ == nullptr || !current_->takes(record)) current_ = &folder_for(record);
-    current_->add(record);
     read_.events += std::max<std::size_t>(record.lines.size(), 1);
+    if (current_ == nullptr || !current_->takes(record)) {
+      if (record.channel == Channel::kJob) return add_job_output(record);
+      current_ = &folder_for(record);
+    }
+    current_->add(record);
   }
 
   void warn(std::string message) override { warnings_.add(message); }
@@ -41,6 +45,10 @@ class FoldingSink final : public LogSink {
       read_.sources.push_back(folder.finish());
     }
 
+    for (auto& [host, folder] : std::exchange(jobs_, {})) {
+      if (folder.overflowed()) warn("has too many ranks or processes; the last were left out");
+      read_.sources.push_back(folder.finish());
+    }
     by_key_ = {};
     current_ = nullptr;
   }
@@ -51,6 +59,17 @@ class FoldingSink final : public LogSink {
   }
 
  private:
+  void add_job_output(const Record& record) {
+    auto found = jobs_.find(record.host);
+    if (found == jobs_.end())
+      found = jobs_.try_emplace(std::string(record.host), bench_, origin_, record.host).first;
+    if (found->second.add(record)) return;
+    Record of_host = record;
+    of_host.channel = Channel::kTool;
+    if (of_host.host.empty()) of_host.host = record.reading->values.text("printer");
+    folder_for(of_host).add(of_host);
+  }
+
   Folder& folder_for(const Record& record) {
     const auto kind = (std::uint64_t{record.section} << 16) + (static_cast<unsigned>(record.channel) << 8) +
                       static_cast<unsigned>(record.clock);
@@ -67,6 +86,7 @@ class FoldingSink final : public LogSink {
   std::deque<Folder> folders_;
   tsl::robin_map<std::uint64_t, Folder*> by_key_;
   Folder* current_ = nullptr;
+  std::map<std::string, JobFolder, std::less<>> jobs_;  // by host
   WarningList warnings_;
   Sources read_;
 };

@@ -5,6 +5,7 @@
 #include "diagnose/attributes.h"
 #include "diagnose/views.h"
 #include "logs/header.h"
+#include "logs/job_prefix.h"
 
 namespace backstay {
 namespace {
@@ -34,13 +35,15 @@ std::string_view hardware_of(const Incident& incident) {
 // The host and the time are shown elsewhere, and would push the message off the screen.
 std::string_view without_header(std::string_view text) {
   Header header;
-  return trim(parse_header(text, {}, header) ? header.message : text);
+  const JobLine job = peel_prefixes(text);
+  return trim(job.is_marked ? job.message : parse_header(text, {}, header) ? header.message : text);
 }
 
 void write_citations(Page& page, std::string_view label, const std::vector<Evidence>& evidence,
                      std::size_t limit, bool all) {
   for (const Evidence& item : std::span(evidence).first(std::min(limit, evidence.size()))) {
-    const std::string host = item.host.empty() || contains(item.file, item.host) ? "" : item.host + ", ";
+    std::string host = item.host.empty() || contains(item.file, item.host) ? "" : item.host + ", ";
+    if (item.rank) host += fmt::format("rank {}, ", *item.rank);
     const std::string count = item.count > 1 ? fmt::format(" x{}", with_commas(item.count)) : "";
     const std::string meaning = item.glyph.empty() ? "" : fmt::format(" ({}{})", item.glyph, count);
     page.field(std::exchange(label, ""),
@@ -58,7 +61,7 @@ void write_evidence(Page& page, const Incident& incident, const Limits& limits) 
   for (const Evidence& item : incident.evidence) {
     if (item.kind == Evidence::Kind::kChapter) chapter.push_back(item);
     if (item.kind == Evidence::Kind::kFault || item.kind == Evidence::Kind::kClue ||
-        incident.affected.empty())
+        (item.kind == Evidence::Kind::kVictim ? limits.all || others.size() < 2 : incident.affected.empty()))
       others.push_back(item);
   }
   if (!chapter.empty()) {
@@ -89,6 +92,17 @@ void write_signatures(Page& page, const Incident& incident, const Limits& limits
   if (!incident.silent.empty()) add(incident.silent, "silent, logs just stop");
 }
 
+void write_jobs(Page& page, const Incident& incident) {
+  if (incident.jobs.empty()) return;
+  std::vector<std::string> where;
+  if (!incident.host.empty()) where.push_back("host " + incident.host);
+  if (incident.rank) where.push_back(fmt::format("rank {}", *incident.rank));
+  if (!incident.component.empty()) where.push_back(incident.component);
+  if (!where.empty()) page.field("Where", join(where, ", "), Style::kBold);
+  if (incident.jobs.size() == 1 && !incident.jobs.front().victim_ranks.empty())
+    page.field("Victims", incident.jobs.front().effect);
+}
+
 void write_incident(Page& page, const Incident& incident, const Limits& limits) {
   page.blank_line();
   page.paragraph(fmt::format("{}: {}, {} confidence, {}", to_string(incident.category), hardware_of(incident),
@@ -96,13 +110,16 @@ void write_incident(Page& page, const Incident& incident, const Limits& limits) 
                  incident.hardware.value_or(false) ? Style::kAlarm : Style::kCaution);
   page.field("What", incident.what);
   if (!incident.cause.empty()) page.field("Cause", incident.cause, Style::kBold);
+  write_jobs(page, incident);
   if (!incident.common_causes.empty()) {
     write_causes(page, incident.common_causes);
   } else if (incident.searched_for_common_cause) {
     page.field("Common", "No common cause among the attributes known.");
   }
   if (!incident.witnesses.empty()) page.field("Witnesses", join(incident.witnesses, ", "));
-  if (incident.affected.size() + incident.silent.size() > 1) write_signatures(page, incident, limits);
+  if (incident.affected.size() + incident.silent.size() > 1 &&
+      (incident.jobs.empty() || incident.searched_for_common_cause || limits.all))
+    write_signatures(page, incident, limits);
   write_evidence(page, incident, limits);
   page.field("Next", incident.action, Style::kBold);
   std::string_view label = "Unknown";
@@ -113,7 +130,9 @@ void write_others(Page& page, std::span<const Incident> others, const Limits& li
   if (others.empty()) return;
   std::vector<std::vector<std::string>> rows{{"Also", "When", "What"}};
   for (const Incident& incident : others.first(std::min(others.size(), limits.other_incidents))) {
-    rows.push_back({std::string(to_string(incident.category)), when(incident), incident.what});
+    rows.push_back({std::string(to_string(incident.category)), when(incident),
+                    incident.jobs.empty() || incident.cause.empty() ? incident.what
+                                                                    : incident.what + " " + incident.cause});
   }
   page.blank_line();
   page.table(rows);

@@ -11,12 +11,6 @@ namespace {
 
 using Kind = Group::Kind;
 
-std::string sentence(std::string text) {
-  if (!text.empty() && is_letter(text[0]) && !is_upper(text[0]))
-    text[0] = static_cast<char>(text[0] - 'a' + 'A');
-  return text + ".";
-}
-
 // "a GPU fell off the PCIe bus (Xid 79, 0000:4c:00)"
 std::string fault_of(const Episode& episode, std::string_view component) {
   std::vector<std::string> details;
@@ -200,6 +194,12 @@ std::vector<std::string> open_questions(const Findings& findings, const Incident
 
 }  // namespace
 
+std::string sentence(std::string text) {
+  if (!text.empty() && is_letter(text[0]) && !is_upper(text[0]))
+    text[0] = static_cast<char>(text[0] - 'a' + 'A');
+  return text.ends_with('.') ? text : text + ".";
+}
+
 void put_into_words(const Findings& findings, Incident& incident) {
   incident.what = what_happened(findings, incident);
   incident.cause = likely_cause(findings, incident);
@@ -209,6 +209,8 @@ void put_into_words(const Findings& findings, Incident& incident) {
 
 std::string summary_of(const Incident& incident) {
   std::string summary = incident.what + (incident.cause.empty() ? "" : " " + incident.cause);
+  if (incident.jobs.size() == 1 && !incident.jobs.front().victim_ranks.empty())
+    summary += " " + incident.jobs.front().effect;
   if (!incident.searched_for_common_cause) return summary;
   if (incident.common_causes.empty())
     return summary + " They have no common cause among the attributes known.";

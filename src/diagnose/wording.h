@@ -21,6 +21,9 @@ struct Findings {
 // Writes the incident's what, cause, action and undetermined from its other fields.
 void put_into_words(const Findings& findings, Incident& incident);
 
+// A clause with a capital and a full stop.
+std::string sentence(std::string text);
+
 // All of them in a sentence or three, with the common cause.
 std::string summary_of(const Incident& incident);
 

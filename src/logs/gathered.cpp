@@ -5,11 +5,13 @@
 
 #include "base/hosts.h"
 #include "logs/path_names.h"
+#include "logs/wrapping.h"
 
 namespace backstay {
 namespace {
 
 constexpr std::size_t kMaxBannerHosts = 200'000;
+constexpr std::size_t kMaxUnwrappedBytes = 1 << 16;
 
 struct Prefixed {
   std::string_view host;
@@ -94,27 +96,45 @@ void feed(StreamReader& stream, const Line& line) {
 }  // namespace
 
 GatheredReader::GatheredReader(RecordSink& sink, Time modified, std::string_view start)
-    : sink_(sink), modified_(modified), all_prefixed_(is_all_prefixed(start)), block_{&stream_of("")} {}
+    : sink_(sink),
+      modified_(modified),
+      all_prefixed_(is_all_prefixed(start)),
+      wrapped_width_(wrapped_width(start)),
+      block_{&stream_of("")} {}
 
 void GatheredReader::add(std::string_view text, std::uint64_t number) {
-  StreamReader& first = *block_.front();
-  if (!first.wants_exact_bytes()) {
+  if (!wants_exact_bytes()) {
     if (text.ends_with('\r')) text.remove_suffix(1);
     // A crash can leave a run of zeros where the last lines were to be.
     while (text.starts_with('\0')) text.remove_prefix(1);
   }
-  const Line line{text, number};
+  wrapped_width_ == 0 ? add_whole({text, number}) : add_wrapped({text, number});
+}
+
+void GatheredReader::add_wrapped(const Line& line) {
+  if (!unwrapped_.text.empty() && (starts_anew(line.text) || unwrapped_.text.size() > kMaxUnwrappedBytes))
+    add_whole({std::exchange(unwrapped_.text, {}), unwrapped_.number});
+  if (unwrapped_.text.empty()) unwrapped_.number = line.number;
+  unwrapped_.text += line.text;
+  if (line.text.size() != wrapped_width_) add_whole({std::exchange(unwrapped_.text, {}), unwrapped_.number});
+}
+
+inline void GatheredReader::add_whole(const Line& line) {
+  StreamReader& first = *block_.front();
   if (!banner_.empty() || line.text.starts_with('-') || line.text.starts_with('=')) {
     if (!first.wants_exact_bytes() && read_banner(line)) return;
   }
   if (block_.size() > 1 || all_prefixed_) {
     if (!read_prefixed(line)) deliver(line);
+  } else if (first.takes_any_line() && read_prefixed(line)) {
+    return;
   } else if (!first.continue_with(line) && !read_prefixed(line)) {
     first.start_with(line);
   }
 }
 
 void GatheredReader::finish() {
+  if (!unwrapped_.text.empty()) add_whole({unwrapped_.text, unwrapped_.number});
   release_banner();
   for (auto& [host, stream] : streams_) stream.finish();
 }

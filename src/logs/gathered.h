@@ -27,6 +27,8 @@ class GatheredReader {
     std::uint64_t number = 0;
   };
 
+  void add_whole(const Line& line);
+  void add_wrapped(const Line& line);
   bool read_banner(const Line& line);
   void release_banner();
   bool read_prefixed(const Line& line);
@@ -36,6 +38,8 @@ class GatheredReader {
   RecordSink& sink_;
   Time modified_;
   bool all_prefixed_;
+  std::size_t wrapped_width_;
+  HeldLine unwrapped_;  // what may yet go on in the next line
   std::map<std::string, StreamReader, std::less<>> streams_;
   std::vector<StreamReader*> block_;  // who gets a line with no prefix: the hosts of the last banner
   std::vector<HeldLine> banner_;      // what may yet turn out to be one

@@ -1,17 +1,40 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "logs/reader.h"
 
 namespace backstay {
 
-// What Slurm and Kubernetes print about jobs and nodes.
+// What Slurm and Kubernetes print about jobs and nodes: the tables of sacct, squeue, sinfo -R and kubectl get
+// pods, and the entries of scontrol show and kubectl describe pod.
 class SchedulerReader final : public Reader {
  public:
   using Reader::Reader;
 
-  bool claim(const Line& /*line*/) override { return false; }
-  // Whether a line is plainly of this format.
-  static bool recognises(std::string_view /*text*/) { return false; }
+  bool claim(const Line& line) override;
+  void finish() override;
+  // Whether a line plainly starts one of these.
+  static bool recognises(std::string_view text);
+
+ private:
+  struct Column {
+    std::string name;  // in lower case
+    std::size_t start = 0;
+  };
+  enum class Layout { kNone, kPipes, kAligned, kPairs, kDescription };
+
+  bool start(const Line& line);
+  bool read_row(const Line& line);
+  bool read_pairs(const Line& line);
+  bool read_description(const Line& line);
+  void keep(const Line& line, bool is_headline);
+
+  Layout layout_ = Layout::kNone;
+  std::vector<Column> columns_;
+  Values entry_;  // that is being gathered from several lines
+  RecordLine headline_;
 };
 
 }  // namespace backstay

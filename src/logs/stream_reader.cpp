@@ -62,11 +62,14 @@ void StreamReader::finish() {
 
 bool StreamReader::is_structured(std::string_view text) {
   Header header;
-  return parse_header(text, {}, header) || SelReader::is_row(text) || LspciReader::is_device_line(text) ||
-         JsonReader::starts_document(text) || RacadmReader::starts_entry(text) ||
-         JournalExportReader::starts_entry(text) || CollectionReader::recognises(text) ||
-         NvidiaSmiReader::recognises(text) || FabricReader::recognises(text) ||
-         SchedulerReader::recognises(text);
+  return parse_header(text, {}, header) || is_capture(text) || JobReader::recognises(text);
+}
+
+bool StreamReader::is_capture(std::string_view text) {
+  return SelReader::is_row(text) || LspciReader::is_device_line(text) || JsonReader::starts_document(text) ||
+         RacadmReader::starts_entry(text) || JournalExportReader::starts_entry(text) ||
+         CollectionReader::recognises(text) || NvidiaSmiReader::recognises(text) ||
+         FabricReader::recognises(text) || SchedulerReader::recognises(text);
 }
 
 // nvidia-bug-report.log quotes the same kernel messages from kern.log, the journal and dmesg. Each copy

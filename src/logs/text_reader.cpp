@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "logs/job_reader.h"
+
 namespace backstay {
 namespace {
 
@@ -45,6 +47,8 @@ bool TextReader::claim(const Line& line) {
   if (!form_.parse(line.text, header)) {
     if (!parse_header(line.text, current_ != nullptr ? current_->first : std::string_view(), header))
       return false;
+    const bool may_be_a_jobs = (header.host.empty() && !header.uptime) || has_container_stamp(line.text);
+    if (may_be_a_jobs && JobReader::recognises(line.text)) return false;
     // Where hosts take turns, a form would be used for no second line.
     if (current_ != nullptr && current_->first == header.host) form_.learn(line.text, header);
   }

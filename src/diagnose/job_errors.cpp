@@ -1,0 +1,158 @@
+// Which of the errors that processes reported of themselves came first, and whose it is.
+
+#include <algorithm>
+
+#include "base/shape.h"
+#include "base/text.h"
+#include "diagnose/job_verdict.h"
+#include "logs/job_prefix.h"
+
+namespace backstay {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Errors this close are one moment: clocks differ, and so does the time that it takes to print a traceback.
+constexpr Duration kSameMoment = 10s;
+// A hang starts within a step or a checkpoint of its cause.
+constexpr Duration kLongBefore = 30min;
+constexpr std::size_t kLeastOverflowsAtFloor = 3;
+
+// Only the rank that logs prints the loss.
+bool blames_no_rank(const Note& note) { return note.glyph().name.starts_with("job.loss."); }
+
+// Lower says more.
+int vagueness(const Note& note) {
+  if (note.glyph().hardware.value_or(false)) return 0;
+  if (note.is("job.exception")) return 4;
+  if (note.glyph().category == Category::kUnknown) return 3;
+  return note.is("job.loss.overflow") ? 2 : 1;
+}
+
+std::string_view message_of(const Note& note) { return trim(peel_prefixes(note.remark->text).message); }
+
+bool is_same_error(const Note& a, const Note& b) {
+  if (a.is("job.exception") && b.is("job.exception"))
+    return shape_of(message_of(a).substr(0, 40)) == shape_of(message_of(b).substr(0, 40));
+  return &a.glyph() == &b.glyph();
+}
+
+// When the others began to wait, by their own timeouts.
+std::optional<Time> start_of_waiting(const JobCase& job) {
+  std::optional<Time> start;
+  for (const Note* note : job.complaints) {
+    if (note->earliest) start = std::min(start.value_or(Time::max()), *note->earliest - note->waited());
+  }
+  return start;
+}
+
+const Note* first_timeout(const JobCase& job) {
+  const Note* first = nullptr;
+  for (const Note* note : job.complaints) {
+    if (note->waited() > 0s && (first == nullptr || precedes(*note, *first))) first = note;
+  }
+  return first;
+}
+
+// The errors of the first moment, the one that says most first.
+Notes earliest_of(Notes errors) {
+  Time moment = Time::max() - kSameMoment;
+  for (const Note* note : errors) moment = std::min(moment, note->latest.value_or(moment));
+  std::ranges::stable_sort(errors, {}, [&](const Note* note) {
+    return std::pair(note->earliest > moment + kSameMoment, vagueness(*note));
+  });
+  return errors;
+}
+
+// One process often prints a vague error and then the real one.
+const Note* clearest_of_process(const Note& first, const Notes& errors, const JobLayout& layout) {
+  const Process process = layout.process_of(first);
+  const Note* clearest = &first;
+  for (const Note* note : errors) {
+    const bool says_more =
+        vagueness(*note) < vagueness(*clearest) && (vagueness(*clearest) >= 3 || vagueness(*note) == 0);
+    if (says_more && layout.process_of(*note).is_same(process)) clearest = note;
+  }
+  return clearest;
+}
+
+void blame_speakers(const Note& lead, const Notes& errors, const JobCase& job, JobVerdict& verdict) {
+  std::vector<Process> processes;
+  for (const Note* note : errors) {
+    if (!is_same_error(lead, *note) || (lead.latest && note->earliest > *lead.latest + 6 * kSameMoment))
+      continue;
+    if (note != &lead && verdict.evidence.size() < 3) verdict.evidence.push_back(note);
+    const auto hosts = job.layout.hosts_of(*note);
+    if (hosts.size() <= 1) processes.push_back(job.layout.process_of(*note));
+    for (std::size_t i = 0; hosts.size() > 1 && i < hosts.size(); ++i)
+      processes.push_back({.host = hosts[i]});
+  }
+  verdict.blame(std::move(processes));
+  std::set<std::uint32_t> ranks;
+  for (const Process& process : verdict.suspects) {
+    if (process.rank) ranks.insert(*process.rank);
+  }
+  // What every rank suffers is the program's doing, on one host as on many.
+  const bool is_programs = lead.is("job.exception") || verdict.category == Category::kGpuOom ||
+                           verdict.category == Category::kNumerics;
+  if (is_programs && ranks.size() > 1 && ranks.size() >= job.layout.ranks_heard().size() &&
+      job.layout.hosts().size() <= 1)
+    verdict.host.clear();
+}
+
+void put_into_words(const Note& lead, JobVerdict& verdict) {
+  constexpr std::size_t kMaxQuoteBytes = 160;
+  if (blames_no_rank(lead)) return;
+  const std::string who = describe(verdict.suspects);
+  if (lead.is("job.exception")) {
+    verdict.finding = fmt::format("{} raised {}", who, message_of(lead).substr(0, kMaxQuoteBytes));
+  } else if (who != "a process") {
+    verdict.finding = fmt::format("{}: {}", who, lead.glyph().summary);
+  }
+  if (!verdict.hardware)
+    verdict.undetermined.emplace_back(
+        "Whether hardware is at fault. The host's kernel log would show it, and so would the same host "
+        "failing in another job.");
+}
+
+std::optional<JobVerdict> judge(const Notes& all, const JobCase& job) {
+  if (all.empty()) return std::nullopt;
+  const Notes errors = earliest_of(all);
+  const Note& lead = *clearest_of_process(*errors.front(), errors, job.layout);
+  JobVerdict verdict = verdict_from(JobVerdict::Basis::kOwnError, lead);
+  if (!blames_no_rank(lead)) blame_speakers(lead, errors, job, verdict);
+  verdict.confidence = verdict.category == Category::kUnknown ? Confidence::kLow
+                       : verdict.hardware                     ? Confidence::kHigh
+                                                              : Confidence::kMedium;
+  put_into_words(lead, verdict);
+  return verdict;
+}
+
+}  // namespace
+
+OwnErrors judge_own_errors(const JobCase& job) {
+  const auto waiting = start_of_waiting(job);
+  const Note* timeout = first_timeout(job);
+  std::uint64_t overflows = 0;
+  for (const Note* note : job.notes)
+    overflows += note->is("job.loss.overflow") && note->is_trouble() ? note->remark->count : 0;
+  Notes firm;
+  Notes late;
+  for (const Note* note : job.notes) {
+    if (!note->is_cause() || (note->is("job.loss.overflow") && overflows < kLeastOverflowsAtFloor)) continue;
+    const Time last =
+        note->latest.value_or(Time::max() - 2 * kLongBefore) + (note->remark->last - note->remark->first);
+    if (waiting && note->latest && last + kLongBefore < *waiting) continue;
+    // Broken hardware is never the result of waiting, and a hang's cause may come to light only as it is torn
+    // down.
+    const bool is_hardware =
+        note->glyph().hardware.value_or(false) && note->glyph().category != Category::kFabric;
+    const bool is_solid =
+        is_hardware || note->is_any({"job.host_oom", "job.net.port_down", "job.net.adapter_fault"});
+    if (!is_solid && job.is_victim(job.layout.process_of(*note), note) && vagueness(*note) > 1) continue;
+    (!is_solid && timeout != nullptr && precedes(*timeout, *note) ? late : firm).push_back(note);
+  }
+  return {judge(firm, job), judge(late, job)};
+}
+
+}  // namespace backstay

@@ -1,0 +1,167 @@
+#include "diagnose/job_streams.h"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <set>
+
+#include "base/hosts.h"
+#include "base/text.h"
+#include "logs/job_paths.h"
+
+namespace backstay {
+namespace {
+
+using namespace std::chrono_literals;
+
+// At this scale every step overflows, and training has stopped.
+constexpr double kLowestLossScale = 1;
+
+// These may concern any job or none, unlike what a job's own output holds.
+bool is_schedulers(const Source& source, const Remark& remark) {
+  if (!remark.values.text("table").empty()) return true;
+  return source.channel != Channel::kJob &&
+         (remark.is("job.nodes") || remark.is("job.node_failure") || remark.is("job.node_drained"));
+}
+
+Note make_note(const Source& source, const Remark& remark) {
+  Note note{.remark = &remark, .source = &source};
+  if (remark.has_date()) note.earliest = source.aligned(remark.first);
+  if (remark.stamped) note.latest = note.earliest;
+  return note;
+}
+
+void bound_times(std::vector<Note>& notes) {
+  std::optional<Time> next;
+  for (auto note = notes.rbegin(); note != notes.rend(); ++note) {
+    if (note->latest) {
+      next = note->latest;
+      continue;
+    }
+    note->latest = next;
+    // Files that were joined end to end step back in time, and a line may be from either side of the joint.
+    if (note->earliest && next && *note->earliest > *next) note->earliest.reset();
+  }
+}
+
+void add_hosts_named(const Note& note, std::set<std::string>& hosts) {
+  for (const auto* name : {"printer", "host", "peer", "node"}) {
+    if (!note.text(name).empty()) hosts.insert(short_host_name(note.text(name)));
+  }
+  for (const auto* name : {"hosts", "nodes"}) {
+    for (const auto& host : hosts_in(note.text(name))) hosts.insert(short_host_name(host));
+  }
+}
+
+// The hosts on which a stream's own lines say that they were printed.
+std::set<std::string> printers_of(const JobStream& stream) {
+  std::set<std::string> hosts;
+  for (const Note& note : stream.notes) {
+    const auto host = note.text("summary").empty() ? note.text("printer") : note.text("host");
+    if (!host.empty() && !note.is_stop()) hosts.insert(short_host_name(host));
+  }
+  return hosts;
+}
+
+// A job's output is named after the job as often as after a host, and may hold the lines of many hosts.
+bool is_from_host(const JobStream& stream, const Story& story, const std::set<std::string>& named) {
+  if (!stream.notes.front().source->host.empty()) return true;
+  if (story.host.empty() || stream.is_schedulers || !contains(lower(stream.path), lower(story.host)))
+    return false;
+  const auto has_own_log = [&](const Source& source) {
+    return source.origin.path != stream.path && source.channel != Channel::kJob;
+  };
+  if (std::ranges::any_of(story.sources, has_own_log))
+    return !is_plainly_a_jobs_name(story.host) || has_digit(story.host);
+  const auto printers = printers_of(stream);
+  if (printers.size() > 1) return false;
+  if (named.contains(short_host_name(story.host))) return true;
+  return printers.empty() && !is_plainly_a_jobs_name(story.host);
+}
+
+void read_path(JobStream& stream) {
+  if (stream.is_schedulers) return;
+  const JobPath path = read_job_path(stream.path);
+  stream.rank = path.rank;
+  stream.local_rank = path.local_rank;
+  std::set<std::string_view> ids;
+  for (const Note& note : stream.notes) ids.insert(note.text("job"));
+  ids.erase("");
+  // The name holds an array's own id and the lines hold each task's, so the name goes first.
+  stream.job = !path.job.empty() ? path.job : ids.size() == 1 ? *ids.begin() : "";
+}
+
+}  // namespace
+
+bool Note::is_any(std::initializer_list<std::string_view> names) const {
+  return std::ranges::find(names, glyph().name) != names.end();
+}
+
+std::optional<std::uint32_t> Note::id(std::string_view name) const {
+  const auto number = remark->values.number(name);
+  if (!number || *number < 0 || *number > std::numeric_limits<std::int32_t>::max()) return std::nullopt;
+  return static_cast<std::uint32_t>(*number);
+}
+
+Duration Note::waited() const {
+  if (const auto seconds = id("ran_s")) return std::chrono::seconds(*seconds);
+  return std::chrono::milliseconds(id("ran_ms").value_or(id("timeout_ms").value_or(0)));
+}
+
+bool Note::is_trouble() const {
+  if (is("job.loss.overflow"))
+    return parse_double(text("scale")).value_or(kLowestLossScale + 1) <= kLowestLossScale;
+  return glyph().severity >= Severity::kError && glyph().role != Role::kContext;
+}
+
+bool Note::is_complaint() const {
+  return glyph().role == Role::kSymptom && is_trouble() && !is_stop() &&
+         !is_any(
+             {"job.exit", "job.failed", "job.node_failure", "job.node_failure_unnamed", "job.unkillable"});
+}
+
+bool precedes(const Note& a, const Note& b) {
+  // Most stamps are of whole seconds.
+  if (a.latest && b.earliest && *a.latest + 1s < *b.earliest) return true;
+  if (b.latest && a.earliest && *b.latest + 1s < *a.earliest) return false;
+  return a.stream == b.stream && &a < &b;
+}
+
+std::deque<JobStream> gather_job_streams(const std::vector<Story>& stories) {
+  using Key = std::tuple<std::string_view, std::string_view, bool, std::string_view>;
+  std::map<Key, std::pair<const Story*, std::vector<Note>>> by_key;
+  std::set<std::string> named;
+  for (const Story& story : stories) {
+    for (const Source& source : story.sources) {
+      for (const Remark& remark : source.remarks) {
+        if (remark.glyph->subject != Subject::kJob) continue;
+        const bool apart = is_schedulers(source, remark);
+        auto& entry =
+            by_key[{source.origin.path, source.host, apart, apart ? remark.values.text("job") : ""}];
+        entry.first = &story;
+        add_hosts_named(entry.second.emplace_back(make_note(source, remark)), named);
+      }
+    }
+  }
+  std::deque<JobStream> streams;
+  for (auto& [key, entry] : by_key) {
+    const auto& [path, host, apart, job] = key;
+    JobStream& stream = streams.emplace_back(JobStream{.path = std::string(path),
+                                                       .job = std::string(job),
+                                                       .is_schedulers = apart,
+                                                       .notes = std::move(entry.second)});
+    std::ranges::stable_sort(stream.notes, {}, [](const Note& note) { return note.remark->line; });
+    for (Note& note : stream.notes) note.stream = &stream;
+    if (!apart) bound_times(stream.notes);
+    if (!apart && is_from_host(stream, *entry.first, named)) stream.host = entry.first->host;
+    read_path(stream);
+  }
+  return streams;
+}
+
+std::vector<std::string> hosts_in(std::string_view list) {
+  return list.empty() ? std::vector<std::string>()
+                      : expand_host_list(list).value_or(std::vector<std::string>());
+}
+
+}  // namespace backstay
