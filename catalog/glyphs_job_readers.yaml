@@ -14,13 +14,6 @@ glyphs:
     severity: info
     summary: a line of a Python traceback, or an exception that was only logged
     action: Nothing to do. The last line of the traceback says what happened.
-  job.comm_error:
-    subject: job
-    category: unknown
-    role: symptom
-    severity: error
-    summary: communication with other ranks failed
-    action: This usually follows another rank's failure. Look for the first error in the output of every node, and rerun with NCCL_DEBUG=WARN to see what NCCL saw.
   job.failed:
     subject: job
     category: unknown

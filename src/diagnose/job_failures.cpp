@@ -29,7 +29,7 @@ struct Piece {
 };
 
 bool shows_an_end(const Note& note) {
-  if (note.is_any({"job.peer.lost", "job.comm_error", "job.wait.timeout"}))
+  if (note.is_any({"job.peer.lost", "job.comm.error", "job.wait.timeout"}))
     return false;  // these may be retried
   return note.is_trouble() && note.glyph().role == Role::kSymptom;
 }

@@ -145,7 +145,7 @@ bool JobReader::read_summary(const Line& line, JobLine& piece) {
     summary.reading.values.add("summary", 1).add("printer", piece.printer);
   }
   const auto found = summaries_.find(piece.job.task);
-  if (found == summaries_.end() || piece.job.rank.has_value() != (field && field->name == "rank"))
+  if (found == summaries_.end() || (piece.job.rank && !field))
     return false;
   Summary& summary = found->second;
   Values& values = summary.reading.values;

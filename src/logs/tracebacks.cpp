@@ -76,7 +76,7 @@ Tracebacks::Verdict Tracebacks::read(const JobLine& line) {
   if (!is_exception) return {};
   Open open = found != open_.end() ? std::move(open_.extract(found).mapped()) : Open();
   if (open.is_harmless || line.is_routine) return {.is_frame = true};
-  return {.otherwise = is_about_communication(text) ? "job.comm_error" : "job.exception",
+  return {.otherwise = is_about_communication(text) ? "job.comm.error" : "job.exception",
           .place = std::move(open.place)};
 }
 
