@@ -20,6 +20,19 @@ glyphs:
     severity: error
     summary: a GPU is listed on the PCIe bus but does not answer
     action: Look in the kernel log for Xid 79 or PCIe errors at that address, then drain and power-cycle the node. A GPU that was powered off on purpose looks the same.
+  gpu.unreachable:
+    category: gpu-off-bus
+    role: cause
+    severity: error
+    hardware: true
+    summary: the driver cannot reach a GPU
+    action: Drain the node and power-cycle it. The kernel log tells when the GPU was lost, as Xid 79 or a PCIe error. If it is lost again, have it reseated or replaced.
+  gpu.unlisted:
+    category: gpu-off-bus
+    role: cause
+    severity: error
+    summary: nvidia-smi lists fewer GPUs than are attached
+    action: Unless some were chosen with -i, compare lspci with a healthy peer's and read the kernel log, then drain and power-cycle the node.
   gpu.absent:
     category: gpu-off-bus
     role: cause
@@ -50,6 +63,40 @@ glyphs:
     severity: error
     summary: the driver could not start a GPU
     action: Power-cycle the node. If it fails again on one node, suspect that GPU; if on many, the driver, VBIOS or BIOS that they share.
+  gpu.no_driver:
+    category: gpu-firmware
+    role: symptom
+    severity: error
+    summary: nvidia-smi found no driver or no GPU
+    action: Check with lsmod that the nvidia module is loaded and with lspci that the GPUs are there. After a kernel upgrade, rebuild the module; otherwise read the kernel log for NVRM lines.
+  gpu.unreadable:
+    category: gpu-firmware
+    role: symptom
+    severity: error
+    summary: nvidia-smi cannot read a GPU's state
+    action: Drain the node and look in the kernel log for an Xid on that GPU, often 119 or 120. Reset the GPU or power-cycle.
+  gpu.needs_reset:
+    category: gpu-firmware
+    role: symptom
+    severity: error
+    summary: a GPU waits for a reset or a reboot
+    action: Drain the node and do what the line names. The cause is the last Xid of that GPU in the kernel log.
+  gpu.inforom:
+    category: gpu-firmware
+    role: cause
+    severity: warning
+    hardware: true
+    limit: 1
+    summary: a GPU's infoROM is corrupt
+    action: The GPU may still work, but its record of memory repairs is in doubt. Ask the vendor to restore it or to replace the GPU.
+  gpu.narrow_link:
+    category: pcie
+    role: cause
+    severity: warning
+    hardware: true
+    limit: 1
+    summary: a GPU's PCIe link runs with fewer lanes than it has
+    action: Copies to and from this GPU are slow. Cold-boot the node; if the link is still narrow, have the GPU and its riser reseated.
   gpu.driver_mismatch:
     category: gpu-firmware
     role: cause
@@ -205,6 +252,21 @@ glyphs:
     limit: 8
     summary: a GPU marked a part of itself for retirement
     action: Reset the GPU when it is idle so that the retirement takes effect.
+  gpu.mem.repair_due:
+    category: gpu-memory
+    role: cause
+    severity: warning
+    hardware: true
+    limit: 1
+    summary: a GPU has bad memory that stays in use until it is reset
+    action: Drain the node and reset the GPU, then check that nvidia-smi -q -d ROW_REMAPPER,PAGE_RETIREMENT shows nothing pending.
+  gpu.mem.worn:
+    category: gpu-memory
+    role: cause
+    severity: error
+    hardware: true
+    summary: a GPU's SRAM has had more uncorrectable errors than its maker allows
+    action: Drain the node and return the GPU with an nvidia-bug-report.log.
   gpu.mem.remap_fail:
     category: gpu-memory
     role: cause
@@ -241,6 +303,28 @@ glyphs:
     hardware: true
     summary: a GPU or NVSwitch passed its critical temperature
     action: Drain the node. Check fans or coolant flow, and the heat sink or cold plate of that device.
+  gpu.thermal_slowdown:
+    category: gpu-thermal
+    role: cause
+    severity: error
+    hardware: true
+    summary: a GPU is so hot that its hardware cut its clocks
+    action: Drain the node, since this GPU holds back the whole job. One hot GPU points to its heat sink or cold plate; all of them, to fans, air or coolant.
+  gpu.slowdown:
+    category: gpu-thermal
+    role: symptom
+    severity: warning
+    hardware: true
+    limit: 1
+    summary: a GPU's hardware cut its clocks, for heat or for power
+    action: Run nvidia-smi -q -d PERFORMANCE,TEMPERATURE,POWER under load to see which, and whether it lasts.
+  gpu.power_brake:
+    category: power
+    role: cause
+    severity: error
+    hardware: true
+    summary: the system's power brake is holding a GPU's clocks down
+    action: Drain the node, and look in the BMC's log for a supply or feed that dropped out. If all are sound, remove AC power to clear the brake.
   gpu.throttle:
     category: unknown
     role: context
@@ -298,6 +382,40 @@ glyphs:
     limit: 100
     summary: a link between GPUs had an error that it survived
     action: Follow any Xid 154 that comes with it, and watch the link's error counters.
+  nvlink.inactive:
+    category: nvlink
+    role: cause
+    severity: error
+    hardware: true
+    summary: a GPU has NVLinks that are down
+    action: Drain the node, reset its GPUs and switches or reboot, and check nvidia-smi nvlink -s. If the same links stay down, have the GPU or baseboard serviced.
+  nvlink.many_errors:
+    category: nvlink
+    role: cause
+    severity: warning
+    hardware: true
+    limit: 1
+    summary: an NVLink has counted many errors, or failed to recover
+    action: Read nvidia-smi nvlink -e before and after an all-reduce test. If the counts rise, drain the node and have the GPU or tray reseated.
+  nvlink.degraded:
+    category: nvlink
+    role: cause
+    severity: error
+    hardware: true
+    summary: the NVLink fabric runs without some of its links, GPUs or switches
+    action: Drain the node, and read Fabric Manager's log for the part that was left out. Power-cycle, and have that part serviced if it is left out again.
+  nvlink.unregistered:
+    category: nvlink
+    role: symptom
+    severity: error
+    summary: a GPU has not joined the NVLink fabric
+    action: Unless the node has only just booted, check that nvidia-fabricmanager runs, and read its log. Then reset the GPUs and restart it.
+  nvlink.manager_error:
+    category: nvlink
+    role: symptom
+    severity: warning
+    summary: Fabric Manager logged an error of a kind that no rule knows
+    action: Read the lines around it in /var/log/fabricmanager.log, and check nvidia-smi nvlink -s.
   nvlink.manager_mismatch:
     category: nvlink
     role: cause

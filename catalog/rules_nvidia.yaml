@@ -1,4 +1,4 @@
-# NVIDIA's kernel driver and Fabric Manager.
+# NVIDIA's kernel driver, Fabric Manager and the errors of nvidia-smi.
 rules:
   - glyph: gpu.xid
     decode: xid
@@ -94,7 +94,7 @@ rules:
     pattern: '(?i)fabric manager .*version \S+ do(?:n.t|es not) match'
     match: fabric manager NVIDIA GPU driver interface version 550.1 don't match with driver version 550.2
     no_match: Fabric Manager version 550.1 is running
-    source: unverified
+    source: published journals
 
   - glyph: nvlink.manager_failed
     words: fabric|nvswitch failed|failure|aborting
@@ -103,9 +103,87 @@ rules:
     no_match: Started NVIDIA fabric manager service.
     source: unverified
 
+  - glyph: nvlink.manager_failed
+    words: nvswitch query failed
+    pattern: 'request to query NVSwitch device information .*failed'
+    match: 'request to query NVSwitch device information from NVSwitch driver failed with error:WARNING Nothing to do [NV_WARN_NOTHING_TO_DO]'
+    no_match: 'request to query NVSwitch device information succeeded'
+    source: NVIDIA/gpu-operator issue 610
+
+  - glyph: nvlink.manager_failed
+    words: fabricmanager failed
+    pattern: 'nv-fabricmanager .*failed! Exit code|Failed to start nvidia-fabricmanager'
+    match: '"/usr/bin/nv-fabricmanager -c fabricmanager.cfg" failed! Exit code: 1'
+    no_match: 'nv-fabricmanager: no failed links'
+    source: published journals
+
   - glyph: nvlink.error
-    words: nvlink training failed
-    pattern: '(?i)NVLink .*training failed'
-    match: NVLink inter-node training failed for port 12
-    no_match: NVLink training completed
+    words: nvlink|nvlinks failed
+    pattern: '(?i)NVLink (?:.*training|initialization) failed(?:.*?PCI bus id:? ?(?P<component>[[:xdigit:]:.]+\d))?|failed to train .*NVLink|NVLinks? .*failed to train'
+    match: 'NVLink initialization failed for NodeId:0 GPU PCI bus id:00000000:07:00.0 enumIndex:0 NVLinkIndex 4'
+    no_match: 'NVLink training completed'
     source: unverified
+
+  - glyph: nvlink.error
+    words: nvlink|nvlinks trained
+    pattern: '(?i)NVLinks? .*(?:is|are) not trained|not all .*NVLink.* trained'
+    match: 'NVLink trunk connection from port 3 to port 9 is not trained to ACTIVE'
+    no_match: 'all NVLink trunk connections are trained'
+    source: unverified
+
+  - glyph: nvlink.error
+    words: nvl fatal detected
+    pattern: 'detected (?:GPU|NVSwitch|Switch) NVL Fatal error'
+    match: 'Fabric Manager detected GPU NVL Fatal error on :'
+    no_match: 'Fabric Manager detected GPU NVL Non Fatal error on :'
+    source: a published log of a GB200 rack
+
+  - glyph: nvlink.nonfatal
+    words: nvl fatal detected
+    pattern: 'detected (?:GPU|NVSwitch|Switch) NVL Non.?Fatal error'
+    match: 'Fabric Manager detected GPU NVL Non Fatal error on :'
+    no_match: 'Fabric Manager detected GPU NVL Fatal error on :'
+    source: unverified
+
+  - glyph: nvlink.degraded
+    words: nvswitch|nvswitches|nvlink|gpu degraded|degrading|excluding|excluded|disabling
+    pattern: '(?i)(?:degrading|excluding|disabling) (?:the |peer )?(?:NVSwitch|GPU)\b.*(?:physical id|NVLink.* fail)|(?:NVSwitch|GPU) .*physical id.* (?:is|was|as) (?:degraded|excluded)|(?:NVSwitch|NVLink).* (?:entering|running in|continuing in) degraded mode'
+    match: 'excluding NVSwitch with physical id 9 due to trunk NVLink failure'
+    no_match: 'NVSwitch degraded mode handling is enabled'
+    source: unverified
+
+  - glyph: nvlink.manager_error
+    words: tid error
+    pattern: '^\[ERROR\] \[tid \d+\]'
+    match: '[ERROR] [tid 12] failed to allocate a multicast group'
+    no_match: '[INFO] [tid 12] multicast group 0 is freed.'
+    source: leptonai/gpud test data
+
+  - glyph: gpu.no_driver
+    words: communicate driver nvidia
+    pattern: 'NVIDIA-SMI has failed because it couldn.{1,3}t communicate'
+    match: 'NVIDIA-SMI has failed because it couldn''t communicate with the NVIDIA driver.'
+    no_match: 'NVIDIA-SMI can communicate with the NVIDIA driver'
+    source: published reports
+
+  # Lines of nvidia-smi -q that were taken out of their capture, as by grep.
+  - glyph: gpu.thermal_slowdown
+    words: slowdown thermal hw
+    pattern: 'HW Thermal Slowdown +: Active'
+    match: 'HW Thermal Slowdown : Active'
+    no_match: 'HW Thermal Slowdown : Not Active'
+    source: captures of nvidia-smi
+
+  - glyph: gpu.power_brake
+    words: slowdown brake hw
+    pattern: 'HW Power Brake Slowdown +: Active'
+    match: 'HW Power Brake Slowdown : Active'
+    no_match: 'HW Power Brake Slowdown : Not Active'
+    source: captures of nvidia-smi
+
+  - glyph: gpu.mem.remap_fail
+    words: remapping failure yes
+    pattern: 'Remapping Failure Occurred +: Yes'
+    match: 'Remapping Failure Occurred : Yes'
+    no_match: 'Remapping Failure Occurred : No'
+    source: captures of nvidia-smi

@@ -81,7 +81,32 @@ void join_untimed(std::vector<Episode>& episodes) {
   std::erase_if(episodes, [](const Episode& episode) { return episode.events.empty(); });
 }
 
+// A GPU stays lost, or waits for its reset, from the fault that its host logged until the next boot.
+void join_captures(const Story& story, std::vector<Episode>& episodes) {
+  for (Episode& capture : episodes) {
+    if (!capture.is_timed() || !is_capture(*capture.lead)) continue;
+    const auto is_origin = [&](const Episode& logged) {
+      if (logged.events.empty() || !logged.is_timed() || is_capture(*logged.lead)) return false;
+      const auto is_between = [&](Time boot) { return boot > logged.end() && boot < capture.start(); };
+      const bool explains =
+          logged.has(capture.glyph->category) ||
+          (capture.glyph->role == Role::kSymptom && logged.glyph->category != kApplication &&
+           !logged.component.empty() && are_related(logged.glyph->category, capture.glyph->category));
+      return explains && logged.start() <= capture.start() && capture.start() - logged.end() < 7 * kDay &&
+             may_be_same_component(logged.component, capture.component) &&
+             !(story.presence && std::ranges::any_of(story.presence->boots, is_between));
+    };
+    const auto origin = std::find_if(episodes.rbegin(), episodes.rend(), is_origin);
+    if (origin != episodes.rend()) origin->absorb(std::exchange(capture.events, {}));
+  }
+  std::erase_if(episodes, [](const Episode& episode) { return episode.events.empty(); });
+}
+
 }  // namespace
+
+bool is_capture(const Event& event) {
+  return event.source->channel == Channel::kTool && event.glyph().category != kFabric;
+}
 
 Time Episode::start() const {
   const auto counts = [&](const Event* event) {
@@ -136,6 +161,7 @@ std::vector<Episode> find_episodes(const Story& story, std::size_t host) {
         !flooding[i])
       add(story.events[i], false);
   }
+  join_captures(story, episodes);
   join_untimed(episodes);
   return episodes;
 }

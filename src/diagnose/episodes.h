@@ -32,6 +32,9 @@ struct Episode {
 // A fault opens an episode, and so does a warning past its limit. Other warnings only join one.
 std::vector<Episode> find_episodes(const Story& story, std::size_t host);
 
+// Whether it is a state that nvidia-smi found, which may have begun at any time since the host started.
+bool is_capture(const Event& event);
+
 // Whether a fault of one kind can bring on a fault of the other, either way round.
 bool are_related(Category a, Category b);
 

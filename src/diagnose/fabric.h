@@ -8,11 +8,12 @@
 
 namespace backstay {
 
-// Turns what the fabric's side saw into faults of the hosts or switches at the ends of each link.
-inline void mark_fabric_faults(std::vector<Story>& /*stories*/, const Catalog& /*catalog*/) {}
+// Turns what the fabric's side saw into bursts of the hosts at the ends of each link. A host that only the
+// fabric names gets a story. Call it before the stories have events.
+void mark_fabric_faults(std::vector<Story>& stories, const Catalog& catalog);
 
-// Names the switch port in each incident of the fabric that has one.
-inline void trace_to_switch_ports(std::vector<Incident>& /*incidents*/,
-                                  const std::vector<Story>& /*stories*/) {}
+// Names the switch port in each incident of the fabric that has one, makes one incident of the hosts behind a
+// lost switch, and adds those of links that end at no host.
+void trace_to_switch_ports(std::vector<Incident>& incidents, const std::vector<Story>& stories);
 
 }  // namespace backstay

@@ -105,14 +105,17 @@ struct Testimony {
   std::size_t witnesses() const {
     return std::ranges::count_if(by_channel, [](const Event* e) { return e != nullptr; });
   }
-  const Event*& of(Channel channel) { return by_channel[static_cast<std::size_t>(channel)]; }
+  // What nvidia-smi or a job says of a GPU is the driver's word.
+  const Event*& of(Channel channel) {
+    return by_channel[static_cast<std::size_t>(channel > Channel::kPciTree ? Channel::kSystem : channel)];
+  }
 };
 
 // When the driver last said that this GPU was gone; failing that, when anything last pointed at it.
 std::optional<Time> time_of_loss(const PciAddress& gpu, const Story& story) {
   const Event* latest = nullptr;
   for (const Event& event : story.events) {
-    if (!event.is_timed() || !points_at(*event.burst, gpu, story)) continue;
+    if (!event.is_timed() || is_capture(event) || !points_at(*event.burst, gpu, story)) continue;
     if (latest == nullptr || event.is("gpu.off_bus") || !latest->is("gpu.off_bus")) latest = &event;
   }
   return latest != nullptr ? std::optional(latest->first) : std::nullopt;
@@ -123,11 +126,12 @@ Testimony hear(const PciAddress& gpu, const Story& story) {
   const auto loss = time_of_loss(gpu, story);
   for (const Event& event : story.events) {
     // An error on the same GPU months ago witnesses nothing.
-    if (loss && event.is_timed() && (event.last < *loss - kEpisodeGap || event.first > *loss + kEpisodeGap))
-      continue;
+    const bool is_later = loss && event.first > *loss + kEpisodeGap && !is_capture(event);
+    if (loss && event.is_timed() && (event.last < *loss - kEpisodeGap || is_later)) continue;
     const auto note = [&](const Event& told) {
       if (!points_at(*told.burst, gpu, story)) return;
-      testimony.of(told.source->channel) = &event;
+      const Event*& witness = testimony.of(told.source->channel);
+      if (witness == nullptr || !is_capture(told)) witness = &event;
       testimony.explicit_loss |= told.is("gpu.off_bus");
     };
     note(event);

@@ -2,6 +2,7 @@
 
 #include "base/hosts.h"
 #include "base/unicode.h"
+#include "logs/fabric_reader.h"
 
 namespace backstay {
 namespace {
@@ -219,6 +220,9 @@ bool scan_syslog(Scanner& s, std::string_view likely_host, Header& header) {
   if (!stamp) return false;
   header.stamp = *stamp;
   s.skip(' ');
+  // These have readers of their own: OpenSM's log, and the date above the table of nvidia-smi.
+  if (is_opensm_tail(s.rest) || (s.peek() == ' ' && stamp->clock == Clock::kNoZone && trim(s.rest).empty()))
+    return false;
   if (from_dmesg || s.skip("kernel: ")) return true;
   const auto word = Scanner(s).word();
   if (!from_program || word == likely_host || plainly_has_host(s))
@@ -238,6 +242,7 @@ bool parse_header(std::string_view line, std::string_view likely_host, Header& h
   Scanner s{line};
   const bool has_prefix = skip_priority(s) || skip_facility_and_level(s);
   if (s.peek() == '[' && scan_brackets(s, header)) {
+    if (s.peek() == '[' && is_fabric_manager_tail(s.rest)) return false;
     if (header.uptime && plainly_has_host(s)) scan_host_and_program(s, likely_host, header);
   } else if (scan_syslog(s, likely_host, header) || scan_rfc5424(s, header)) {
     s.rest = after_inner_uptime(s.rest, header);
