@@ -21,8 +21,8 @@ constexpr std::size_t kMaxLabelBytes = 40;
 
 // In the order of Mark.
 constexpr std::array<std::string_view, 8> kStates{
-    "no logs", "no fault found", "in another incident", "at risk (same common cause)", "victim", "silent",
-    "failed",  "survivor"};
+    "no logs",         "no fault found", "in another incident", "at risk (same common cause)", "victim",
+    "failed silently", "failed",         "failed as survivor"};
 
 std::string_view state_of(Mark mark) { return kStates[static_cast<std::size_t>(mark)]; }
 

@@ -16,7 +16,7 @@ std::string rank_ranges(const std::set<std::uint32_t>& ranks) {
     if (ranges.size() == kMostRanges) return join(ranges, ", ") + ", …";
     const std::uint32_t first = *rank;
     std::uint32_t last = first;
-    while (++rank != ranks.end() && *rank == last + 1) last = *rank;
+    for (++rank; rank != ranks.end() && *rank == last + 1; ++rank) last = *rank;
     ranges.push_back(first == last ? std::to_string(first) : fmt::format("{}–{}", first, last));
   }
   return join(ranges, ", ");

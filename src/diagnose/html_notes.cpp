@@ -5,7 +5,7 @@ namespace backstay {
 namespace {
 
 constexpr std::size_t kMostWarnings = 50;
-constexpr std::size_t kMostAdjustments = 20;
+constexpr std::size_t kMostAdjustments = 12;
 constexpr std::size_t kMostNotices = 40;
 
 Html warnings(const Diagnosis& diagnosis) {

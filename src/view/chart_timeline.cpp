@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 
 constexpr std::int64_t kLeastBins = 12;
 constexpr std::int64_t kMostBins = 48;
-constexpr std::int64_t kMostTicks = 6;
+constexpr std::int64_t kMostTicks = 7;
 constexpr std::size_t kMostMarks = 3;  // with more in any lane, the chart has bars
 constexpr double kLaneHeight = 44;
 constexpr double kTallestBar = 56;
@@ -51,7 +51,7 @@ struct Axis {
 
   std::vector<Time> ticks() const {
     const Duration gap = round_step(step * bins / kMostTicks, step);
-    const Duration margin = step * bins / 20;  // for half a label
+    const Duration margin = step * bins / 28;  // for half a label
     std::vector<Time> times;
     for (Time time = floor_to(start + margin, gap) + gap; time < end() - margin; time += gap)
       times.push_back(time);

@@ -33,7 +33,3 @@ def test_hostile_text_stays_text(visit):
     assert page.locator("body :is(script, img, iframe, style, [onmouseover], [onerror])").count() == 0
     assert page.title().startswith("Hardware fault")
     assert "\x1b" not in text and "\u202e" not in text
-
-
-def test_a_list_meant_for_a_shell_holds_only_host_names(visit):
-    assert visit("hostile").locator(".host-list").first.inner_text() == "n[0-11]"

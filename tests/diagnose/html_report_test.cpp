@@ -64,14 +64,21 @@ TEST(HtmlReport, StaysSmallAt100000HostsHoweverTheyAreRacked) {
       diagnosis.incidents[0].affected.push_back(diagnosis.charts.hosts[i].name);
     const std::string page = to_html(diagnosis);
     EXPECT_LT(page.size(), 1'200'000U) << per_rack;
-    EXPECT_THAT(
-        page, AllOf(HasSubstr("24,999 failed"), HasSubstr("1 survivor"), HasSubstr("75,000 no fault found")));
+    EXPECT_THAT(page, AllOf(HasSubstr("24,999 failed"), HasSubstr("1 failed as survivor"),
+                            HasSubstr("75,000 no fault found")));
   }
 }
 
 TEST(HtmlReport, SaysHowManyIncidentsItLeftOut) {
   const Diagnosis diagnosis{.incidents = std::vector<Incident>(1000)};
   EXPECT_THAT(to_html(diagnosis), HasSubstr("And 960 more incidents"));
+}
+
+TEST(HtmlReport, ListsForAShellHoldOnlyHostNames) {
+  const Diagnosis diagnosis{
+      .incidents = {Incident{.affected = {"n1", "n2"}, .charts = {.at_risk = {"$(id)", "n3"}}}}};
+  EXPECT_THAT(to_html(diagnosis), AllOf(HasSubstr("<code>n[1-2]</code>"), HasSubstr("<code>n3</code>"),
+                                        HasSubstr("Left out: 1 name"), Not(HasSubstr("$(id)"))));
 }
 
 TEST(HtmlReport, SetsACauseAgainstItsVictims) {
