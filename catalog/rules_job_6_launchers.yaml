@@ -198,7 +198,7 @@ rules:
 
   - glyph: job.exit
     words: dumped core
-    pattern: '(?:^|\d: |\]: ?)(?P<value_signal>Segmentation fault|Aborted|Bus error|Illegal instruction) \(core dumped\)\s*$'
+    pattern: '(?:^|^ *\d+: |\]: ?)(?P<value_signal>Segmentation fault|Aborted|Bus error|Illegal instruction) \(core dumped\)\s*$'
     match: Segmentation fault (core dumped)
     no_match: Main process exited, code=dumped, status=11/SEGV
     source: bash

@@ -1,6 +1,7 @@
 #include "diagnose/diagnose.h"
 
 #include <algorithm>
+#include <set>
 
 #include "diagnose/analysis.h"
 #include "diagnose/calendar.h"
@@ -22,6 +23,21 @@ Result<Inventory> load_inventory(const std::vector<std::string>& paths, const st
   return read_inventory(paths, hosts);
 }
 
+// A job's output and a scheduler's log are no one host's, and need no such name.
+void warn_of_nameless(const Story& story, std::vector<std::string>& warnings) {
+  std::set<std::string_view> about_others;
+  for (const Source& source : story.sources) {
+    if (source.channel == Channel::kJob || !source.remarks.empty()) about_others.insert(source.origin.path);
+  }
+  const auto nameless = std::ranges::find_if(story.sources, [&](const Source& source) {
+    return !about_others.contains(source.origin.path) || std::ranges::any_of(source.bursts, &Burst::is_fault);
+  });
+  if (nameless == story.sources.end()) return;
+  warnings.push_back(fmt::format(
+      "{}: no host is named by the records or the path; put the file in a folder named after its host",
+      nameless->origin.path));
+}
+
 }  // namespace
 
 Result<Diagnosis> diagnose(const DiagnoseRequest& request, const Catalog& catalog) {
@@ -41,9 +57,7 @@ Result<Diagnosis> diagnose(const DiagnoseRequest& request, const Catalog& catalo
   Diagnosis diagnosis{.hosts = stories.size(), .events = read.events, .warnings = std::move(read.warnings)};
   if (stories.size() > 1 && stories.front().host.empty()) {
     --diagnosis.hosts;
-    diagnosis.warnings.push_back(fmt::format(
-        "{}: no host is named by the records or the path; put the file in a folder named after its host",
-        stories.front().sources.front().origin.path));
+    warn_of_nameless(stories.front(), diagnosis.warnings);
   }
   diagnosis.warnings.insert(diagnosis.warnings.end(), inventory->warnings.begin(), inventory->warnings.end());
   complete_dates(stories, request.from_local);

@@ -105,6 +105,15 @@ std::string manner_of(const Note& note) {
   return note.text("code").empty() ? "died" : fmt::format("exited with code {}", note.text("code"));
 }
 
+std::vector<std::string> lost_hosts(const Note& note, const JobLayout& layout) {
+  auto hosts = note.text("host").empty() ? layout.hosts_of(note) : std::vector{layout.process_of(note).host};
+  // The controller's log also tells of other jobs' nodes.
+  const auto is_ours = [&](const std::string& host) { return layout.hosts().contains(host); };
+  if (note.stream->is_schedulers && std::ranges::any_of(hosts, is_ours))
+    std::erase_if(hosts, std::not_fn(is_ours));
+  return hosts;
+}
+
 void add_processes(const Note& note, const JobLayout& layout, std::vector<Process>& processes) {
   const auto hosts = layout.hosts_of(note);
   if (hosts.size() <= 1) return processes.push_back(layout.process_of(note));
@@ -144,9 +153,9 @@ std::optional<JobVerdict> judge_deaths(const JobCase& job) {
 std::optional<JobVerdict> judge_lost_nodes(const JobCase& job) {
   Notes named;
   std::ranges::copy_if(job.notes, std::back_inserter(named), [&](const Note* note) {
-    return note->is("job.node_failure") && !job.layout.hosts_of(*note).empty();
+    return note->is_any({"job.node_failure", "job.node_refused", "job.node_unresponsive"}) &&
+           !lost_hosts(*note, job.layout).empty();
   });
-  // The controller's log also tells of other jobs' nodes.
   const auto is_of_job = [](const Note* note) {
     return !note->stream->is_schedulers || !note->text("job").empty();
   };
@@ -155,7 +164,7 @@ std::optional<JobVerdict> judge_lost_nodes(const JobCase& job) {
   JobVerdict verdict = verdict_from(JobVerdict::Basis::kSuspect, *named.front());
   std::set<std::string> hosts;
   for (const Note* note : named) {
-    for (const auto& host : job.layout.hosts_of(*note)) hosts.insert(host);
+    for (const auto& host : lost_hosts(*note, job.layout)) hosts.insert(host);
   }
   std::vector<Process> processes;
   processes.reserve(hosts.size());

@@ -100,6 +100,21 @@ void blame_speakers(const Note& lead, const Notes& errors, const JobCase& job, J
     verdict.host.clear();
 }
 
+// Each healthy rank names the odd one, and that one names a healthy rank.
+void blame_by_vote(const Notes& errors, const JobCase& job, JobVerdict& verdict) {
+  std::map<std::uint32_t, std::size_t> votes;
+  for (const Note* note : errors) {
+    if (note->is("job.collective.mismatch") && note->id("rank")) ++votes[*note->id("rank")];
+  }
+  if (votes.empty()) return;
+  const auto most = std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; })->second;
+  std::vector<Process> named;
+  for (const auto& [rank, count] : votes) {
+    if (count == most) named.push_back({job.layout.host_of_rank(rank), rank});
+  }
+  verdict.blame(std::move(named));
+}
+
 void put_into_words(const Note& lead, JobVerdict& verdict) {
   constexpr std::size_t kMaxQuoteBytes = 160;
   if (blames_no_rank(lead)) return;
@@ -107,7 +122,7 @@ void put_into_words(const Note& lead, JobVerdict& verdict) {
   if (lead.is("job.exception")) {
     verdict.finding = fmt::format("{} raised {}", who, message_of(lead).substr(0, kMaxQuoteBytes));
   } else if (who != "a process") {
-    verdict.finding = fmt::format("{}: {}", who, lead.glyph().summary);
+    verdict.finding = fmt::format("{} ({})", lead.glyph().summary, who);
   }
   if (!verdict.hardware)
     verdict.undetermined.emplace_back(
@@ -121,6 +136,7 @@ std::optional<JobVerdict> judge(const Notes& all, const JobCase& job) {
   const Note& lead = *clearest_of_process(*errors.front(), errors, job.layout);
   JobVerdict verdict = verdict_from(JobVerdict::Basis::kOwnError, lead);
   if (!blames_no_rank(lead)) blame_speakers(lead, errors, job, verdict);
+  if (lead.is("job.collective.mismatch")) blame_by_vote(errors, job, verdict);
   verdict.confidence = verdict.category == Category::kUnknown ? Confidence::kLow
                        : verdict.hardware                     ? Confidence::kHigh
                                                               : Confidence::kMedium;
@@ -153,6 +169,25 @@ OwnErrors judge_own_errors(const JobCase& job) {
     (!is_solid && timeout != nullptr && precedes(*timeout, *note) ? late : firm).push_back(note);
   }
   return {judge(firm, job), judge(late, job)};
+}
+
+std::optional<JobVerdict> judge_outlived_errors(const JobCase& job, const JobVerdict& suspect) {
+  // Python exits with 1 after it has printed an exception, and a launcher may not say whose.
+  const Note& sign = *suspect.evidence.front();
+  if (sign.is("job.exit") && sign.text("code") != "1") return std::nullopt;
+  Notes errors;
+  for (const Note* note : job.failure.outlived) {
+    const auto rank = job.layout.process_of(*note).rank;
+    const bool is_suspects =
+        rank && suspect.rank ? rank == suspect.rank : sign.is("job.exit") && sign.stream == note->stream;
+    const bool is_long_before = note->latest && job.failure.onset > *note->latest + kLongBefore;
+    if (is_suspects && !is_long_before && !blames_no_rank(*note) &&
+        (sign.is("job.exit") || !note->text("place").empty()))
+      errors.push_back(note);
+  }
+  auto verdict = judge(errors, job);
+  if (verdict) verdict->confidence = std::min(verdict->confidence, Confidence::kMedium);
+  return verdict;
 }
 
 }  // namespace backstay

@@ -22,11 +22,15 @@ struct Piece {
   std::string job;
   bool is_fatal = false;  // something in it shows that processes died or gave up
   bool resumed = false;
+  bool surely_resumed = false;  // by the stamps, and not only by the order of the lines
   std::optional<Time> onset;
   std::optional<Time> last;
+  std::optional<Time> not_before;  // all that is known where no stamp follows
 
   std::span<const Note> notes() const { return std::span(stream->notes).subspan(first, end - first); }
 };
+
+bool is_of_a_dump(const Note& note) { return note.glyph().name.starts_with("job.flight."); }
 
 bool shows_an_end(const Note& note) {
   if (note.is_any({"job.peer.lost", "job.comm.error", "job.wait.timeout"}))
@@ -36,50 +40,56 @@ bool shows_an_end(const Note& note) {
 
 void extend(Piece& piece, const Note& note) {
   piece.end = &note - piece.stream->notes.data() + 1;
-  if (!note.is_trouble()) return;
+  if (!note.is_trouble() && !note.is("job.node_unresponsive")) return;
   piece.is_fatal |= shows_an_end(note);
   if (piece.job.empty()) piece.job = note.text("job");
-  if (const auto time = note.time()) {
+  piece.not_before = std::max(piece.not_before, note.earliest);
+  if (const auto time = note.latest) {
     piece.onset = std::min(piece.onset.value_or(Time::max()), *time - note.waited());
     piece.last = std::max(piece.last, std::optional(*time + (note.remark->last - note.remark->first)));
   }
 }
 
 // Ranks print one more step after another has failed, and buffered output comes late.
-bool shows_training_went_on(const Note& progress, const Piece& piece) {
-  if (progress.is("job.finished")) return !piece.is_fatal;
-  if (!progress.is("job.progress")) return false;
+void note_progress(const Note& progress, Piece& piece) {
   const Note& first = piece.stream->notes[piece.first];
   if (progress.remark->stamped && first.earliest && progress.latest) {
     const Time last_step = progress.source->aligned(progress.remark->last);
-    if (last_step < *first.earliest) return false;
-    if (last_step > *first.earliest + 5min) return true;
+    if (last_step < *first.earliest) return;
+    piece.surely_resumed = last_step > *first.earliest + 5min;
   }
-  return piece.is_fatal || progress.remark->count > 1;
+  const auto is_of_loss = [](const Note& note) {
+    return !note.is_trouble() || note.glyph().name.starts_with("job.loss.");
+  };
+  piece.resumed = piece.surely_resumed || piece.is_fatal || progress.remark->count > 1 ||
+                  std::ranges::all_of(piece.notes(), is_of_loss);
 }
 
 bool starts_another_failure(const Note& note, const Piece& piece) {
   if (piece.stream->job.empty() && !piece.job.empty() && !note.text("job").empty())
     return note.text("job") != piece.job;
-  if (!note.is_trouble() || !piece.is_fatal || !piece.last || !note.time()) return false;
+  if (!note.is_trouble() || !piece.is_fatal || !piece.last || !note.latest) return false;
   // A job that hangs in its teardown is stopped by the scheduler hours later.
   if (note.is_stop() || note.is("job.unkillable")) return false;
-  return *note.time() - note.waited() > *piece.last + kSameFailure ||
-         *note.time() < *piece.onset - 2 * kSameFailure;
+  return *note.latest - note.waited() > *piece.last + kSameFailure ||
+         *note.latest < *piece.onset - 2 * kSameFailure;
 }
 
 std::vector<Piece> pieces_of(const JobStream& stream) {
   std::vector<Piece> pieces;
   bool is_open = false;
+  const Note* after_trouble = std::to_address(
+      std::find_if(stream.notes.rbegin(), stream.notes.rend(), std::mem_fn(&Note::is_trouble)).base());
   for (const Note& note : stream.notes) {
-    if (is_open && shows_training_went_on(note, pieces.back())) {
+    if (is_open && note.is("job.progress")) note_progress(note, pieces.back());
+    // Some launchers say of each process that it finished.
+    if (is_open && note.is("job.finished") && &note >= after_trouble && !pieces.back().is_fatal)
       pieces.back().resumed = true;
-      is_open = false;
-    }
-    if (is_open && starts_another_failure(note, pieces.back())) is_open = false;
+    if (is_open && (pieces.back().resumed || starts_another_failure(note, pieces.back()))) is_open = false;
     // These come before the line that says why, or with no such line from a rank that lags.
-    const bool opens = note.is_trouble() || note.is_any({"job.teardown", "job.collective.counters"}) ||
-                       note.glyph().name.starts_with("job.flight.");
+    const bool opens = note.is_trouble() ||
+                       note.is_any({"job.teardown", "job.collective.counters", "job.node_unresponsive"}) ||
+                       is_of_a_dump(note);
     if (!is_open && opens) {
       pieces.push_back({.stream = &stream,
                         .first = static_cast<std::size_t>(&note - stream.notes.data()),
@@ -97,7 +107,7 @@ bool has_trouble(const Piece& piece) { return std::ranges::any_of(piece.notes(),
 struct Gathering {
   std::vector<const Piece*> pieces;
   std::string job;
-  bool has_output = false;
+
   std::optional<Time> onset;
   std::optional<Time> last;
   std::map<std::uint32_t, std::string_view> pid_of_rank;
@@ -110,7 +120,7 @@ struct Gathering {
 void Gathering::add(const Piece& piece) {
   pieces.push_back(&piece);
   if (job.empty()) job = piece.job;
-  has_output |= !piece.stream->is_schedulers;
+
   if (piece.onset) onset = std::min(onset.value_or(Time::max()), *piece.onset);
   last = std::max(last, piece.last);
   for (const Note& note : piece.notes()) {
@@ -130,8 +140,9 @@ bool Gathering::takes(const Piece& piece) const {
         note.id("summary") && note.id("rank") ? pid_of_rank.find(*note.id("rank")) : pid_of_rank.end();
     if (known != pid_of_rank.end() && known->second != note.text("target_pid")) return false;
   }
-  const bool is_near = !onset || !piece.onset ||
-                       (*piece.onset <= *last + kSameFailure && *piece.last >= *onset - kSameFailure);
+  const bool is_near =
+      !onset || (!piece.onset && !(piece.not_before > *last + 24h)) ||
+      (piece.onset && *piece.onset <= *last + kSameFailure && *piece.last >= *onset - kSameFailure);
   if (!piece.stream->is_schedulers)
     return is_near || (!job.empty() && job == piece.job && !piece.resumed && !pieces.back()->resumed &&
                        piece.stream != pieces.back()->stream);
@@ -158,7 +169,8 @@ std::vector<Gathering> gather(std::vector<const Piece*> pieces) {
     for (std::size_t i = all.size() - std::min(all.size(), kLookBack); i < all.size(); ++i) tried.insert(i);
     for (auto [same, end] = by_job.equal_range(piece->job); same != end; ++same) tried.insert(same->second);
     const auto found = std::ranges::find_if(tried, [&](auto i) { return all[i].takes(*piece); });
-    if (found == tried.end() && !has_trouble(*piece)) continue;
+    // Gloo's dumps show a hang only when they are compared.
+    if (found == tried.end() && !has_trouble(*piece) && !is_of_a_dump(piece->notes().front())) continue;
     if (found == tried.end() && !piece->job.empty()) by_job.emplace(piece->job, all.size());
     (found == tried.end() ? all.emplace_back() : all[*found]).add(*piece);
   }
@@ -175,10 +187,28 @@ void add_before(std::span<const Note> notes, JobFailure& failure) {
   }
 }
 
+// Other ranks' lines may only have hidden the end of the rank that printed these.
+void add_outlived(const std::vector<Piece>& pieces, std::vector<JobFailure>& failures) {
+  std::map<const JobStream*, const Piece*> last_outlived;
+  for (const Piece& piece : pieces) {
+    const bool is_outlived = piece.resumed && !piece.surely_resumed && !piece.is_fatal;
+    if (is_outlived && has_trouble(piece)) last_outlived[piece.stream] = &piece;
+  }
+  for (JobFailure& failure : failures) {
+    for (const Note* note : failure.before) {
+      const auto found = note->is_cause() ? last_outlived.find(note->stream) : last_outlived.end();
+      if (found != last_outlived.end() && note >= found->second->notes().data())
+        failure.outlived.push_back(note);
+    }
+  }
+}
+
 JobFailure make_failure(const Gathering& gathering) {
-  JobFailure failure{
-      .job = gathering.job, .resumed = gathering.has_output, .onset = gathering.onset, .end = gathering.last};
+  JobFailure failure{.job = gathering.job, .onset = gathering.onset, .end = gathering.last};
+  for (const Piece* piece : gathering.onset ? std::span<const Piece* const>() : gathering.pieces)
+    failure.onset = failure.end = std::max(failure.onset, piece->not_before);
   std::map<const JobStream*, std::size_t> read_up_to;
+
   auto pieces = gathering.pieces;
   std::ranges::sort(pieces);
   for (const Piece* piece : pieces) {
@@ -186,7 +216,7 @@ JobFailure make_failure(const Gathering& gathering) {
     add_before(std::span(piece->stream->notes).subspan(from, piece->first - from), failure);
     from = piece->end;
     for (const Note& note : piece->notes()) failure.notes.push_back(&note);
-    if (!piece->stream->is_schedulers && has_trouble(*piece)) failure.resumed &= piece->resumed;
+    failure.resumed |= piece->resumed && piece->is_fatal;
   }
   return failure;
 }
@@ -212,10 +242,6 @@ void add_quiet_streams(const std::deque<JobStream>& streams, const std::set<cons
 
 }  // namespace
 
-bool JobFailure::has(std::string_view glyph) const {
-  return std::ranges::any_of(notes, [&](const Note* note) { return note->is(glyph); });
-}
-
 std::optional<Time> JobFailure::last_step() const {
   if (last_progress == nullptr) return std::nullopt;
   return last_progress->source->aligned(last_progress->remark->last);
@@ -237,6 +263,7 @@ std::vector<JobFailure> find_job_failures(const std::deque<JobStream>& streams) 
   std::ranges::stable_sort(failures, {},
                            [](const JobFailure& failure) { return failure.onset.value_or(Time::max()); });
   add_quiet_streams(streams, troubled, failures);
+  add_outlived(pieces, failures);
   return failures;
 }
 

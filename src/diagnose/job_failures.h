@@ -15,13 +15,13 @@ struct JobFailure {
   Notes notes;   // from the first trouble on, stream by stream
   Notes before;  // all earlier ones, and those of the job's streams that have no trouble
 
+  Notes outlived;  // of those, the last errors after which steps were still printed
   bool resumed = false;
 
   const Note* last_progress = nullptr;  // the latest that has a date
   std::optional<Time> onset;            // when the first process began to wait, or else to fail
   std::optional<Time> end;
 
-  bool has(std::string_view glyph) const;
   // When `last_progress` last repeated.
   std::optional<Time> last_step() const;
 };

@@ -51,8 +51,20 @@ bool is_of_gpu(Category category) { return category <= kPcie; }
 // Whether a fault of a host can make a process print this error.
 bool can_bring_on(Category fault, Category error) {
   if (error == kUnknown || fault == error) return true;
+  // A GPU that failed attestation is never made ready, which CUDA reports as it does a fabric that is not.
+  if (fault == kAttestation) return error == kNvlink;
   if (is_of_gpu(fault) && (error == kGpuOom || error == kNumerics)) return true;
   return fault != kUnknown && fault != kApplication && are_related(fault, error);
+}
+
+// Once is enough for these to stop a job, though not to condemn a host.
+bool can_stall_a_job(const Glyph& glyph) {
+  constexpr std::string_view kNames[] = {"fs.server_lost",        "gpu.ecc",       "gpu.hot",
+                                         "gpu.mem.remap_pending", "gpu.recovery",  "gpu.reset",
+                                         "host.hung_task",        "ib.link_down",  "net.cable",
+                                         "net.link_down",         "net.link_flap", "net.tx_timeout",
+                                         "pcie.unresponsive",     "power.brake"};
+  return std::ranges::find(kNames, glyph.name) != std::end(kNames);
 }
 
 class Linker {
@@ -165,6 +177,10 @@ class Linker {
   // With no common clock, a fault counts if it is the last thing that its log tells of.
   bool fits_without_times(const Episode& episode, Tie tie) const {
     if (tie == Tie::kProcess) return true;
+    // A program's own error needs no further reason.
+    const bool is_programs = verdict_.glyph->name == "job.exception" ||
+                             verdict_.glyph->name == "job.gpu.oom" || verdict_.category == kNumerics;
+    if (is_programs) return false;
     const Source& source = *episode.lead->source;
     const bool is_recent =
         source.aligned(source.last) - episode.end() < 1h || source.channel == Channel::kBmc;
@@ -176,7 +192,11 @@ class Linker {
   bool explains(const Episode& episode, Tie tie) const {
     const Glyph& glyph = *episode.glyph;
     const bool is_same_fault = glyph.category == verdict_.category;
-    if (!episode.lead->is_fault() && !(is_same_fault && tie >= Tie::kSuspect)) return false;
+    // A warning is a cause only where the job's own logs already point that way.
+    const bool is_pointed_at = tie >= Tie::kSuspect || (tie == Tie::kMember && verdict_.host.empty());
+    if (!episode.lead->is_fault() &&
+        !(is_pointed_at && can_stall_a_job(glyph) && (is_same_fault || verdict_.category == kUnknown)))
+      return false;
     if (verdict_.basis == Basis::kProgram || verdict_.basis == Basis::kStopped) return false;
     const bool is_elsewhere = tie < Tie::kSuspect && !verdict_.host.empty();
     if (verdict_.basis != Basis::kOwnError) {
@@ -218,11 +238,28 @@ auto order_of(const Linker::Candidate& candidate) {
   const Episode& episode = *candidate.fault.episode;
   const Category category = episode.glyph->category;
   return std::tuple(candidate.tie < Tie::kSuspect, category == kApplication, category == kUnknown,
-                    candidate.tie < Tie::kMember, candidate.fault.zone.has_value(), !episode.is_timed(),
-                    episode.start());
+                    !episode.lead->is_fault(), candidate.tie < Tie::kMember, candidate.fault.zone.has_value(),
+                    !episode.is_timed(), episode.start());
 }
 
 }  // namespace
+
+std::vector<Group> lone_warnings(const std::vector<Group>& groups, const std::vector<Story>& stories) {
+  std::set<const Event*> used;
+  for (const Group& group : groups) {
+    for (const Episode& episode : group.episodes) used.insert(episode.events.begin(), episode.events.end());
+  }
+  std::vector<Group> warnings;
+  for (std::size_t host = 0; host < stories.size(); ++host) {
+    for (const Event& event : stories[host].events) {
+      if (!can_stall_a_job(event.glyph()) || event.burst->count == 0 || used.contains(&event)) continue;
+      Episode episode{.host = host};
+      episode.absorb({&event});
+      warnings.emplace_back().add(std::move(episode));
+    }
+  }
+  return warnings;
+}
 
 HostFaults find_host_faults(const JobCase& job, const JobVerdict& verdict, const std::vector<Group>& groups,
                             const std::vector<Story>& stories) {

@@ -23,6 +23,9 @@ struct HostFaults {
   std::vector<HostFault> echoes;  // the failure as hosts saw it, or what it led to
 };
 
+// A group for each warning that is in no incident, and that could stop a job all the same.
+std::vector<Group> lone_warnings(const std::vector<Group>& groups, const std::vector<Story>& stories);
+
 HostFaults find_host_faults(const JobCase& job, const JobVerdict& verdict, const std::vector<Group>& groups,
                             const std::vector<Story>& stories);
 

@@ -109,15 +109,14 @@ FailedJob failed_job(const JobCase& job, const JobVerdict& verdict, const Incide
   }
   const bool timed_out =
       std::ranges::any_of(job.complaints, [](const Note* note) { return note->waited() > Duration(0); });
-  if (victims.empty() ||
-      (incident.category == Category::kUnknown && incident.host.empty() && !incident.rank)) {
+  if (victims.empty()) {
     failed.effect = sentence(name_of(job.failure) + (job.failure.resumed ? " was interrupted" : " stopped"));
   } else {
-    failed.effect = sentence(
-        fmt::format("{} only {}", describe(victims), timed_out ? "timed out waiting" : "reported the loss"));
-    failed.effect += misleading_summary(job, incident);
+    failed.effect = sentence(fmt::format(
+        "{} {}", describe(victims), timed_out ? "timed out waiting for others" : "lost contact with others"));
+    if (incident.rank || !incident.host.empty()) failed.effect += misleading_summary(job, incident);
   }
-  if (job.failure.resumed) failed.effect += " It was restarted, and trained on.";
+
   return failed;
 }
 
@@ -135,7 +134,9 @@ Incident make_job_incident(const JobCase& job, const JobVerdict& verdict) {
       .end = job.failure.end,
       .glyph = verdict.glyph->name,
       .what = sentence(fmt::format("{} {}", name_of(job.failure),
-                                   verdict.basis == Basis::kStopped ? "was stopped" : "failed")),
+                                   verdict.basis == Basis::kStopped ? "was stopped"
+                                   : job.failure.resumed            ? "failed, was restarted, and trained on"
+                                                                    : "failed")),
       .cause = sentence(verdict.finding),
       .action = verdict.action,
       .undetermined = verdict.undetermined,
@@ -161,15 +162,27 @@ Incident make_job_incident(const JobCase& job, const JobVerdict& verdict) {
 void add_job(const JobCase& job, const JobVerdict& verdict, const HostFault& fault, Incident& incident) {
   const bool is_of_one_host =
       incident.affected.size() + incident.silent.size() <= 1 || !incident.host.empty();
-  if (is_of_one_host && fault.host.empty()) {
-    if (!incident.host.empty()) incident.what = sentence(fault.episode->glyph->summary);
-    incident.host = verdict.host;
+  if (is_of_one_host && (fault.host.empty() || fault.host != incident.host)) {
+    incident.host = fault.host.empty() ? verdict.host : fault.host;
+    const std::string& summary = fault.episode->glyph->summary;
+    incident.what =
+        sentence(incident.host.empty() ? summary : fmt::format("on {}, {}", incident.host, summary));
     incident.affected.clear();
     incident.signatures.clear();
   }
   if (is_of_one_host && incident.jobs.empty()) {
     const bool is_there = verdict.host.empty() ? verdict.rank.has_value() : verdict.host == incident.host;
     incident.rank = fault.rank ? fault.rank : is_there ? verdict.rank : std::nullopt;
+  }
+  // Two layers that fail together are more than either says alone.
+  const bool is_confirmed =
+      fault.is_sure && (verdict.category == incident.category
+                            ? verdict.hardware.value_or(incident.category == Category::kFabric)
+                            : incident.category == Category::kGpuOffBus);
+  if (!incident.hardware && is_confirmed) {
+    incident.hardware = true;
+    std::erase_if(incident.undetermined,
+                  [](const std::string& question) { return question.starts_with("Whether hardware"); });
   }
   if (fault.is_sure && incident.category != Category::kUnknown && incident.hardware)
     incident.confidence = Confidence::kHigh;
@@ -185,8 +198,9 @@ void add_job(const JobCase& job, const JobVerdict& verdict, const HostFault& fau
   }
   incident.jobs.push_back(failed_job(job, verdict, incident));
   if (incident.jobs.size() == 1) {
-    incident.what += fmt::format(" That ended {}{}.", name_of(job.failure),
-                                 incident.rank ? fmt::format(", through rank {}", *incident.rank) : "");
+    incident.what +=
+        fmt::format(" That {} {}{}.", job.failure.resumed ? "interrupted" : "ended", name_of(job.failure),
+                    incident.rank ? fmt::format(", through rank {}", *incident.rank) : "");
   }
   cite_job(job, verdict, incident);
   if (is_of_one_host) add_signatures(job, incident);

@@ -152,8 +152,9 @@ Process JobLayout::as_printed(const Note& note) const {
     process.local_rank = note.id("local_rank");
     process.pid = note.id("target_pid");
   } else {
-    // A timeout's own number counts within its group.
-    process.rank = job.rank ? job.rank : note.is_complaint() ? std::nullopt : note.id("rank");
+    // A timeout's number counts within its group, and a mismatch names the other side.
+    const bool names_another = note.is_complaint() || note.is("job.collective.mismatch");
+    process.rank = job.rank || names_another ? job.rank : note.id("rank");
     process.local_rank = job.local_rank ? job.local_rank : note.id("local_rank");
     process.pid = job.pid;
     if (!process.rank) process.rank = note.stream->rank;

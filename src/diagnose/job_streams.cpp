@@ -21,7 +21,8 @@ constexpr double kLowestLossScale = 1;
 bool is_schedulers(const Source& source, const Remark& remark) {
   if (!remark.values.text("table").empty()) return true;
   return source.channel != Channel::kJob &&
-         (remark.is("job.nodes") || remark.is("job.node_failure") || remark.is("job.node_drained"));
+         (remark.glyph->name.starts_with("job.node") || remark.is("job.gpu.missing")) &&
+         !remark.is("job.node_failure_unnamed");
 }
 
 Note make_note(const Source& source, const Remark& remark) {
@@ -32,6 +33,12 @@ Note make_note(const Source& source, const Remark& remark) {
 }
 
 void bound_times(std::vector<Note>& notes) {
+  std::optional<Time> previous;
+  for (Note& note : notes) {
+    // The lines before a job's first own one went to another reader, with their stamps.
+    if (!note.earliest) note.earliest = previous;
+    if (note.remark->has_date()) previous = note.source->aligned(note.remark->last);
+  }
   std::optional<Time> next;
   for (auto note = notes.rbegin(); note != notes.rend(); ++note) {
     if (note->latest) {
@@ -116,8 +123,8 @@ bool Note::is_trouble() const {
 
 bool Note::is_complaint() const {
   return glyph().role == Role::kSymptom && is_trouble() && !is_stop() &&
-         !is_any(
-             {"job.exit", "job.failed", "job.node_failure", "job.node_failure_unnamed", "job.unkillable"});
+         !is_any({"job.exit", "job.failed", "job.node_failure", "job.node_failure_unnamed",
+                  "job.node_refused", "job.unkillable"});
 }
 
 bool precedes(const Note& a, const Note& b) {

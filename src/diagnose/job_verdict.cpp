@@ -59,6 +59,23 @@ std::optional<JobVerdict> judge_stall(const std::optional<Stall>& stall, const J
   return verdict;
 }
 
+// A framework's own detector names the slow ranks, and they are the likeliest to have held up the rest.
+std::optional<JobVerdict> judge_straggler(const JobCase& job) {
+  const auto& before = job.failure.before;
+  const auto last = std::find_if(before.rbegin(), before.rend(),
+                                 [](const Note* note) { return note->is("job.straggler"); });
+  const auto ranks =
+      last == before.rend() ? std::vector<std::uint32_t>() : numbers_in((*last)->text("ranks"));
+  if (ranks.size() != 1 || job.complaints.empty() || job.is_victim({.rank = ranks.front()}))
+    return std::nullopt;
+  JobVerdict verdict = verdict_from(Basis::kSuspect, **last);
+  verdict.blame({{job.layout.host_of_rank(ranks.front()), ranks.front()}});
+  verdict.finding = fmt::format("{} had been reported as slow, and is not among those that waited",
+                                describe(verdict.suspects));
+  verdict.undetermined = {"Why it was slow. nvidia-smi -q on its host shows a GPU that is throttled."};
+  return verdict;
+}
+
 // How long before it was stopped a job made its last step, if that is far longer than its steps take.
 std::optional<Duration> idle_before(const Note& stop, const JobFailure& failure) {
   const auto last_step = failure.last_step();
@@ -183,7 +200,10 @@ std::optional<JobVerdict> find_suspect(const JobCase& job, const std::optional<S
   if (stalled && stalled->confidence > Confidence::kLow) return stalled;
   if (dead) return dead;
   if (peer && stalled) take_identity(*stalled, *peer);
-  return peer ? peer : stalled ? stalled : judge_unkillable(job);
+  for (const auto& verdict : {peer, stalled, judge_unkillable(job)}) {
+    if (verdict) return verdict;
+  }
+  return judge_straggler(job);
 }
 
 JobVerdict choose(const JobCase& job) {
@@ -200,7 +220,11 @@ JobVerdict choose(const JobCase& job) {
     if (suspect) take_identity(*suspect, *firm);
     return *firm;
   }
-  if (suspect) return late && overlap(*late, *suspect) ? *late : *suspect;
+  if (suspect) {
+    auto own = late && overlap(*late, *suspect) ? late : judge_outlived_errors(job, *suspect);
+    if (own) take_identity(*suspect, *own);
+    return own ? *own : *suspect;
+  }
   if (late &&
       std::ranges::none_of(late->suspects, [&](const Process& process) { return job.is_victim(process); }))
     return *late;

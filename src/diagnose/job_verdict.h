@@ -73,6 +73,8 @@ struct OwnErrors {
   std::optional<JobVerdict> late;  // came after others had given up, and so may only be a consequence
 };
 OwnErrors judge_own_errors(const JobCase& job);
+// An error that the job seemed to outlive, if it came from the process that then died or fell silent.
+std::optional<JobVerdict> judge_outlived_errors(const JobCase& job, const JobVerdict& suspect);
 std::optional<JobVerdict> judge_deaths(const JobCase& job);
 std::optional<JobVerdict> judge_lost_nodes(const JobCase& job);
 std::optional<JobVerdict> judge_unkillable(const JobCase& job);

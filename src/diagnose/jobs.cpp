@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "diagnose/incident.h"
 #include "diagnose/job_incident.h"
 #include "diagnose/job_suspects.h"
 
@@ -38,6 +39,53 @@ void blame_stopped_host(const JobCase& job, const std::vector<Story>& stories, J
       "Why it went down: power, a processor or memory fault, or a panic that never reached the disk."};
 }
 
+class Explainer {
+ public:
+  Explainer(const std::vector<Story>& stories, const std::vector<Group>& groups, const Catalog& catalog,
+            std::vector<Incident>& incidents)
+      : stories_(stories), catalog_(catalog), groups_(groups), incidents_(incidents) {
+    for (std::size_t i = 0; i < groups.size(); ++i) incident_of_group_[i] = i;
+    std::ranges::move(lone_warnings(groups, stories), std::back_inserter(groups_));
+  }
+
+  void explain(const JobCase& job) {
+    JobVerdict verdict = judge_job(job, catalog_);
+    const bool has_trouble = std::ranges::any_of(job.failure.notes, &Note::is_trouble);
+    if (!has_trouble && verdict.basis == JobVerdict::Basis::kSymptoms) return;
+    const HostFaults faults = find_host_faults(job, verdict, groups_, stories_);
+    const std::size_t incident = faults.cause ? incident_of(faults.cause->group) : incidents_.size();
+    if (faults.cause) {
+      add_job(job, verdict, *faults.cause, incidents_[incident]);
+    } else {
+      blame_stopped_host(job, stories_, verdict);
+      incidents_.push_back(make_job_incident(job, verdict));
+    }
+    for (const HostFault& echo : faults.echoes) absorbed_by_.try_emplace(incident_of(echo.group), incident);
+  }
+
+  void finish() {
+    std::erase_if(absorbed_by_, [&](const auto& entry) { return !incidents_[entry.first].jobs.empty(); });
+    for (const auto& [echo, cause] : absorbed_by_) absorb(incidents_[echo], incidents_[cause]);
+    for (auto entry = absorbed_by_.rbegin(); entry != absorbed_by_.rend(); ++entry)
+      incidents_.erase(incidents_.begin() + static_cast<std::ptrdiff_t>(entry->first));
+  }
+
+ private:
+  // A lone warning has none until a job makes it one.
+  std::size_t incident_of(std::size_t group) {
+    const auto [entry, is_new] = incident_of_group_.try_emplace(group, incidents_.size());
+    if (is_new) incidents_.push_back(make_incident(groups_[group], {}, stories_, nullptr));
+    return entry->second;
+  }
+
+  const std::vector<Story>& stories_;
+  const Catalog& catalog_;
+  std::vector<Group> groups_;
+  std::vector<Incident>& incidents_;
+  std::map<std::size_t, std::size_t> incident_of_group_;
+  std::map<std::size_t, std::size_t> absorbed_by_;
+};
+
 // A job's output that is named after the job is no host, and the hosts that it names are.
 std::size_t count_hosts(const std::vector<Story>& stories, const std::deque<JobStream>& streams,
                         std::set<std::string> hosts) {
@@ -69,28 +117,15 @@ void add_job_failures(const std::vector<Story>& stories, const Inventory& invent
                                              with_commas(kMaxFailures)));
   }
   const HostNames names = host_names(stories, inventory);
-  auto& incidents = diagnosis.incidents;
-  std::map<std::size_t, std::size_t> absorbed_by;
+  Explainer explainer(stories, groups, catalog, diagnosis.incidents);
   std::set<std::string> hosts;
   for (const JobFailure& failure : std::span(failures).last(std::min(failures.size(), kMaxFailures))) {
     const JobCase job(failure, names);
     hosts.insert(job.layout.hosts().begin(), job.layout.hosts().end());
-    JobVerdict verdict = judge_job(job, catalog);
-    const HostFaults faults = find_host_faults(job, verdict, groups, stories);
-    if (faults.cause) {
-      add_job(job, verdict, *faults.cause, incidents[faults.cause->group]);
-    } else {
-      blame_stopped_host(job, stories, verdict);
-      incidents.push_back(make_job_incident(job, verdict));
-    }
-    for (const HostFault& echo : faults.echoes)
-      absorbed_by.try_emplace(echo.group, faults.cause ? faults.cause->group : incidents.size() - 1);
+    explainer.explain(job);
   }
-  std::erase_if(absorbed_by, [&](const auto& entry) { return !incidents[entry.first].jobs.empty(); });
-  for (const auto& [echo, cause] : absorbed_by) absorb(incidents[echo], incidents[cause]);
-  for (auto entry = absorbed_by.rbegin(); entry != absorbed_by.rend(); ++entry)
-    incidents.erase(incidents.begin() + static_cast<std::ptrdiff_t>(entry->first));
-  join_by_shared_host(incidents, streams, names);
+  explainer.finish();
+  join_by_shared_host(diagnosis.incidents, streams, names);
   diagnosis.hosts = count_hosts(stories, streams, std::move(hosts));
 }
 

@@ -44,7 +44,8 @@ std::string what_happened_on_one_host(const Group& group, const Incident& incide
   for (const Episode& episode : group.episodes) {
     for (const Event* event : episode.events) count += &event->glyph() == episode.glyph ? event->count : 0;
   }
-  if (!group.lead().lead->is_fault()) return what + fmt::format(" It was logged {}.", counted(count, "time"));
+  if (!group.lead().lead->is_fault() && count > 1)
+    return what + fmt::format(" It was logged {}.", counted(count, "time"));
   if (group.episodes.size() == 1) return what;
   return what + fmt::format(" It happened {}{}.", counted(group.episodes.size(), "time"), how_fast(incident));
 }

@@ -76,7 +76,9 @@ bool is_plainly_a_jobs_name(std::string_view name) {
   const auto parts = parts_of(name);
   const bool has_job_word = std::ranges::any_of(
       parts, [&](const auto& part) { return std::ranges::find(kWords, part) != std::end(kWords); });
-  const bool has_job_id = !parts.empty() && parts.back().size() >= 6 && is_digit(parts.back().front());
+  // As against the "nid001000" of a Cray.
+  const auto last = name.substr(name.find_last_of("-_.") + 1);
+  const bool has_job_id = last.size() >= 6 && small_number(last) && !last.starts_with('0');
   // Sites number their hosts by this word too: "train-001".
   const bool is_a_run = parts.size() > 1 && parts.front() == "train" && is_letter(parts[1].front());
   return has_job_word || has_job_id || is_a_run;

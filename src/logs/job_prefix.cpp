@@ -10,6 +10,7 @@ namespace {
 
 constexpr auto kNone = std::string_view::npos;
 constexpr std::size_t kMaxPrefixes = 12;
+constexpr std::uint32_t kMaxLocalRank = 256;
 
 bool is_name_char(char c) { return is_alnum(c) || c == '-' || c == '_' || c == '.'; }
 
@@ -30,7 +31,11 @@ void set_stamp(JobLine& line, Stamp stamp) {
 // " 3: " from srun --label.
 bool scan_task(Scanner& s, JobLine& line) {
   s.skip_spaces();
-  if (line.job.task || line.is_marked || !scan_id(s, line.job.task) || !s.skip(':')) return false;
+  // Only a container's runtime stands outside srun.
+  const bool is_outermost =
+      line.job == JobContext() &&
+      (line.stamp.clock == Clock::kExact || (line.stamp.clock == Clock::kNone && !line.is_marked));
+  if (!is_outermost || !scan_id(s, line.job.task) || !s.skip(':')) return false;
   return s.skip(' ') || s.rest.empty();
 }
 
@@ -52,7 +57,10 @@ bool scan_role(Scanner& s, JobLine& line) {
     Scanner digits{role.substr(role.find_last_not_of("0123456789") + 1)};
     if (!scan_id(digits, line.job.local_rank)) return false;
   }
-  return line.is_marked = s.skip("]:");
+  // Programs also name a place in their source so: "[sweep.c:14]:".
+  const bool is_source = contains(role, ".") && role.size() - role.rfind('.') <= 4 &&
+                         (contains(role, ".c") || role.ends_with(".py") || role.ends_with(".h"));
+  return line.is_marked = s.skip("]:") && line.job.local_rank < kMaxLocalRank && !is_source;
 }
 
 // "[1,12]<stderr>:" from mpirun --tag-output; Open MPI 5 has a name in place of the first number.
@@ -165,6 +173,13 @@ std::optional<std::uint32_t> rank_in_own_words(std::string_view message) {
   return scan_id(s, rank) && !is_letter(s.peek()) ? rank : std::nullopt;
 }
 
+// "*** JOB 7 ON n1 CANCELLED AT 2026-03-03T10:00:00 DUE TO TIME LIMIT ***"
+void read_slurm_stamp(JobLine& line) {
+  Scanner s{line.message.substr(std::min(line.message.find(" AT "), line.message.size()))};
+  if (!s.skip(" AT ")) return;
+  if (const auto stamp = scan_iso_stamp(s)) set_stamp(line, *stamp);
+}
+
 bool starts_like_a_job(std::string_view message) {
   constexpr std::string_view kStarts[] = {"Traceback (most recent call last)",
                                           "srun: ",
@@ -177,6 +192,7 @@ bool starts_like_a_job(std::string_view message) {
                                           "Root Cause (first observed",
                                           "[Gloo] ",
                                           "SLURM_JOB",
+                                          "Exception ignored ",
                                           "terminate called "};
   return std::ranges::any_of(kStarts, [&](auto start) { return message.starts_with(start); });
 }
@@ -198,6 +214,7 @@ JobLine peel_prefixes(std::string_view text) {
   for (std::size_t i = 0; i < kMaxPrefixes && peel_one(line); ++i) continue;
   line.is_marked |= starts_like_a_job(line.message);
   if (!line.job.rank) line.job.rank = rank_in_own_words(line.message);
+  if (line.message.ends_with("***")) read_slurm_stamp(line);
   return line;
 }
 

@@ -23,11 +23,18 @@ bool is_system_line(std::string_view text) {
   return !header.host.empty() || (text[10] == 'T' && text.substr(19).starts_with(','));
 }
 
+bool is_bar(std::string_view part) {
+  return contains(part, "%|") || contains(part, "it/s") || contains(part, "s/it");
+}
+
+// Trainers draw theirs with no label. One with a label is as often of loading or saving.
+bool is_bare_bar(std::string_view message) {
+  Scanner s{trim(message)};
+  return !s.take_while(is_digit).empty() && s.skip("%|") && !contains(s.rest, "?it/s");
+}
+
 // The last drawing of each progress bar, and whatever else a carriage return would hide.
 std::vector<std::string_view> visible_parts(std::string_view message) {
-  const auto is_bar = [](std::string_view part) {
-    return contains(part, "%|") || contains(part, "it/s") || contains(part, "s/it");
-  };
   std::vector<std::string_view> parts;
   for (const auto part : split(message, '\r')) {
     if (trim(part).empty()) continue;
@@ -130,6 +137,7 @@ void JobReader::read_piece(const Line& line, JobLine piece) {
   Reading reading{.glyph = verdict.is_frame ? "job.traceback" : "",
                   .otherwise = verdict.otherwise,
                   .job = std::move(piece.job)};
+  if (reading.otherwise.empty() && is_bare_bar(piece.message)) reading.otherwise = "job.progress";
   reading.values.add("printer", piece.printer).add("address", piece.address).add("place", verdict.place);
   emit(line, trim(piece.message), piece.stamp, std::move(reading), {});
 }
@@ -145,8 +153,7 @@ bool JobReader::read_summary(const Line& line, JobLine& piece) {
     summary.reading.values.add("summary", 1).add("printer", piece.printer);
   }
   const auto found = summaries_.find(piece.job.task);
-  if (found == summaries_.end() || (piece.job.rank && !field))
-    return false;
+  if (found == summaries_.end() || (piece.job.rank && !field)) return false;
   Summary& summary = found->second;
   Values& values = summary.reading.values;
   if (summary.in_traceback) {

@@ -82,6 +82,31 @@ bool SchedulerReader::start(const Line& line) {
   return true;
 }
 
+std::vector<std::string_view> SchedulerReader::cells_between_pipes(std::string_view text) const {
+  auto cells = split(text, '|');
+  if (cells.size() <= columns_.size()) return cells;
+  // A reason may hold the separator.
+  cells.resize(columns_.size());
+  cells.back() = text.substr(static_cast<std::size_t>(cells.back().data() - text.data()));
+  return cells;
+}
+
+// By the columns, since a cell may be empty or hold spaces; or by words, where the columns would cut through
+// one.
+std::vector<std::string_view> SchedulerReader::aligned_cells(std::string_view text) const {
+  const auto cuts_a_word = [&](const Column& column) {
+    return column.start > 0 && column.start < text.size() && text[column.start - 1] != ' ';
+  };
+  const auto words = words_of(text);
+  const bool by_words = words.size() == columns_.size() && std::ranges::any_of(columns_, cuts_a_word);
+  std::vector<std::string_view> cells;
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    const std::size_t size = i + 1 < columns_.size() ? columns_[i + 1].start - columns_[i].start : kNone;
+    cells.push_back(by_words ? words[i].first : text.substr(std::min(columns_[i].start, text.size()), size));
+  }
+  return cells;
+}
+
 bool SchedulerReader::read_row(const Line& line) {
   if (is_rule(line.text)) {
     // sacct's headings are set right, and only the rule under them shows where the columns start.
@@ -90,22 +115,8 @@ bool SchedulerReader::read_row(const Line& line) {
       columns_[i].start = rules[i].second;
     return rules.size() == columns_.size();
   }
-  std::vector<std::string_view> cells;
-  if (layout_ == Layout::kPipes) {
-    cells = split(line.text, '|');
-    if (cells.size() < columns_.size()) return false;
-    // A reason may hold the separator.
-    if (cells.size() > columns_.size())
-      cells[columns_.size() - 1] = line.text.substr(cells[columns_.size() - 1].data() - line.text.data());
-  } else if (const auto words = words_of(line.text); words.size() == columns_.size()) {
-    for (const auto& word : words) cells.push_back(word.first);
-  } else {
-    for (std::size_t i = 0; i < columns_.size(); ++i) {
-      const std::size_t start = std::min(columns_[i].start, line.text.size());
-      cells.push_back(line.text.substr(
-          start, i + 1 < columns_.size() ? columns_[i + 1].start - columns_[i].start : kNone));
-    }
-  }
+  const auto cells = layout_ == Layout::kPipes ? cells_between_pipes(line.text) : aligned_cells(line.text);
+  if (cells.size() != columns_.size()) return false;
   Values row;
   for (std::size_t i = 0; i < columns_.size(); ++i) row.add(columns_[i].name, trim(cells[i]));
   if (!is_scheduler_entry(row)) return false;

@@ -26,6 +26,8 @@ class SchedulerReader final : public Reader {
   enum class Layout { kNone, kPipes, kAligned, kPairs, kDescription };
 
   bool start(const Line& line);
+  std::vector<std::string_view> cells_between_pipes(std::string_view text) const;
+  std::vector<std::string_view> aligned_cells(std::string_view text) const;
   bool read_row(const Line& line);
   bool read_pairs(const Line& line);
   bool read_description(const Line& line);

@@ -43,7 +43,8 @@ std::size_t wrapped_width(std::string_view text) {
     if (!starts_anew(lines[i + 1]) && lines[i + 1].substr(0, 1) != lines[i].substr(0, 1)) ++continued;
   }
   if (continued < 2 || continued * 4 < full * 3) return 0;
-  return std::ranges::any_of(lines, [](auto line) { return peel_prefixes(line).is_marked; }) ? width : 0;
+  const auto is_jobs = [&](auto line) { return line.size() == width && peel_prefixes(line).is_marked; };
+  return std::ranges::any_of(lines, is_jobs) ? width : 0;
 }
 
 }  // namespace backstay

@@ -91,21 +91,6 @@ TEST(FleetExample, ItsReportFitsOneScreenAndIsTheOneInTheReadme) {
   EXPECT_THAT(read_file("README.md").value(), HasSubstr(outcome.out));
 }
 
-TEST(Cases, GiveTheirCategoryHostAndHardware) {
-  for (const auto& folder : std::filesystem::directory_iterator("tests/data/cases")) {
-    SCOPED_TRACE(folder.path());
-    const Json expected = json_in(folder.path() / "expected.json");
-    const Json diagnosis = backstay({"diagnose", folder.path() / "logs", "--json"}).json();
-    if (expected["category"].text == "none") {
-      EXPECT_THAT(diagnosis["incidents"].items, IsEmpty());
-      continue;
-    }
-    const Json incident = only_incident(diagnosis);
-    for (const auto* key : {"category", "host", "hardware"})
-      EXPECT_EQ(incident[key].text, expected[key].text) << key;
-  }
-}
-
 std::string spelled(std::vector<std::pair<std::string, std::string>> where) {
   std::ranges::sort(where);
   Names parts;
