@@ -12,6 +12,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from digest import digest_rows, large_fleet_rows
 from grouping import accuracy_rows, drain_row, drain_settings
 from measure import BenchError, Row, Run, best_of, print_table, progress, run
 
@@ -20,6 +21,7 @@ MB = 1_000_000
 MAX_TIME_RATIO = 2.0
 MAX_PEAK_BYTES = 300 * MB
 MAX_PEAK_GROWTH = 1.2
+MERGE_LINES = 100
 # A little more than a fleet takes on disk.
 BYTES_PER_LINE = 135
 BYTES_PER_HOST = 16_384
@@ -42,6 +44,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--longer", type=positive, default=10, help="length of the long fleet; 1 skips it")
     parser.add_argument("--repeats", type=positive, default=5, help="runs of which the fastest counts")
     parser.add_argument("--drain-lines", type=positive, default=100_000, help="size of Drain3's sample")
+    parser.add_argument("--merge-hosts", type=positive, default=100_000, help="hosts in the large merge")
     return parser.parse_args()
 
 
@@ -112,6 +115,7 @@ def long_fleet_rows(options: argparse.Namespace, fleet: Path, usual: Run) -> lis
     return [
         Row(f"peak memory, {what}", measured, f"under {MAX_PEAK_GROWTH}x", growth < MAX_PEAK_GROWTH),
         answer_row(f"diagnosis, {what}", fleet, long),
+        *digest_rows(options.backstay, fleet, f"digests, {what}"),
     ]
 
 
@@ -133,6 +137,7 @@ def fleet_rows(options: argparse.Namespace, folder: Path) -> list[Row]:
         drain_row(logs, options.drain_lines, events),
         answer_row("diagnosis", fleet, single),
         memory_row(single, parallel),
+        *digest_rows(options.backstay, fleet, "digests"),
     ]
     shutil.rmtree(fleet)
     return rows + (long_fleet_rows(options, fleet, single) if options.longer > 1 else [])
@@ -146,6 +151,8 @@ def measure_all(options: argparse.Namespace) -> list[Row]:
         # First, so that a wrong path is found out before minutes are spent.
         accuracy = accuracy_rows(options.backstay, Path(corpus), Path(folder)) if corpus else []
         rows = fleet_rows(options, Path(folder))
+    check_disk(options.dir, options.merge_hosts, MERGE_LINES)
+    rows += large_fleet_rows(options.backstay, options.dir, options.merge_hosts, MERGE_LINES)
     return rows + (accuracy or [Row("grouping accuracy", "not measured: BACKSTAY_CORPUS is not set")])
 
 

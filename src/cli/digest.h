@@ -4,10 +4,6 @@
 
 namespace backstay {
 
-inline Command digest_command() {
-  return {.name = "digest",
-          .summary = "Not built yet",
-          .run = [](const Arguments&, const Console&) -> Result<int> { return fail("not built yet"); }};
-}
+Command digest_command();
 
 }  // namespace backstay

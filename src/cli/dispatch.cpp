@@ -18,7 +18,9 @@ void add_option(CLI::App& app, const Option& option) {
     app.add_flag(name)->description(help);
     return;
   }
-  CLI::Option* added = app.add_option(name)->description(help)->type_name(std::string(option.value));
+  CLI::Option* added = app.add_option(name == "--out" ? "-o,--out" : name)
+                           ->description(help)
+                           ->type_name(std::string(option.value));
   if (option.count == Option::Count::kAny || option.count == Option::Count::kAtLeastOne) {
     added->take_all();
     if (positional) added->expected(1, CLI::detail::expected_max_vector_size)->allow_extra_args();

@@ -4,10 +4,6 @@
 
 namespace backstay {
 
-inline Command redact_command() {
-  return {.name = "redact",
-          .summary = "Not built yet",
-          .run = [](const Arguments&, const Console&) -> Result<int> { return fail("not built yet"); }};
-}
+Command redact_command();
 
 }  // namespace backstay

@@ -5,7 +5,10 @@
 
 #include "diagnose/analysis.h"
 #include "diagnose/calendar.h"
+#include "diagnose/digest_merge.h"
+#include "diagnose/redact_sources.h"
 #include "logs/host_names.h"
+#include "redact/key_store.h"
 
 namespace backstay {
 namespace {
@@ -38,6 +41,15 @@ void warn_of_nameless(const Story& story, std::vector<std::string>& warnings) {
       nameless->origin.path));
 }
 
+void redact_with(const KeyStore& keys, std::vector<Story>& stories, Inventory& inventory,
+                 std::vector<std::string>& warnings) {
+  const auto redactor = keys.make_redactor();
+  redact(stories, inventory, warnings, *redactor);
+  // The error itself would put a path of this site into the report.
+  if (!keys.save(redactor->originals()))
+    warnings.emplace_back("these pseudonyms cannot be mapped back: the key's folder cannot be written");
+}
+
 }  // namespace
 
 Result<Diagnosis> diagnose(const DiagnoseRequest& request, const Catalog& catalog) {
@@ -47,13 +59,17 @@ Result<Diagnosis> diagnose(const DiagnoseRequest& request, const Catalog& catalo
   auto inputs = find_inputs(request.paths);
   if (!inputs) return fail(inputs.error());
   leave_out(*inventory_files, *inputs);
+  if (request.redact_with) request.redact_with->leave_out_of(*inputs);
 
-  Sources read = read_sources(*inputs, catalog, request.threads, request.on_progress);
+  Files files = read_files(*inputs, catalog, request.threads, request.on_progress);
+  leave_out(*inventory_files, files.files);
+  Sources read = merge_files(std::move(files));
   if (read.events == 0) return fail(nothing_to_read(request.paths, read.warnings));
-  const auto inventory = load_inventory(request.inventories, read.sources);
+  auto inventory = load_inventory(request.inventories, read.sources);
   if (!inventory) return fail(inventory.error());
 
   auto stories = gather_stories(std::move(read.sources), inventory->hosts);
+  if (request.redact_with) redact_with(*request.redact_with, stories, *inventory, read.warnings);
   Diagnosis diagnosis{.hosts = stories.size(), .events = read.events, .warnings = std::move(read.warnings)};
   if (stories.size() > 1 && stories.front().host.empty()) {
     --diagnosis.hosts;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -11,12 +12,15 @@
 
 namespace backstay {
 
+class KeyStore;
+
 struct DiagnoseRequest {
   std::vector<std::string> paths;
   std::vector<std::string> inventories;
   unsigned threads = 1;
   FromLocal from_local;  // for stamps with no zone; if empty they are read as UTC
   OnProgress on_progress;
+  std::shared_ptr<const KeyStore> redact_with;
 };
 
 // Fails if a path is missing, an inventory cannot be read, or there is no record at all.

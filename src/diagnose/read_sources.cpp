@@ -7,6 +7,8 @@
 #include <mutex>
 
 #include "base/text.h"
+#include "diagnose/digest_file.h"
+#include "diagnose/digest_merge.h"
 #include "diagnose/job_folder.h"
 #include "os/threads.h"
 
@@ -18,7 +20,7 @@ constexpr std::size_t kMaxWarningsPerFile = 10;
 // Sends each record to the folder of its source.
 class FoldingSink final : public LogSink {
  public:
-  explicit FoldingSink(const Catalog& catalog) : bench_(catalog) {}
+  FoldingSink(const Catalog& catalog, GlyphPool& glyphs) : bench_(catalog), glyphs_(glyphs) {}
 
   void begin(const Origin& origin) override {
     origin_ = origin;
@@ -53,9 +55,21 @@ class FoldingSink final : public LogSink {
     current_ = nullptr;
   }
 
-  Sources take() {
+  bool take_whole(const Origin& origin, std::string_view start, ByteStream& rest) override {
+    if (!is_digest(start)) return false;
+    begin(origin);
+    if (const auto read = decode_digests(start, rest, glyphs_, files_); !read) warn(read.error().message);
+    return true;
+  }
+
+  // What the file held as digests, and then what it held as logs.
+  std::vector<FileSources> take(const Origin& file) {
     read_.warnings = warnings_.take();
-    return std::exchange(read_, {});
+    read_.path = file.path;
+    read_.named = file.is_argument ? file.path : file.path.substr(0, file.root_bytes);
+    if (!read_.sources.empty() || !read_.warnings.empty()) files_.push_back(std::move(read_));
+    read_ = {};
+    return std::exchange(files_, {});
   }
 
  private:
@@ -82,18 +96,20 @@ class FoldingSink final : public LogSink {
   }
 
   Workbench bench_;
+  GlyphPool& glyphs_;
   Origin origin_;
   std::deque<Folder> folders_;
   tsl::robin_map<std::uint64_t, Folder*> by_key_;
   Folder* current_ = nullptr;
   std::map<std::string, JobFolder, std::less<>> jobs_;  // by host
   WarningList warnings_;
-  Sources read_;
+  FileSources read_;
+  std::vector<FileSources> files_;
 };
 
 struct Worker {
-  Worker(const Catalog& catalog, InputReader::OnBytes on_bytes)
-      : sink(catalog), reader(sink, std::move(on_bytes)) {}
+  Worker(const Catalog& catalog, GlyphPool& glyphs, InputReader::OnBytes on_bytes)
+      : sink(catalog, glyphs), reader(sink, std::move(on_bytes)) {}
 
   FoldingSink sink;
   InputReader reader;
@@ -101,8 +117,8 @@ struct Worker {
 
 }  // namespace
 
-Sources read_sources(const Inputs& inputs, const Catalog& catalog, unsigned threads,
-                     const OnProgress& on_progress) {
+Files read_files(const Inputs& inputs, const Catalog& catalog, unsigned threads,
+                 const OnProgress& on_progress) {
   std::mutex progress_mutex;
   ReadProgress progress{.files = inputs.files.size()};
   const auto advance = [&](std::size_t files, std::size_t bytes) {
@@ -113,27 +129,47 @@ Sources read_sources(const Inputs& inputs, const Catalog& catalog, unsigned thre
     on_progress(progress);
   };
 
+  Files read{.glyphs = std::make_shared<GlyphPool>(catalog)};
   std::vector<std::unique_ptr<Worker>> workers(threads);
-  std::vector<Sources> of_file(inputs.files.size());
+  std::vector<std::vector<FileSources>> of_file(inputs.files.size());
   for_each_index(inputs.files.size(), threads, [&](std::size_t index, unsigned number) {
     auto& worker = workers[number];
-    if (!worker) worker = std::make_unique<Worker>(catalog, [&](std::size_t bytes) { advance(0, bytes); });
+    if (!worker)
+      worker = std::make_unique<Worker>(catalog, *read.glyphs, [&](std::size_t bytes) { advance(0, bytes); });
     worker->reader.read(inputs.files[index]);
-    of_file[index] = worker->sink.take();
+    of_file[index] = worker->sink.take(inputs.files[index]);
     advance(1, 0);
   });
 
-  Sources all{.warnings = inputs.warnings};
+  std::size_t count = inputs.warnings.size();
+  for (const auto& files : of_file) count += files.size();
+  read.files.reserve(count);
+  for (const auto& warning : inputs.warnings) read.files.push_back({.warnings = {warning}});
+  for (auto& files : of_file) {
+    std::ranges::move(files, std::back_inserter(read.files));
+    files = std::vector<FileSources>();
+  }
+  return read;
+}
+
+Sources merge_files(Files read) {
+  if (std::ranges::any_of(read.files, &FileSources::from_digest)) arrange_as_raw_logs(read.files);
+  Sources all{.glyphs = std::move(read.glyphs)};
   std::size_t count = 0;
-  for (const Sources& part : of_file) count += part.sources.size();
+  for (const FileSources& file : read.files) count += file.sources.size();
   all.sources.reserve(count);
-  for (Sources& part : of_file) {
-    std::ranges::move(part.sources, std::back_inserter(all.sources));
-    part.sources = std::vector<Source>();
-    std::ranges::move(part.warnings, std::back_inserter(all.warnings));
-    all.events += part.events;
+  for (FileSources& file : read.files) {
+    std::ranges::move(file.sources, std::back_inserter(all.sources));
+    file.sources = std::vector<Source>();
+    std::ranges::move(file.warnings, std::back_inserter(all.warnings));
+    all.events += file.events;
   }
   return all;
+}
+
+Sources read_sources(const Inputs& inputs, const Catalog& catalog, unsigned threads,
+                     const OnProgress& on_progress) {
+  return merge_files(read_files(inputs, catalog, threads, on_progress));
 }
 
 void WarningList::begin(const Origin& origin) {
