@@ -1,13 +1,14 @@
 #pragma once
 
 #include "cli/command.h"
+#include "collect/collect.h"
 
 namespace backstay {
 
-inline Command collect_command() {
-  return {.name = "collect",
-          .summary = "Not built yet",
-          .run = [](const Arguments&, const Console&) -> Result<int> { return fail("not built yet"); }};
-}
+Command collect_command();
+
+// Collects with progress on a terminal, and with the epilog's folder that the environment names.
+[[nodiscard]] Result<Collection> collect_as_asked(CollectRequest request, Bundle& bundle,
+                                                  const Console& console);
 
 }  // namespace backstay

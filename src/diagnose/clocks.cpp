@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "diagnose/bmc_clock.h"
 #include "diagnose/deaths.h"
+#include "diagnose/measured.h"
 
 namespace backstay {
 namespace {
@@ -126,10 +128,24 @@ class Aligner {
                             std::string(alignment.by)});
   }
 
+  // A measurement wins over any guess.
+  void move_measured_sources(Story& story, const MeasuredClocks& clocks) {
+    for (Source& source : story.sources) {
+      const auto shift = clocks.shift_of(source, story);
+      if (!shift) continue;
+      measured_.insert(&source);
+      if (*shift != 0s && source.has_dates())
+        move(story, source, {*shift, "the offset that collect measured"});
+      source.shift = shift;
+    }
+  }
+
+  bool is_measured(const Source& source) const { return measured_.contains(&source); }
+
   void move_local_sources(Story& story, std::optional<Duration> zone, std::string_view by) {
     if (!zone || *zone == 0s) return;
     for (Source& source : story.sources) {
-      if (is_local(source)) move(story, source, {*zone, by});
+      if (is_local(source) && !is_measured(source)) move(story, source, {*zone, by});
     }
     story.presence = presence_of(story);
   }
@@ -148,6 +164,7 @@ class Aligner {
 
  private:
   std::vector<ClockAdjustment> adjustments_;
+  std::set<const Source*> measured_;
 };
 
 }  // namespace
@@ -155,7 +172,9 @@ class Aligner {
 std::vector<ClockAdjustment> align_clocks(std::vector<Story>& stories) {
   Aligner aligner;
   std::vector<bool> zone_is_known;
+  const MeasuredClocks measured(stories);
   for (Story& story : stories) {
+    aligner.move_measured_sources(story, measured);
     story.presence = presence_of(story);
     const auto zone = zone_from_own_logs(story);
     zone_is_known.push_back(zone.has_value());
@@ -166,11 +185,12 @@ std::vector<ClockAdjustment> align_clocks(std::vector<Story>& stories) {
     Story& story = stories[i];
     if (!zone_is_known[i]) aligner.move_local_sources(story, zone_from_fleet(story, fleet), "the crash");
     for (Source& source : story.sources) {
-      const auto alignment = source.channel == Channel::kBmc ? align_bmc(source, story, fleet) : std::nullopt;
-      if (alignment) aligner.move(story, source, *alignment);
+      if (source.channel != Channel::kBmc || aligner.is_measured(source)) continue;
+      if (const auto alignment = align_bmc(source, story, fleet)) aligner.move(story, source, *alignment);
     }
     for (Source& source : story.sources) {
-      if (source.channel == Channel::kSystem && source.clock == Clock::kUptime)
+      if (source.channel == Channel::kSystem && source.clock == Clock::kUptime &&
+          !aligner.is_measured(source))
         aligner.place_boot_relative(story, source, fleet);
     }
   }

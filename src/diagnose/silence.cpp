@@ -1,8 +1,10 @@
 #include "diagnose/silence.h"
 
 #include "diagnose/coincidences.h"
+#include "diagnose/measured.h"
 #include "diagnose/peers.h"
 #include "diagnose/timeline.h"
+#include "diagnose/unanswered.h"
 
 namespace backstay {
 namespace {
@@ -15,12 +17,19 @@ constexpr std::size_t kLeastHosts = 3;
 constexpr double kAtAnIncident = 0.05;
 constexpr double kAnywhere = 0.0001;
 
+// Where collect asked the host, its answer settles what the end of its log means.
+bool fell_silent(const Story& story, const Peers& peers, Time start, Time end) {
+  if (was_up_through(story, start)) return false;
+  return peers.is_silent(*story.presence) ||
+         (did_not_answer(story) && story.presence->stop_between(start, end));
+}
+
 std::vector<std::size_t> silent_hosts(const Peers& peers, const std::vector<Story>& stories,
-                                      const std::vector<bool>& failed) {
+                                      const std::vector<bool>& failed, Time start, Time end) {
   std::vector<std::size_t> silent;
   for (std::size_t host = 0; host < stories.size(); ++host) {
     const Story& story = stories[host];
-    if (!failed[host] && !story.host.empty() && story.presence && peers.is_silent(*story.presence))
+    if (!failed[host] && !story.host.empty() && story.presence && fell_silent(story, peers, start, end))
       silent.push_back(host);
   }
   return silent;
@@ -61,7 +70,7 @@ void add_to_group(Group& group, const std::vector<Group>& groups, const std::vec
   const Time start = alone ? *group.end : *group.start;
   const auto failed = failed_hosts(groups, stories, &group);
   const Peers peers(stories, failed, start, *group.end, alone ? kAtAnIncident / 10 : kAtAnIncident);
-  auto silent = silent_hosts(peers, stories, failed);
+  auto silent = silent_hosts(peers, stories, failed, start, *group.end);
   if (alone) {
     std::erase_if(silent, [&](auto host) {
       return stories[host].presence->stop_between(start, start)->last_word < start - 5min;
@@ -80,8 +89,9 @@ void add_to_group(Group& group, const std::vector<Group>& groups, const std::vec
   group.silent = std::move(silent);
   for (std::size_t host = 0; host < stories.size(); ++host) {
     const auto& presence = stories[host].presence;
+    if (failed[host] || !presence || !peers.is_unheard(*presence)) continue;
     group.unheard +=
-        !failed[host] && presence && peers.is_unheard(*presence) && !peers.is_silent(*presence) ? 1 : 0;
+        was_up_through(stories[host], start) || fell_silent(stories[host], peers, start, *group.end) ? 0 : 1;
   }
 }
 
@@ -112,8 +122,8 @@ std::optional<Group> find_mass_silence(const std::vector<Group>& groups, const s
     Group group;
     group.kind = Group::Kind::kSilence;
     group.start = group.end = time;
-    group.silent = silent_hosts(peers, stories, failed);
-    return group;
+    group.silent = silent_hosts(peers, stories, failed, time, time);
+    if (group.silent.size() >= kLeastHosts) return group;
   }
   return std::nullopt;
 }
@@ -121,6 +131,7 @@ std::optional<Group> find_mass_silence(const std::vector<Group>& groups, const s
 }  // namespace
 
 void add_silent_hosts(std::vector<Group>& groups, const std::vector<Story>& stories) {
+  const auto unanswered = take_unanswered(groups);
   std::ranges::stable_sort(groups, std::greater(),
                            [](const Group& group) { return group.affected().size(); });
   std::size_t searched = 0;
@@ -129,6 +140,7 @@ void add_silent_hosts(std::vector<Group>& groups, const std::vector<Story>& stor
       add_to_group(group, groups, stories);
   }
   if (auto group = find_mass_silence(groups, stories)) groups.push_back(*std::move(group));
+  put_back_unanswered(unanswered, groups, stories);
 }
 
 }  // namespace backstay

@@ -44,8 +44,8 @@ StorageUser=root
 # The shipped epilog, with each node's stand-in tools if a test has made them.
 EPILOG = """\
 #!/bin/sh
-export BACKSTAY_EPILOG_DIR={saved} PATH={root}/tools/$SLURMD_NODENAME
-[ -d "$PATH" ] || exit 0
+export BACKSTAY_EPILOG_DIR={saved} PATH={root}/tools/$SLURMD_NODENAME:/usr/bin:/bin
+[ -d {root}/tools/$SLURMD_NODENAME ] || exit 0
 exec {epilog}
 """
 

@@ -1,0 +1,40 @@
+#include "cluster/ssh.h"
+
+#include "base/text.h"
+
+namespace backstay {
+
+std::vector<std::string> ssh_shell(const std::string& destination, const SshOptions& options) {
+  const auto seconds = std::chrono::ceil<std::chrono::seconds>(options.connect_limit).count();
+  std::vector<std::string> words{"ssh",
+                                 "-T",
+                                 "-a",
+                                 "-x",
+                                 "-C",
+                                 "-o",
+                                 "BatchMode=yes",
+                                 "-o",
+                                 "ClearAllForwardings=yes",
+                                 "-o",
+                                 fmt::format("ConnectTimeout={}", seconds)};
+  if (!options.config_file.empty()) words.insert(words.end(), {"-F", options.config_file});
+  words.insert(words.end(), {"--", destination, "sh -s"});
+  return words;
+}
+
+SshFailure judge_ssh_failure(std::string_view errors) {
+  const auto says = [&](std::initializer_list<std::string_view> parts) {
+    return std::ranges::any_of(parts, [&](auto part) { return contains(errors, part); });
+  };
+  // A firewall on this machine also gives "connect to host n1 port 22: Permission denied".
+  if (says({"Permission denied (", "Permission denied, ", "Access denied", "Host key verification failed",
+            "authentication failures", "Unable to negotiate", "account is currently not available"}))
+    return SshFailure::kRefused;
+  if (says({"timed out", "No route to host", "Connection refused", "Host is down", "Connection reset"}))
+    return SshFailure::kNoAnswer;
+  // PAM hangs up after the keys are exchanged; an sshd with too many callers does so before.
+  return says({"Connection closed by"}) && !says({"exchange_identification"}) ? SshFailure::kRefused
+                                                                              : SshFailure::kOurs;
+}
+
+}  // namespace backstay
