@@ -9,6 +9,18 @@ target_link_libraries(backstay_tests PRIVATE backstay_core GTest::gmock_main Lib
 target_precompile_headers(backstay_tests PRIVATE ${common_headers} <gmock/gmock.h> <gtest/gtest.h>)
 # Optimizing test bodies triples their compile time and speeds up nothing that matters.
 target_compile_options(backstay_tests PRIVATE -O0)
+# The limits are tried on the real program, in a process of its own.
+add_dependencies(backstay_tests backstay)
 gtest_discover_tests(backstay_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 
 add_test(NAME InstallDeps COMMAND tests/tools/install_deps_test.sh WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
+# The same targets under libFuzzer, in the preset "fuzz". Elsewhere nothing calls its entry points.
+if(BACKSTAY_FUZZ)
+  file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cpp)
+  list(FILTER fuzz_sources EXCLUDE REGEX "_test\\.cpp$")
+  add_executable(backstay_fuzzer ${fuzz_sources} support/archives.cpp)
+  target_include_directories(backstay_fuzzer PRIVATE .)
+  target_link_libraries(backstay_fuzzer PRIVATE backstay_core LibArchive::LibArchive)
+  target_link_options(backstay_fuzzer PRIVATE -fsanitize=fuzzer)
+endif()

@@ -43,6 +43,23 @@ bool expand_item(const std::string& prefix, std::string_view rest, std::vector<s
   return true;
 }
 
+// Of the names that an item stands for, or one more than the limit. Its syntax is checked as it is expanded.
+std::uint64_t count_names(std::string_view item) {
+  std::uint64_t count = 1;
+  for (auto open = item.find('['); open != kNone && count <= kMaxHosts; open = item.find('[')) {
+    const auto ranges = item.substr(open + 1, item.find(']', open) - open - 1);
+    std::uint64_t numbers = 0;
+    for (const auto range : split(ranges, ',')) {
+      const auto bounds = split(range, '-');
+      const auto span = parse_u64(bounds.back()).value_or(0) - parse_u64(bounds.front()).value_or(0);
+      numbers += std::min<std::uint64_t>(span, kMaxHosts) + 1;
+    }
+    count *= std::min<std::uint64_t>(numbers, kMaxHosts + 1);
+    item.remove_prefix(open + 1 + ranges.size());
+  }
+  return count;
+}
+
 struct NumberedName {
   std::string_view before;
   std::string_view digits;
@@ -112,7 +129,8 @@ std::optional<std::vector<std::string>> expand_host_list(std::string_view list) 
   bool in_brackets = false;
   for (std::size_t start = 0, end = 0; end <= list.size(); ++end) {
     if (end == list.size() || (list[end] == ',' && !in_brackets)) {
-      if (!expand_item("", list.substr(start, end - start), hosts)) return std::nullopt;
+      const auto item = list.substr(start, end - start);
+      if (hosts.size() + count_names(item) > kMaxHosts || !expand_item("", item, hosts)) return std::nullopt;
       start = end + 1;
     } else if (list[end] == '[' || list[end] == ']') {
       in_brackets = list[end] == '[';

@@ -17,6 +17,20 @@
 namespace backstay {
 namespace {
 
+constexpr std::size_t kMaxListedHosts = 1'000'000;
+
+// A few bytes such as "n[1-999999]" stand for a million hosts.
+bool lists_too_many_hosts(const Table& table) {
+  for (std::size_t column = 0; column < table.columns.size(); ++column) {
+    std::size_t hosts = 0;
+    for (const auto& row : table.rows) {
+      if (contains(row[column], "[")) hosts += hosts_in_cell(row[column]).size();
+      if (hosts > kMaxListedHosts) return true;
+    }
+  }
+  return false;
+}
+
 // Gathers values by host and attribute.
 class Join {
  public:
@@ -164,6 +178,8 @@ class Reader {
 
   Result<void> add_best_table(const std::vector<Table>& tables, const std::string& path,
                               const std::string& root) {
+    if (std::ranges::any_of(tables, lists_too_many_hosts))
+      return fail("{}: its host lists stand for more than {} names", path, with_commas(kMaxListedHosts));
     const Table* best = nullptr;
     HostColumn hosts;
     for (const Table& table : tables) {

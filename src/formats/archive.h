@@ -22,6 +22,7 @@ struct ArchiveMember {
 
 // Streams each regular member to `visit`; nothing is written to disk. `start` is what was already read from
 // `rest`. Members before any damage are delivered. An error does not name the archive.
+// Expansion is limited. An archive inside another shares its limit, if `rest` is that member's `content`.
 [[nodiscard]] Result<void> for_each_member(std::string_view start, ByteStream& rest,
                                            const std::function<void(const ArchiveMember&)>& visit);
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/text.h"
+#include "formats/grid_budget.h"
 
 namespace backstay {
 namespace {
@@ -12,6 +13,7 @@ namespace {
 // In order of preference: the rarer a character is in values, the more it says that every row has it.
 constexpr std::string_view kSeparators = "\t;|,";
 constexpr std::size_t kTrialRows = 200;
+constexpr std::size_t kTrialBytes = 1 << 20;
 constexpr std::size_t kHeaderRows = 30;
 constexpr auto kNone = std::string_view::npos;
 
@@ -22,9 +24,11 @@ class Scanner {
   Scanner(std::string_view text, char separator) : text_(text), separator_(separator) {}
 
   Grid read(std::size_t most_rows) {
-    while (!text_.empty() && grid_.rows.size() < most_rows) read_row();
+    while (!text_.empty() && grid_.rows.size() < most_rows && budget_.add_rows(1)) read_row();
     return std::move(grid_);
   }
+
+  const std::optional<Error>& refusal() const { return budget_.refusal(); }
 
  private:
   void read_row() {
@@ -32,7 +36,8 @@ class Scanner {
     if (!grid_.rows.empty()) row.cells.reserve(grid_.rows.back().cells.size());
     do {
       row.cells.push_back(read_cell());
-    } while (take(separator_));
+    } while (budget_.add_cells(1) && budget_.allows_width(row.cells.size()) && take(separator_));
+    row.cells.shrink_to_fit();
     while (take('\r') && text_.starts_with("\r\n")) {  // \r\r\n comes of converting line ends twice
     }
     take('\n');
@@ -62,7 +67,8 @@ class Scanner {
     for (auto quote = rest.find('"'); quote != kNone; quote = rest.find('"')) {
       cell += rest.substr(0, quote);
       rest.remove_prefix(quote + 1);
-      const bool escaped = cell.ends_with('\\') && !rest.empty() && !ends_cell(rest.front());
+      const bool escaped =
+          separator_ != '\\' && cell.ends_with('\\') && !rest.empty() && !ends_cell(rest.front());
       if (escaped) cell.pop_back();
       if (escaped || rest.starts_with('"')) {
         cell += '"';
@@ -92,6 +98,7 @@ class Scanner {
   char separator_;
   std::size_t line_ = 1;
   Grid grid_;
+  GridBudget budget_;
 };
 
 // High where most rows split into as many cells as a header does; 0 where most do not split.
@@ -136,9 +143,11 @@ std::optional<char> declared_separator(std::string_view text) {
 
 }  // namespace
 
-Grid parse_delimited(std::string_view text) {
+Result<Grid> parse_delimited(std::string_view text) {
   const auto declared = declared_separator(text);
-  Grid grid = Scanner(text, declared ? *declared : choose_separator(text)).read(kNone);
+  Scanner scanner(text, declared ? *declared : choose_separator(text.substr(0, kTrialBytes)));
+  Grid grid = scanner.read(kNone);
+  if (scanner.refusal()) return fail(*scanner.refusal());
   if (declared) grid.rows.erase(grid.rows.begin());
   return grid;
 }

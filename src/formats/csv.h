@@ -7,7 +7,7 @@
 namespace backstay {
 
 // Splits text at tabs, semicolons, pipes, commas or runs of spaces: whichever a "sep=" line names, or else
-// fits.
-Grid parse_delimited(std::string_view text);
+// fits. An error does not name the file.
+[[nodiscard]] Result<Grid> parse_delimited(std::string_view text);
 
 }  // namespace backstay

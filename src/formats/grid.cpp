@@ -2,23 +2,27 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
+#include <map>
 
 #include "base/text.h"
 #include "base/unicode.h"
+#include "formats/grid_budget.h"
 
 namespace backstay {
 namespace {
 
 // How far down a header is looked for, and how many rows it is compared with.
 constexpr std::size_t kRowsInView = 50;
+constexpr std::size_t kBytesCompared = 256;
+constexpr std::size_t kColumnsCompared = 256;
+constexpr std::size_t kMaxWarnings = 10;
 
 bool is_filled(const std::string& cell) { return !cell.empty(); }
 std::size_t filled(const GridRow& row) { return std::ranges::count_if(row.cells, is_filled); }
 const std::string& first_cell(const GridRow& row) { return *std::ranges::find_if(row.cells, is_filled); }
 
 std::string without_digits(std::string_view cell) {
-  std::string letters = lower(cell);
+  std::string letters = lower(cell.substr(0, kBytesCompared));
   std::erase_if(letters, is_digit);
   return letters;
 }
@@ -101,9 +105,11 @@ std::size_t find_header(const std::vector<GridRow>& rows) {
   return 0;
 }
 
-std::string unused_name(const std::string& heading, std::set<std::string>& used) {
+// `used` has each name in lower case, with the last number that was put after it.
+std::string unused_name(const std::string& heading, std::map<std::string, int>& used) {
   std::string name = heading;
-  for (int copy = 2; !used.insert(lower(name)).second; ++copy) name = fmt::format("{} ({})", heading, copy);
+  while (!used.try_emplace(lower(name), 1).second)
+    name = fmt::format("{} ({})", heading, ++used[lower(heading)]);
   return name;
 }
 
@@ -115,14 +121,14 @@ std::vector<std::size_t> name_columns(const GridRow& header, const std::vector<G
     for (std::size_t i = 0; i < row.cells.size(); ++i) uses[i] += row.cells[i].empty() ? 0 : 1;
   }
   std::vector<std::size_t> places;
-  std::set<std::string> used;
+  std::map<std::string, int> used;
   for (std::size_t i = 0; i < uses.size(); ++i) {
     std::string heading = i < header.cells.size() ? header.cells[i] : "";
     if (heading.empty() && uses[i] * 2 <= rows.size()) continue;
     std::ranges::replace_if(heading, is_space, ' ');
     places.push_back(i);
     table.columns.push_back(unused_name(heading.empty() ? fmt::format("column {}", i + 1) : heading, used));
-    if (!heading.empty() && table.columns.back() != heading) {
+    if (!heading.empty() && table.columns.back() != heading && table.warnings.size() < kMaxWarnings) {
       table.warnings.push_back(fmt::format(R"(two columns are headed "{}"; the later is called "{}")",
                                            heading, table.columns.back()));
     }
@@ -156,13 +162,16 @@ std::string_view trim_cell(std::string_view cell) {
 
 bool reads_as_header(const std::vector<GridRow>& rows, std::size_t index) {
   const auto& cells = rows[index].cells;
-  for (std::size_t i = 0; i < cells.size(); ++i) {
+  std::vector<const GridRow*> unlike;
+  for (std::size_t below = index + 1; below < std::min(rows.size(), index + kRowsInView); ++below) {
+    if (rows[below].cells != cells) unlike.push_back(&rows[below]);
+  }
+  for (std::size_t i = 0; i < std::min(cells.size(), kColumnsCompared); ++i) {
     if (cells[i].empty()) continue;
     if (is_digit(cells[i].front()) || cells[i].ends_with(':')) return false;
     const std::string letters = without_digits(cells[i]);
-    for (std::size_t below = index + 1; below < std::min(rows.size(), index + kRowsInView); ++below) {
-      const auto& others = rows[below].cells;
-      if (i < others.size() && without_digits(others[i]) == letters && others != cells) return false;
+    for (const GridRow* row : unlike) {
+      if (i < row->cells.size() && without_digits(row->cells[i]) == letters) return false;
     }
   }
   return true;
@@ -182,6 +191,9 @@ Result<Table> find_table(Grid grid) {
 
   Table table{.warnings = std::move(grid.warnings)};
   const auto places = name_columns(header, rows, table);
+  GridBudget budget;
+  if (!budget.allows_width(places.size()) || !budget.add_cells(rows.size() * (places.back() + 1)))
+    return fail(*budget.refusal());
   warn_of_long_rows(rows, places.back() + 1, table);
   for (GridRow& row : rows) {
     row.cells.resize(places.back() + 1);

@@ -10,10 +10,32 @@ namespace {
 
 namespace ondemand = simdjson::ondemand;
 
-constexpr int kMaxDepth = 100;
+constexpr std::string_view kPastLimit = "JSON past a limit: ";
+// The parser keeps several times the size of its largest document.
+constexpr std::size_t kMaxReusedBytes = 1 << 20;
 
-void convert(ondemand::value value, const char* document, int depth, Json& json) {
-  if (depth > kMaxDepth) throw simdjson::simdjson_error(simdjson::DEPTH_ERROR);
+// A value takes a hundred bytes in memory and as few as two in the text, so they are counted first.
+Result<void> check_limits(std::string_view text, std::size_t& values) {
+  std::size_t depth = 0;
+  bool in_string = false;
+  ++values;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '"') in_string = !in_string;
+    if (c == '\\') ++i;
+    if (in_string) continue;
+    const bool opens = c == '{' || c == '[';
+    if (opens || c == ',') ++values;
+    if (opens && ++depth > kMaxJsonDepth)
+      return fail("{}nested more than {} deep", kPastLimit, kMaxJsonDepth);
+    if ((c == '}' || c == ']') && depth > 0) --depth;
+  }
+  if (values > kMaxJsonValues) return fail("{}more than {} values", kPastLimit, with_commas(kMaxJsonValues));
+  return {};
+}
+
+void convert(ondemand::value value, const char* document, std::size_t depth, Json& json) {
+  if (depth > kMaxJsonDepth) throw simdjson::simdjson_error(simdjson::DEPTH_ERROR);
   const std::string_view token = value.raw_json_token();
   json.offset = token.data() - document;
   switch (value.type()) {
@@ -58,8 +80,18 @@ const Json& Json::operator[](std::string_view name) const {
   return missing;
 }
 
+bool is_json_past_limit(const Error& error) { return contains(error.message, kPastLimit); }
+
 Result<Json> parse_json(std::string_view text) {
-  thread_local ondemand::parser parser;
+  std::size_t values = 0;
+  return parse_json(text, values);
+}
+
+Result<Json> parse_json(std::string_view text, std::size_t& values) {
+  if (const auto within = check_limits(text, values); !within) return fail(within.error());
+  thread_local ondemand::parser reused;
+  ondemand::parser own;
+  ondemand::parser& parser = text.size() <= kMaxReusedBytes ? reused : own;
   const auto padded = simdjson::validate_utf8(text) ? simdjson::padded_string(text)
                                                     : simdjson::padded_string(repair_utf8(text));
   try {
@@ -71,6 +103,7 @@ Result<Json> parse_json(std::string_view text) {
     }
     return json;
   } catch (const simdjson::simdjson_error& error) {
+    if (error.error() == simdjson::MEMALLOC) return fail("{}too large for the memory at hand", kPastLimit);
     return fail("not valid JSON: {}", error.what());
   }
 }

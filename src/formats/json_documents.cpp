@@ -54,9 +54,10 @@ std::string strict_json(std::string_view text) {
 
 Result<Json> parse_each(std::string_view text) {
   Json documents{.kind = Json::Kind::kArray};
+  std::size_t values = 0;
   for (auto rest = trim(text); !rest.empty();) {
     const auto length = document_length(rest);
-    auto document = parse_json(rest.substr(0, length));
+    auto document = parse_json(rest.substr(0, length), values);
     if (!document && documents.items.empty()) return fail(document.error());
     if (!document) {
       return fail("line {}: {}", 1 + std::count(text.begin(), rest.begin(), '\n'), document.error().message);
@@ -77,7 +78,8 @@ bool looks_like_json(std::string_view text) {
 
 Result<Json> parse_json_documents(std::string_view text) {
   auto documents = parse_each(text);
-  return documents ? std::move(documents) : parse_each(strict_json(text));
+  if (documents || is_json_past_limit(documents.error())) return documents;
+  return parse_each(strict_json(text));
 }
 
 }  // namespace backstay

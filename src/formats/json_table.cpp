@@ -3,15 +3,18 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "base/text.h"
 #include "formats/grid.h"
+#include "formats/grid_budget.h"
 #include "formats/json_documents.h"
 
 namespace backstay {
 namespace {
 
 constexpr std::size_t kMostColumns = 2000;
+constexpr std::size_t kMaxNameBytes = 256;
 
 bool is_object(const Json& json) { return json.kind == Json::Kind::kObject; }
 bool is_array(const Json& json) { return json.kind == Json::Kind::kArray; }
@@ -23,21 +26,28 @@ std::size_t count_records(const Json& json) {
   const auto first = std::ranges::find_if(
       json.items, [](const Json& item) { return is_object(item) && !item.items.empty(); });
   if (first == json.items.end()) return 0;
+  std::set<std::string_view> keys;
+  for (const Json& member : first->items) {
+    if (member.kind != Json::Kind::kNull) keys.insert(member.key);
+  }
   const std::size_t count = std::ranges::count_if(json.items, [&](const Json& item) {
-    const auto is_shared = [&](const Json& member) { return first->has(member.key); };
+    const auto is_shared = [&](const Json& member) { return keys.contains(member.key); };
     return is_object(item) && (is_array(json) || std::ranges::any_of(item.items, is_shared));
   });
   return count * 2 > json.items.size() ? count : 0;
 }
 
+struct Records {
+  const Json* holder = nullptr;
+  std::size_t count = 0;
+};
+
 // The largest collection of records in or below `json`. What lies within records is part of them.
-const Json* find_records(const Json& json) {
-  const Json* best = count_records(json) > 0 ? &json : nullptr;
-  if (count_records(json) > 1 || (best != nullptr && is_array(json))) return best;
+Records find_records(const Json& json) {
+  Records best{&json, count_records(json)};
+  if (best.count > 1 || (best.count > 0 && is_array(json))) return best;
   for (const Json& item : json.items) {
-    const Json* records = find_records(item);
-    if (records != nullptr && (best == nullptr || count_records(*records) > count_records(*best)))
-      best = records;
+    if (const Records records = find_records(item); records.count > best.count) best = records;
   }
   return best;
 }
@@ -45,12 +55,15 @@ const Json* find_records(const Json& json) {
 class TableBuilder {
  public:
   void start_row(std::size_t number) {
+    if (!budget_.add_rows(1)) return;
     table_.rows.emplace_back();
     table_.row_numbers.push_back(number);
   }
 
   void add(const std::string& name, const Json& value) {
-    const auto inner = [&](const std::string& part) { return name.empty() ? part : name + "." + part; };
+    const auto inner = [&](const std::string& part) {
+      return (name.empty() ? part : name + "." + part).substr(0, kMaxNameBytes);
+    };
     if (is_scalar(value)) {
       set(name, value.text);
     } else if (is_object(value)) {
@@ -76,21 +89,25 @@ class TableBuilder {
       table_.columns.push_back(name.empty() ? "value" : name);
     }
     auto& row = table_.rows.back();
+    if (!budget_.add_cells(table_.columns.size() - row.size())) return;
     row.resize(table_.columns.size());
     row[found->second] = trim_cell(text);
   }
 
-  Table finish() {
+  Result<Table> finish() {
+    for (const auto& row : table_.rows) budget_.add_cells(table_.columns.size() - row.size());
+    if (budget_.refusal()) return fail(*budget_.refusal());
     for (auto& row : table_.rows) row.resize(table_.columns.size());
     return std::move(table_);
   }
 
  private:
   Table table_;
+  GridBudget budget_;
   std::map<std::string, std::size_t> places_;
 };
 
-Table table_of_records(const Json& records) {
+Result<Table> table_of_records(const Json& records) {
   const bool has_host = std::ranges::any_of(records.items, [](const Json& item) { return item.has("host"); });
   TableBuilder builder;
   for (std::size_t i = 0; i < records.items.size(); ++i) {
@@ -136,7 +153,7 @@ Result<Table> parse_json_table(std::string_view text) {
   const auto documents = parse_json_documents(text);
   if (!documents) return fail(documents.error());
   const Json& root = documents->items.size() == 1 ? documents->items.front() : *documents;
-  if (const Json* records = find_records(root)) return table_of_records(*records);
+  if (const Records records = find_records(root); records.count > 0) return table_of_records(*records.holder);
   if (auto grid = grid_of_arrays(root)) return find_table(std::move(*grid));
   if (is_object(root) && !root.items.empty()) return table_of_records(*documents);
   return fail("holds no records; expected an array of objects, or an object with one for each host");

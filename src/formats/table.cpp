@@ -8,6 +8,7 @@
 #include "formats/archive.h"
 #include "formats/csv.h"
 #include "formats/grid.h"
+#include "formats/grid_budget.h"
 #include "formats/json_documents.h"
 #include "formats/json_table.h"
 #include "formats/xlsx.h"
@@ -16,7 +17,7 @@
 namespace backstay {
 namespace {
 
-constexpr std::size_t kMaxBytes = 1U << 30;
+constexpr std::size_t kMaxBytes = 256 << 20;
 constexpr std::string_view kZipMagic = "PK\x03\x04";
 constexpr std::string_view kOldExcelMagic = "\xD0\xCF\x11\xE0";
 
@@ -52,7 +53,9 @@ Result<std::string> as_text(std::string bytes) {
     append_utf16(text, bytes, encoding);
     bytes = std::move(text);
   }
-  while (bytes.starts_with(kByteOrderMark)) bytes.erase(0, kByteOrderMark.size());
+  std::string_view unmarked = bytes;
+  while (unmarked.starts_with(kByteOrderMark)) unmarked.remove_prefix(kByteOrderMark.size());
+  bytes.erase(0, bytes.size() - unmarked.size());
   bytes.erase(bytes.find_last_not_of(std::string_view("\0\x1A", 2)) + 1);  // padding, and DOS's end of file
   if (is_binary(bytes)) return fail("is a binary file, not a table; expected CSV, TSV, xlsx or JSON");
   return is_utf8(bytes) ? std::move(bytes) : from_utf8_or_windows(bytes);
@@ -91,7 +94,13 @@ Result<std::vector<Table>> workbook_tables(std::string_view bytes) {
   auto sheets = parse_xlsx(bytes);
   if (!sheets) return fail(sheets.error());
   std::vector<Table> tables;
+  GridBudget budget;
   for (Grid& sheet : *sheets) {
+    std::size_t width = 0;
+    for (const GridRow& row : sheet.rows) width = std::max(width, row.cells.size());
+    const std::size_t filled_rows =
+        std::ranges::count(sheet.rows, false, [](const GridRow& row) { return row.cells.empty(); });
+    if (!budget.add_cells(width * filled_rows)) return fail(*budget.refusal());
     if (auto table = find_table(std::move(sheet))) tables.push_back(std::move(*table));
   }
   if (tables.empty()) return fail("no sheet holds a table with a header and a row below it");
@@ -106,7 +115,8 @@ Result<std::vector<Table>> tables_in(std::string_view document) {
       lower(trim_left(document).substr(0, 14)) == "<!doctype html") {
     return fail("is XML or HTML, not a table; expected CSV, TSV, xlsx or JSON");
   }
-  auto table = looks_like_json(document) ? parse_json_table(document) : find_table(parse_delimited(document));
+  auto table =
+      looks_like_json(document) ? parse_json_table(document) : parse_delimited(document).and_then(find_table);
   if (!table) return fail(table.error());
   std::vector<Table> tables;
   tables.push_back(std::move(*table));
@@ -124,13 +134,15 @@ Result<std::string> read_document(const std::string& path) {
   return document;
 }
 
-Result<std::vector<Table>> parse_tables(std::string_view document, const std::string& path) {
+Result<std::vector<Table>> parse_tables(std::string_view document, const std::string& path) try {
   auto tables = tables_in(document);
   if (!tables) return fail("{}: {}", path, tables.error().message);
   for (Table& table : *tables) {
     for (std::string& warning : table.warnings) warning = fmt::format("{}: {}", path, warning);
   }
   return tables;
+} catch (const std::bad_alloc&) {
+  return fail("{}: is too large for the memory at hand", path);
 }
 
 Result<std::vector<Table>> read_tables(const std::string& path) {

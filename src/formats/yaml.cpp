@@ -6,10 +6,15 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <sstream>
 
 namespace backstay {
 namespace {
+
+// yaml-cpp may hold several hundred bytes for each byte that it has scanned.
+constexpr std::size_t kMaxBytes = 1 << 20;
+constexpr std::size_t kMaxDepth = 100;
 
 Yaml::Place place_of(const YAML::Mark& mark) {
   return {.line = static_cast<std::size_t>(std::max(mark.line, 0)) + 1,
@@ -41,20 +46,34 @@ class Builder final : public YAML::EventHandler {
   }
   void OnSequenceStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t,
                        YAML::EmitterStyle::value) override {
-    open_.push_back(&add(mark, Yaml::Kind::kList, ""));
+    open(mark, Yaml::Kind::kList);
   }
   void OnMapStart(const YAML::Mark& mark, const std::string&, YAML::anchor_t,
                   YAML::EmitterStyle::value) override {
-    open_.push_back(&add(mark, Yaml::Kind::kMap, ""));
+    open(mark, Yaml::Kind::kMap);
   }
   void OnSequenceEnd() override { open_.pop_back(); }
   void OnMapEnd() override { open_.pop_back(); }
 
  private:
-  bool expects_key() const { return !open_.empty() && open_.back()->kind == Yaml::Kind::kMap && !keyed_; }
+  struct Open {
+    Yaml* value = nullptr;
+    std::set<std::string> keys;
+  };
+
+  void open(const YAML::Mark& mark, Yaml::Kind kind) {
+    if (open_.size() == kMaxDepth)
+      throw YAML::ParserException(mark, fmt::format("nested more than {} deep", kMaxDepth));
+    open_.push_back({&add(mark, kind, "")});
+  }
+
+  bool expects_key() const {
+    return !open_.empty() && open_.back().value->kind == Yaml::Kind::kMap && !keyed_;
+  }
 
   void set_key(const YAML::Mark& mark, const std::string& key) {
-    if (const Yaml* first = open_.back()->find(key)) {
+    if (!open_.back().keys.insert(key).second) {
+      const Yaml* first = open_.back().value->find(key);
       throw YAML::ParserException(
           mark, fmt::format("duplicate key \"{}\"; the first is on line {}", key, first->key_place.line));
     }
@@ -64,7 +83,7 @@ class Builder final : public YAML::EventHandler {
   Yaml& add(const YAML::Mark& mark, Yaml::Kind kind, const std::string& text) {
     if (expects_key()) throw YAML::ParserException(mark, "expected a key, such as \"name:\"");
     Yaml& value =
-        open_.empty() ? root_ : open_.back()->items.emplace_back(std::move(keyed_).value_or(Yaml()));
+        open_.empty() ? root_ : open_.back().value->items.emplace_back(std::move(keyed_).value_or(Yaml()));
     value.kind = kind;
     value.text = text;
     // The parser places a missing value at whatever follows it.
@@ -74,7 +93,7 @@ class Builder final : public YAML::EventHandler {
   }
 
   Yaml root_;
-  std::vector<Yaml*> open_;    // only the innermost grows, so the others stay where they are
+  std::vector<Open> open_;     // only the innermost grows, so the others stay where they are
   std::optional<Yaml> keyed_;  // a member whose value is still to come
   bool started_ = false;
 };
@@ -87,6 +106,7 @@ const Yaml* Yaml::find(std::string_view name) const {
 }
 
 Result<Yaml> parse_yaml(std::string_view text, std::string_view name) {
+  if (text.size() > kMaxBytes) return fail("{}:1:1: larger than {} MB; split it", name, kMaxBytes >> 20);
   std::istringstream stream{std::string(text)};
   Builder builder;
   try {

@@ -8,6 +8,9 @@
 
 namespace backstay {
 
+// A reader holds at most so many entries back, to put them in order. IPMI numbers them in 16 bits.
+inline constexpr std::size_t kMaxHeldEntries = 100'000;
+
 // One entry of a vendor's log, from Redfish or racadm.
 struct BmcEntry {
   std::uint64_t line = 0;

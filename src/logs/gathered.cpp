@@ -10,7 +10,11 @@
 namespace backstay {
 namespace {
 
-constexpr std::size_t kMaxBannerHosts = 200'000;
+constexpr std::size_t kMaxHosts = 200'000;
+// A line under a banner is read once for each of its hosts.
+constexpr std::uint64_t kMaxRepeatedLines = 50'000'000;
+constexpr std::uint64_t kLinesPerListedHost = 20;
+constexpr std::size_t kBytesPerLine = 200;
 constexpr std::size_t kMaxUnwrappedBytes = 1 << 16;
 
 struct Prefixed {
@@ -78,16 +82,12 @@ bool is_all_prefixed(std::string_view start) {
 // dshbak draws 16 dashes and clush 15.
 bool is_banner_rule(std::string_view text) { return text == "----------------" || text == "---------------"; }
 
-// "node[2-4]" or "node[2-4] (3)"
-std::optional<std::vector<std::string>> banner_hosts(std::string_view text) {
-  auto hosts = expand_host_list(text.ends_with(')') ? text.substr(0, text.find(" (")) : text);
-  return hosts && hosts->size() <= kMaxBannerHosts ? hosts : std::nullopt;
-}
-
 // "pdsh@login: n3: ssh exited with exit code 255", "clush: n[3-4] (2): exited with exit code 255"
 bool is_gathering_error(std::string_view text) {
   return text.starts_with("pdsh@") || text.starts_with("clush: ");
 }
+
+std::string too_many_hosts() { return fmt::format("it gathers more than {} hosts", with_commas(kMaxHosts)); }
 
 void feed(StreamReader& stream, const Line& line) {
   if (!stream.continue_with(line)) stream.start_with(line);
@@ -142,15 +142,14 @@ void GatheredReader::finish() {
 // A host list between two rules, or the "==> n1/syslog <==" that tail and head put before each file.
 bool GatheredReader::read_banner(const Line& line) {
   if (banner_.size() == 2 && is_banner_rule(line.text)) {
-    const auto hosts = banner_hosts(banner_[1].text).value();
     block_.clear();
-    for (const auto& host : hosts) block_.push_back(&stream_of(host));
+    for (const auto& host : listed_) block_.push_back(&stream_of(host));
     banner_.clear();
     return true;
   }
   // A report has headings between rules too. Gathered output starts with a banner, or names numbered hosts.
   const bool plausible = has_digit(line.text) || streams_.size() > 1 || line.number <= 2;
-  if (banner_.size() != 1 || !plausible || !banner_hosts(line.text)) {
+  if (banner_.size() != 1 || !plausible || !is_host_list(line.text)) {
     release_banner();
     if (line.text.size() > 8 && line.text.starts_with("==> ") && line.text.ends_with(" <==")) {
       block_ = {&stream_of(host_in_path(line.text.substr(4, line.text.size() - 8)))};
@@ -160,6 +159,22 @@ bool GatheredReader::read_banner(const Line& line) {
   }
   banner_.push_back({std::string(line.text), line.number});
   return true;
+}
+
+// "node[2-4]" or "node[2-4] (3)"
+bool GatheredReader::is_host_list(std::string_view text) {
+  if (!refusal_.empty()) return false;
+  auto hosts = expand_host_list(text.ends_with(')') ? text.substr(0, text.find(" (")) : text);
+  if (hosts && hosts->size() > kMaxHosts) refusal_ = too_many_hosts();
+  if (!hosts || !charge(hosts->size() * kLinesPerListedHost)) return false;
+  listed_ = *std::move(hosts);
+  return true;
+}
+
+bool GatheredReader::charge(std::uint64_t lines) {
+  if ((repeated_lines_ += lines) > kMaxRepeatedLines && refusal_.empty())
+    refusal_ = fmt::format("its lists of hosts stand for more than {} lines", with_commas(kMaxRepeatedLines));
+  return refusal_.empty();
 }
 
 void GatheredReader::release_banner() {
@@ -173,6 +188,7 @@ bool GatheredReader::read_prefixed(const Line& line) {
     return true;
   }
   const auto prefixed = split_prefix(line.text);
+  if (!refusal_.empty()) return true;
   if (!prefixed) {
     const auto found = split_grep_prefix(line.text);
     if (found) feed(stream_of(found->host), {found->rest, line.number});
@@ -189,12 +205,17 @@ bool GatheredReader::read_prefixed(const Line& line) {
 }
 
 void GatheredReader::deliver(const Line& line) {
+  if (!charge((block_.size() - 1) * (1 + line.text.size() / kBytesPerLine))) return;
   for (StreamReader* stream : block_) feed(*stream, line);
 }
 
 StreamReader& GatheredReader::stream_of(std::string_view host) {
   const auto found = streams_.find(host);
   if (found != streams_.end()) return found->second;
+  if (streams_.size() > kMaxHosts) {
+    refusal_ = too_many_hosts();
+    return streams_.begin()->second;
+  }
   return streams_.try_emplace(std::string(host), sink_, std::string(host), modified_).first->second;
 }
 

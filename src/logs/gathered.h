@@ -20,6 +20,8 @@ class GatheredReader {
 
   // Whether the next line is part of a binary value.
   bool wants_exact_bytes() const { return block_.front()->wants_exact_bytes(); }
+  // Once the file is past a limit, this says which, and its lines are no longer read.
+  const std::string& refusal() const { return refusal_; }
 
  private:
   struct HeldLine {
@@ -30,6 +32,8 @@ class GatheredReader {
   void add_whole(const Line& line);
   void add_wrapped(const Line& line);
   bool read_banner(const Line& line);
+  bool is_host_list(std::string_view text);
+  bool charge(std::uint64_t lines);
   void release_banner();
   bool read_prefixed(const Line& line);
   void deliver(const Line& line);
@@ -43,6 +47,9 @@ class GatheredReader {
   std::map<std::string, StreamReader, std::less<>> streams_;
   std::vector<StreamReader*> block_;  // who gets a line with no prefix: the hosts of the last banner
   std::vector<HeldLine> banner_;      // what may yet turn out to be one
+  std::vector<std::string> listed_;   // by that
+  std::uint64_t repeated_lines_ = 0;
+  std::string refusal_;
 };
 
 }  // namespace backstay

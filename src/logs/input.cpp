@@ -16,10 +16,12 @@ namespace {
 
 constexpr std::size_t kBlockBytes = 128 << 10;  // stays in the processor's cache
 constexpr std::size_t kSniffBytes = 4096;
-constexpr std::size_t kMaxLineBytes = 256 << 20;  // a Redfish log can be one line
+constexpr std::size_t kMaxLineBytes = 64 << 20;      // a Redfish log can be one line
+constexpr std::uint64_t kMaxSkippedBytes = 1 << 30;  // in search of the end of such a line
 constexpr std::uint64_t kMaxHoleBytes = 4ULL << 30;
-constexpr std::size_t kMaxDumpBytes = 128 << 20;
-constexpr int kMaxArchiveDepth = 8;  // a .tar.gz is two
+constexpr std::size_t kMaxDumpBytes = 64 << 20;
+constexpr std::size_t kMaxWarnings = 1000;  // about the members of one archive
+constexpr int kMaxArchiveDepth = 8;         // a .tar.gz is two
 
 // UTF-16 as UTF-8.
 class Utf16Stream final : public ByteStream {
@@ -97,6 +99,11 @@ std::string_view feed_lines(std::string_view text, std::uint64_t& number, Gather
   return text;
 }
 
+std::size_t leading_zeros(std::string_view bytes) {
+  const bool all = bytes.starts_with('\0') && bytes.substr(1) == bytes.substr(0, bytes.size() - 1);
+  return all ? bytes.size() : std::min(bytes.find_first_not_of('\0'), bytes.size());
+}
+
 }  // namespace
 
 Result<Inputs> find_inputs(const std::vector<std::string>& paths) {
@@ -137,10 +144,16 @@ void leave_out(const Inputs& others, Inputs& inputs) {
 }
 
 void InputReader::read(Origin origin) {
+  warnings_ = 0;
   auto file = InputFile::open(origin.path);
   if (!file) return warn_about(origin, file.error().message.substr(origin.path.size() + 2));
   origin.modified = file->modified();
   read_stream(*file, origin, 0);
+  if (const auto warnings = std::exchange(warnings_, 0); warnings > kMaxWarnings)
+    warn_about(origin,
+               fmt::format("{} more of its members were skipped", with_commas(warnings - kMaxWarnings)));
+  // One long line should not cost its memory for the rest of the run.
+  if (buffer_.size() > 8 * kBlockBytes) buffer_ = std::vector<char>();
 }
 
 // Enough to tell the format. A log that was truncated while open starts with a hole of zeros, which is
@@ -154,7 +167,7 @@ std::string_view InputReader::read_start(ByteStream& stream, const Origin& origi
     if (!size) warn_about(origin, "cannot read: " + size.error().message);
     if (!size || *size == 0) break;
     filled += *size;
-    const auto zeros = std::min(std::string_view(buffer_.data(), filled).find_first_not_of('\0'), filled);
+    const auto zeros = leading_zeros({buffer_.data(), filled});
     if (zeros < 2 && hole == 0) continue;
     std::memmove(buffer_.data(), buffer_.data() + zeros, filled -= zeros);
     hole += zeros;
@@ -167,15 +180,20 @@ void InputReader::read_stream(ByteStream& stream, const Origin& origin, int dept
   const std::string_view start = read_start(stream, origin);
   if (start.empty() && is_named_as_dump(origin)) read_flight_file(start, origin, sink_);
   if (start.empty() || sink_.take_whole(origin, start, stream)) return;
-  if (is_pickle(start) || starts_flight_dump(start)) return read_dump(std::string(start), stream, origin);
-  const Encoding encoding = detect_encoding(start);
-  if (is_archive(start) || encoding != Encoding::kBytes) {
+  if (is_pickle(start)) return read_dump(std::string(start), stream, origin);
+  if (is_archive(start)) {
     if (depth >= kMaxArchiveDepth)
       return warn_about(origin, fmt::format("skipped: packed more than {} deep", depth));
-    if (is_archive(start)) return read_archive(std::string(start), stream, origin, depth);
-    Utf16Stream decoded(start, stream, encoding);
-    return read_stream(decoded, origin, depth + 1);
+    return read_archive(std::string(start), stream, origin, depth);
   }
+  const Encoding encoding = detect_encoding(start);
+  if (encoding == Encoding::kBytes) return read_content(start, stream, origin);
+  Utf16Stream decoded(start, stream, encoding);
+  if (const auto text = read_start(decoded, origin); !text.empty()) read_content(text, decoded, origin);
+}
+
+void InputReader::read_content(std::string_view start, ByteStream& stream, const Origin& origin) {
+  if (starts_flight_dump(start)) return read_dump(std::string(start), stream, origin);
   if (is_binary(start)) return warn_about(origin, binary_warning(start));
   read_text(start.size(), stream, origin);
 }
@@ -232,16 +250,24 @@ void InputReader::read_text(std::size_t filled, ByteStream& rest, const Origin& 
     if (on_bytes_) on_bytes_(fresh);
     // Only the fresh bytes can hold a newline; searching a long line again and again would take square time.
     if (contains(text.substr(text.size() - fresh), "\n")) text = feed_lines(text, number, reader);
-    if (text.size() >= kMaxLineBytes) {
-      sink_.warn(fmt::format("line {} is longer than {} MB; the rest of the file was skipped", number + 1,
-                             kMaxLineBytes >> 20));
+    if (!reader.refusal().empty() || sink_.has_had_enough()) {
       text = {};
       break;
+    }
+    if (text.size() >= kMaxLineBytes) {
+      const auto after = skip_line(rest, ends_with_return ? '\r' : '\n');
+      sink_.warn(fmt::format("line {} is longer than {} MB; {}", ++number, kMaxLineBytes >> 20,
+                             after ? "it was skipped" : "the rest of the file was skipped"));
+      text = after.value_or("");
+      if (!after) break;
+      mend(text.data() - buffer_.data(), text.size());
+      text = feed_lines(text, number, reader);
     }
     const std::size_t kept = text.size();
     if (text.data() != buffer_.data()) std::memmove(buffer_.data(), text.data(), kept);
     buffer_.resize(std::max(buffer_.size(), kept + kBlockBytes / 2));
-    const auto size = rest.read(std::span(buffer_).subspan(kept));
+    const auto size =
+        rest.read(std::span(buffer_).subspan(kept, std::min(buffer_.size() - kept, kBlockBytes)));
     if (!size) sink_.warn(fmt::format("cannot read past line {}: {}", number, size.error().message));
     fresh = size.value_or(0);
     mend(kept, fresh);
@@ -249,10 +275,25 @@ void InputReader::read_text(std::size_t filled, ByteStream& rest, const Origin& 
   }
   if (!text.empty()) feed_lines(std::string(text) + '\n', number, reader);
   reader.finish();
+  if (!reader.refusal().empty()) sink_.warn(reader.refusal() + "; the rest of the file was skipped");
   sink_.end();
 }
 
+// Returns what was read after the end of the line, or nothing if no end is found.
+std::optional<std::string_view> InputReader::skip_line(ByteStream& rest, char line_end) {
+  for (std::uint64_t skipped = 0; skipped < kMaxSkippedBytes;) {
+    const auto size = rest.read(std::span(buffer_).first(kBlockBytes));
+    if (!size) sink_.warn("cannot read: " + size.error().message);
+    if (!size || *size == 0) break;
+    const std::string_view text(buffer_.data(), *size);
+    if (const auto end = text.find(line_end); end != std::string_view::npos) return text.substr(end + 1);
+    skipped += *size;
+  }
+  return std::nullopt;
+}
+
 void InputReader::warn_about(const Origin& origin, std::string message) {
+  if (++warnings_ > kMaxWarnings) return;
   sink_.begin(origin);
   sink_.warn(std::move(message));
   sink_.end();

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,8 @@ class LogSink : public RecordSink {
   virtual bool take_whole(const Origin& /*origin*/, std::string_view /*start*/, ByteStream& /*rest*/) {
     return false;
   }
+  // Asked after each block of a log. Once the sink has warned of a limit, it needs no more of that origin.
+  virtual bool has_had_enough() const { return false; }
 };
 
 struct Inputs {
@@ -61,14 +64,17 @@ class InputReader {
  private:
   std::string_view read_start(ByteStream& stream, const Origin& origin);
   void read_stream(ByteStream& stream, const Origin& origin, int depth);
+  void read_content(std::string_view start, ByteStream& stream, const Origin& origin);
   void read_archive(std::string_view start, ByteStream& rest, const Origin& origin, int depth);
   void read_dump(std::string bytes, ByteStream& rest, const Origin& origin);
   void read_text(std::size_t filled, ByteStream& rest, const Origin& origin);
+  std::optional<std::string_view> skip_line(ByteStream& rest, char line_end);
   void warn_about(const Origin& origin, std::string message);
 
   LogSink& sink_;
   OnBytes on_bytes_;
   std::vector<char> buffer_;
+  std::size_t warnings_ = 0;  // about the file at hand
 };
 
 }  // namespace backstay

@@ -6,6 +6,7 @@ namespace backstay {
 namespace {
 
 constexpr std::size_t kMaxLines = 200;
+constexpr std::size_t kMaxLineBytes = 4096;  // the kernel's are shorter
 constexpr std::string_view kHardwareError = "[Hardware Error]:";
 
 // The "{3}" that all lines of one APEI record start with.
@@ -74,7 +75,7 @@ void Joiner::add(Record& record, const StreamContext& context) {
     host_ = record.host;
     text_ = record.line.text;
   }
-  lines_.push_back({record.line.number, std::string(trim(record.message))});
+  lines_.push_back({record.line.number, std::string(trim(record.message).substr(0, kMaxLineBytes))});
 }
 
 bool Joiner::continues(std::string_view message) const {

@@ -7,6 +7,7 @@ namespace {
 
 constexpr std::size_t kLengthBytes = 8;
 constexpr std::uint64_t kMaxValueBytes = 64 << 20;
+constexpr std::size_t kMaxFields = 1024;  // journald's own limit
 
 // A value that is not printable comes as an array of byte numbers; a repeated field as an array of values.
 std::string text_of(const Json& value) {
@@ -75,6 +76,7 @@ bool JournalExportReader::claim(const Line& line) {
   }
   if (starts_entry(line.text) && entry_.has(key)) finish();  // the blank line was lost
   if (entry_.items.empty() || key == "MESSAGE") line_number_ = line.number;
+  if (entry_.items.size() == kMaxFields) entry_.items.pop_back();
   entry_.items.push_back({.kind = Json::Kind::kString, .key = std::string(key), .text = std::string(s.rest)});
   return true;
 }

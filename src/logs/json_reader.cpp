@@ -9,7 +9,7 @@
 namespace backstay {
 namespace {
 
-constexpr std::size_t kMaxDocumentBytes = 256 << 20;
+constexpr std::size_t kMaxDocumentBytes = 64 << 20;
 
 // So that a stray brace in a text log does not swallow the lines after it.
 bool could_continue_document(std::string_view text) {
@@ -31,12 +31,14 @@ bool JsonReader::starts_document(std::string_view text) {
 }
 
 bool JsonReader::claim(const Line& line) {
-  if (!document_.empty() && (!could_continue_document(line.text) || document_.size() > kMaxDocumentBytes)) {
+  if (document_.size() + line_starts_.size() * sizeof(Start) > kMaxDocumentBytes) {
+    warn_of_limit(fmt::format("JSON past a limit: larger than {} MB", kMaxDocumentBytes >> 20));
     end_document();
   }
+  if (!document_.empty() && !could_continue_document(line.text)) end_document();
   if (document_.empty() && !starts_document(line.text)) return false;
   // Documents may follow each other on one line, as when pages are joined by cat.
-  std::string_view rest = line.text;
+  std::string_view rest = trim_right(line.text);
   do {
     line_starts_.push_back({document_.size(), line.number});
     auto size = track_brackets(rest);
@@ -68,13 +70,20 @@ std::size_t JsonReader::track_brackets(std::string_view text) {
   return text.size();
 }
 
+void JsonReader::warn_of_limit(std::string_view limit) {
+  if (!std::exchange(past_limit_, true))
+    context().sink.warn(fmt::format("line {}: {}", line_starts_.front().number, limit));
+}
+
 void JsonReader::end_document() {
+  if (closers_.size() > kMaxJsonDepth)
+    warn_of_limit(fmt::format("JSON past a limit: nested more than {} deep", kMaxJsonDepth));
   const bool whole = closers_.empty();
   const bool sound = whole && read(document_);
   const bool done = sound || (whole_bytes_ > 0 && read(document_.substr(0, whole_bytes_) + whole_closers_));
   const bool was_log = done || contains(document_, "\"Members") || contains(document_, "@odata.") ||
                        contains(document_, "\"__CURSOR\"") || contains(document_, "\"__REALTIME_TIMESTAMP\"");
-  if (was_log && !sound) {
+  if (was_log && !sound && !past_limit_) {
     context().sink.warn(fmt::format("the JSON that starts at line {} is {}; {}", line_starts_.front().number,
                                     whole ? "damaged" : "truncated",
                                     done ? "its whole entries were read" : "it was read as plain lines"));
@@ -88,10 +97,12 @@ void JsonReader::end_document() {
   line_starts_.clear();
   closers_.clear();
   whole_bytes_ = 0;
+  past_limit_ = false;
 }
 
 bool JsonReader::read(std::string_view document) {
   const auto json = parse_json(document);
+  if (!json && is_json_past_limit(json.error())) warn_of_limit(json.error().message);
   if (!json) return false;
   const auto line_of = [&](std::size_t offset) {
     return std::prev(std::ranges::upper_bound(line_starts_, offset, {}, &Start::offset))->number;
@@ -110,7 +121,7 @@ bool JsonReader::read(std::string_view document) {
   if (is_journal) return true;
   const bool is_redfish = read_redfish(*json, line_of, entries_, context().sink);
   // Entries that come one to a document wait for the rest, to be put in order.
-  if (json->has("Members")) emit_oldest_first(entries_, context());
+  if (json->has("Members") || entries_.size() >= kMaxHeldEntries) emit_oldest_first(entries_, context());
   return is_redfish;
 }
 

@@ -28,6 +28,7 @@ class JsonReader final : public Reader {
   };
 
   std::size_t track_brackets(std::string_view text);
+  void warn_of_limit(std::string_view limit);
   void end_document();
   bool read(std::string_view document);
 
@@ -38,6 +39,7 @@ class JsonReader final : public Reader {
   // Where the document could be cut after a whole entry, and what would close it there.
   std::size_t whole_bytes_ = 0;
   std::string whole_closers_;
+  bool past_limit_ = false;
   std::vector<BmcEntry> entries_;
 };
 

@@ -45,6 +45,7 @@ bool RacadmReader::starts_entry(std::string_view text) {
 
 bool RacadmReader::claim(const Line& line) {
   if (starts_entry(line.text)) {
+    if (entries_.size() >= kMaxHeldEntries) emit_oldest_first(entries_, context());
     entries_.push_back({.line = line.number, .sequence = *parse_u64(split_field(line.text)->value)});
     return in_entry_ = true;
   }

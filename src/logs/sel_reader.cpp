@@ -1,4 +1,5 @@
 #include "logs/sel_reader.h"
+#include "logs/bmc_entry.h"
 
 #include <fmt/format.h>
 
@@ -158,7 +159,7 @@ bool SelReader::claim(const Line& line) {
     if (date->second > 12) order_ = DateOrder::kMonthFirst;
   }
   undecided_.push_back({std::string(line.text), line.number});
-  if (order_) finish();
+  if (order_ || undecided_.size() >= kMaxHeldEntries) finish();
   return true;
 }
 

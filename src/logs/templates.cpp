@@ -13,6 +13,28 @@
 namespace backstay {
 namespace {
 
+// About 300,000 usual shapes. A fleet has hundreds.
+constexpr std::size_t kMaxTokens = 3'000'000;
+constexpr int kMaxRounds = 32;
+constexpr int kMaxSubscripts = 16;  // tried in one shape
+
+// Past the limit the longest shapes are left whole, so that each is a template of its own.
+std::vector<Tokens> tokenize_all(std::span<const std::string_view> shapes) {
+  std::vector<std::uint32_t> order(shapes.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::size_t bytes = 0;
+  for (const auto shape : shapes) bytes += shape.size();
+  if (bytes > kMaxTokens)
+    std::ranges::sort(order, {}, [&](auto i) { return std::pair(shapes[i].size(), shapes[i]); });
+  std::vector<Tokens> rows(shapes.size());
+  std::size_t tokens = 0;
+  for (const auto i : order) {
+    rows[i] = tokens <= kMaxTokens ? tokenize(shapes[i]) : Tokens{{shapes[i], " "}};
+    tokens += rows[i].size();
+  }
+  return rows;
+}
+
 std::size_t count_words(const Tokens& tokens) {
   return std::ranges::count_if(tokens,
                                [](const Token& token) { return std::ranges::any_of(token.text, is_letter); });
@@ -43,9 +65,7 @@ bool is_variable(std::size_t values, bool one_is_mask, std::size_t constant_word
 class Miner {
  public:
   explicit Miner(std::span<const std::string_view> shapes)
-      : merged_into_(shapes.size()), live_(shapes.size()) {
-    rows_.reserve(shapes.size());
-    for (const auto shape : shapes) rows_.push_back(tokenize(shape));
+      : rows_(tokenize_all(shapes)), merged_into_(shapes.size()), live_(shapes.size()) {
     std::iota(live_.begin(), live_.end(), 0);
     merged_into_ = live_;
     merge_equal_rows();
@@ -54,7 +74,7 @@ class Miner {
   Templates run() {
     mask_unique_words();
     mask_subscripted_values();
-    while (mask_varying_places()) merge_equal_rows();
+    for (int round = 0; round < kMaxRounds && mask_varying_places(); ++round) merge_equal_rows();
     Templates templates;
     std::vector<std::string> text_of(rows_.size());
     for (const auto row : live_) templates.texts.push_back(text_of[row] = to_text(rows_[row]));
@@ -139,10 +159,12 @@ class Miner {
     for (const auto row : live_) texts.insert(hash_of(rows_[row]));
     for (const auto row : live_) {
       const Tokens& tokens = rows_[row];
-      for (std::size_t i = 0; i + 1 < tokens.size(); ++i) {
+      int tries = 0;
+      for (std::size_t i = 0; i + 1 < tokens.size() && tries < kMaxSubscripts; ++i) {
         const bool subscripted =
             (tokens[i].after == "(" || tokens[i].after == "[") && tokens[i + 1].is_mask();
         if (!subscripted || tokens[i].text.empty() || carries_meaning(tokens[i].text)) continue;
+        ++tries;
         Tokens plain = tokens;
         plain.erase(plain.begin() + static_cast<std::ptrdiff_t>(i));
         plain[i].after = plain[i].after.size() > 1 ? plain[i].after.substr(1) : " ";

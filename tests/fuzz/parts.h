@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "catalog/catalog.h"
+#include "diagnose/diagnosis.h"
+
+namespace backstay {
+
+void require(bool holds, std::string_view promise);
+const Catalog& fuzz_catalog();
+
+// In formats.cpp.
+void fuzz_archive(std::string_view bytes);
+void fuzz_host_list(std::string_view bytes);
+void fuzz_json(std::string_view bytes);
+void fuzz_pickle(std::string_view bytes);
+void fuzz_rule_file(std::string_view bytes);
+void fuzz_table(std::string_view bytes);
+void fuzz_workbook(std::string_view bytes);
+std::vector<std::string> archive_seeds();
+
+// In logs.cpp.
+void check_views(const Diagnosis& diagnosis);
+void fuzz_header(std::string_view bytes);
+void fuzz_stamp(std::string_view bytes);
+void fuzz_path(std::string_view bytes);
+void fuzz_templates(std::string_view bytes);
+void fuzz_explain(std::string_view bytes);
+void fuzz_inventory(std::string_view bytes);
+// "%%" and a newline end one file and start the next.
+void fuzz_diagnose(std::string_view bytes);
+std::vector<std::string> rule_seeds();
+std::vector<std::string> job_seeds();
+std::vector<std::string> flight_seeds();
+
+}  // namespace backstay

@@ -1,0 +1,75 @@
+#include "fuzz/targets.h"
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/text.h"
+#include "fuzz/parts.h"
+#include "os/files.h"
+
+namespace backstay {
+namespace {
+
+// The readers of logs are told apart by content, so their targets differ only in where they start. Each goes
+// on through the analysis and the views, which must bear whatever a reader lets through.
+constexpr FuzzTarget kTargets[] = {
+    {"archive", fuzz_archive, "", archive_seeds},
+    {"json", fuzz_json, "tests/fuzz/seeds/table/hosts.json tests/fuzz/seeds/redfish"},
+    {"pickle", fuzz_pickle, "tests/data/flight-recorder/mismatch"},
+    {"table", fuzz_table, "tests/fuzz/seeds/table"},
+    {"workbook", fuzz_workbook, "tests/fuzz/seeds/workbook.txt"},
+    {"inventory", fuzz_inventory, "tests/fuzz/seeds/table tests/fuzz/seeds/firmware.json"},
+    {"rule_file", fuzz_rule_file, "tests/fuzz/seeds/rules.yaml"},
+    {"host_list", fuzz_host_list, "tests/fuzz/seeds/host_list.txt"},
+    {"path", fuzz_path, "tests/fuzz/seeds/paths.txt"},
+    {"stamp", fuzz_stamp, "tests/fuzz/seeds/headers.txt"},
+    {"header", fuzz_header, "tests/fuzz/seeds/headers.txt"},
+    {"templates", fuzz_templates, "", rule_seeds},
+    {"explain", fuzz_explain, "tests/fuzz/seeds/queries.txt", rule_seeds},
+    {"sel", fuzz_diagnose,
+     "tests/data/recordings/freeipmi-state.txt tests/data/recordings/ipmitool-csv.txt "
+     "tests/data/recordings/ipmitool-list.txt"},
+    {"racadm", fuzz_diagnose, "tests/fuzz/seeds/racadm.txt"},
+    {"lspci", fuzz_diagnose, "tests/fuzz/seeds/lspci.txt"},
+    {"journal", fuzz_diagnose, "tests/fuzz/seeds/journal.txt"},
+    {"redfish", fuzz_diagnose, "tests/fuzz/seeds/redfish"},
+    {"gathered", fuzz_diagnose, "tests/fuzz/seeds/gathered.txt"},
+    {"flight", fuzz_diagnose, "tests/fuzz/seeds/flight.txt", flight_seeds},
+    {"job", fuzz_diagnose, "tests/fuzz/seeds/job", job_seeds},
+    {"scheduler", fuzz_diagnose, "tests/fuzz/seeds/scheduler.txt"},
+    {"nvidia_smi", fuzz_diagnose, "tests/fuzz/seeds/nvidia-smi"},
+    {"fabric", fuzz_diagnose, "tests/data/recordings/fabric"},
+    {"diagnose", fuzz_diagnose, "tests/data/cases tests/fuzz/seeds/headers.txt", rule_seeds},
+};
+
+}  // namespace
+
+std::span<const FuzzTarget> fuzz_targets() { return kTargets; }
+
+// Of a long file the end is taken, which is where logs tell of trouble.
+std::vector<std::string> seeds_of(const FuzzTarget& target) {
+  auto seeds = target.made_seeds != nullptr ? target.made_seeds() : std::vector<std::string>();
+  for (const auto root : split(target.seed_paths, ' ')) {
+    if (root.empty()) continue;
+    const auto files = list_files(std::string(root));
+    require(files.has_value(), root);
+    for (const auto& path : files->paths) {
+      if (!path.ends_with("expected.json")) seeds.push_back(read_file(path).value());
+    }
+  }
+  for (std::string& seed : seeds) seed.erase(0, seed.size() - std::min(seed.size(), kMaxFuzzBytes));
+  return seeds;
+}
+
+void require(bool holds, std::string_view promise) {
+  if (holds) return;
+  fmt::print(stderr, "broken: {}\n", promise);
+  std::abort();
+}
+
+const Catalog& fuzz_catalog() {
+  static const Catalog catalog = Catalog::load().value();
+  return catalog;
+}
+
+}  // namespace backstay
