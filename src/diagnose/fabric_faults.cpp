@@ -107,7 +107,7 @@ class Judge {
       if (!is_flapping(drops) && (drops.empty() || !own_drops_.contains(host))) continue;
       std::vector<TimeSpan> times;
       for (const FabricLine& drop : drops) times.push_back(drop.when());
-      if (auto end = guess_switch_port(map_, host, times)) map_.link(port, *std::move(end));
+      if (const auto end = guess_switch_port(map_, host, times)) map_.link(port, *end);
     }
   }
 

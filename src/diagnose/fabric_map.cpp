@@ -118,10 +118,10 @@ const FarEnd* FabricMap::far_end(FabricPort port) const {
   return found != far_ends_.end() ? &found->second : nullptr;
 }
 
-void FabricMap::link(FabricPort port, FarEnd end) {
+void FabricMap::link(FabricPort port, const FarEnd& end) {
   const auto is_one_port = [&](FabricPort at) { return at.number != 0 || !nodes_[at.node].is_switch; };
   if (is_one_port(end.port)) far_ends_.try_emplace(end.port, FarEnd{port, end.because, end.is_guess});
-  if (is_one_port(port)) far_ends_.try_emplace(port, std::move(end));
+  if (is_one_port(port)) far_ends_.try_emplace(port, end);
 }
 
 std::set<FabricPort> FabricMap::ports_of(std::size_t node) const {

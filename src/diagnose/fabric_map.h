@@ -35,7 +35,7 @@ class FabricMap {
   std::span<const FabricLine> around(std::string_view glyph, TimeSpan when, Duration slack) const;
 
   const FarEnd* far_end(FabricPort port) const;
-  void link(FabricPort port, FarEnd end);
+  void link(FabricPort port, const FarEnd& end);
   // Those of a switch that any line names.
   std::set<FabricPort> ports_of(std::size_t node) const;
   std::vector<FabricPort> adapters_of(std::string_view host) const;

@@ -54,7 +54,8 @@ class Marker {
         if (comparable &&
             !line.when().is_near({source.aligned(burst.first), source.aligned(burst.last)}, kAnyZone))
           continue;
-        if ((drops[burst.component] += burst.count) >= burst.glyph->limit) return true;
+        drops[burst.component] += burst.count;
+        if (drops[burst.component] >= burst.glyph->limit) return true;
       }
     }
     return false;

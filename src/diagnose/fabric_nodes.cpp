@@ -1,5 +1,7 @@
 #include "diagnose/fabric_nodes.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/hosts.h"

@@ -84,6 +84,23 @@ Incident link_incident(const FabricFaults& faults, const LinkFault& fault) {
   return incident;
 }
 
+// A job that died of network errors at that time, and whose logs point at no host, died of this.
+void add_with_its_jobs(Incident fault, TimeSpan when, std::vector<Incident>& incidents) {
+  std::erase_if(incidents, [&](const Incident& other) {
+    if (!fault.start || !other.start || other.category != Category::kFabric ||
+        !other.glyph.starts_with("job.") || !other.host.empty() ||
+        !when.is_near({*other.start, *other.start}, 3min))
+      return false;
+    std::ranges::copy(other.jobs, std::back_inserter(fault.jobs));
+    std::ranges::copy(other.evidence, std::back_inserter(fault.evidence));
+    return true;
+  });
+  if (!fault.jobs.empty())
+    say(fault.what, fault.jobs.size() == 1 ? "That ended the job."
+                                           : fmt::format("That ended {} jobs.", fault.jobs.size()));
+  incidents.push_back(std::move(fault));
+}
+
 }  // namespace
 
 void add_lost_switches(const FabricFaults& faults, std::vector<Incident>& incidents) {
@@ -117,15 +134,16 @@ void add_lost_switches(const FabricFaults& faults, std::vector<Incident>& incide
     for (const FabricLine& line : std::span(loss.switches).first(std::min(loss.switches.size(), kMaxNamed)))
       cite(line, whole);
     std::ranges::copy(evidence, std::back_inserter(whole.evidence));
-    incidents.push_back(std::move(whole));
+    add_with_its_jobs(std::move(whole), loss.when, incidents);
   }
 }
 
 void add_hostless_links(const FabricFaults& faults, std::set<FabricPort> told,
                         std::vector<Incident>& incidents) {
   for (const LinkFault& fault : faults.links) {
-    if (faults.map.nodes()[fault.port.node].host.empty() && told.insert(fault.port).second)
-      incidents.push_back(link_incident(faults, fault));
+    if (!faults.map.nodes()[fault.port.node].host.empty() || !told.insert(fault.port).second) continue;
+    const TimeSpan when{fault.lines.front().when().first, fault.lines.back().when().last};
+    add_with_its_jobs(link_incident(faults, fault), when, incidents);
   }
 }
 

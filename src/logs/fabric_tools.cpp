@@ -1,5 +1,7 @@
 #include "logs/fabric_tools.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "logs/scanner.h"

@@ -1,5 +1,7 @@
 #include "logs/nvidia_smi_capture.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/text.h"

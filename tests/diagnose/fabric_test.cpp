@@ -41,6 +41,13 @@ std::string replaced(std::string text, std::string_view old_text, std::string_vi
   return text;
 }
 
+std::string trunk_drops() {
+  const std::string rest =
+      " 000123 [85BA8640] 0x02 -> osm_spst_rcv_process: Switch 0x200001 leaf2 port 5 (1/5) changed state "
+      "from ACTIVE to DOWN\n";
+  return "Mar 03 10:00:00" + rest + "Mar 03 10:03:00" + rest;
+}
+
 TEST(Fabric, FindsNothingInARestartUnusedPortsOrAFewErrors) {
   const Json diagnosis =
       diagnose({"opensm-start", "opensm-reboot", "iblinkinfo", "iblinkinfo-down", "ibqueryerrors-few"},
@@ -101,6 +108,20 @@ TEST(Fabric, BlamesNoHostForALinkBetweenSwitches) {
   EXPECT_THAT(summary(incident), AllOf(HasSubstr("spine"), HasSubstr("leaf2")));
 }
 
+TEST(Fabric, GivesALinkBetweenSwitchesTheJobThatDiedOfIt) {
+  const std::string log = trunk_drops();
+  std::string job;
+  for (const auto& [host, peer] : {std::pair("n1", "n3"), {"n2", "n4"}, {"n5", "n1"}, {"n3", "n2"}}) {
+    job += fmt::format(
+        "[2025-03-03 10:03:20] {}:38:39 [1] transport/net_ib.cc:1238 NCCL WARN NET/IB : Got completion "
+        "from peer {}<47114> with error 12, opcode 0, len 0, vendor err 129\n",
+        host, peer);
+  }
+  const Json incident =
+      only_incident(diagnose({"iblinkinfo"}, {{"slurm-7.out", job}, {"sm1/opensm.log", log}}));
+  EXPECT_THAT(summary(incident), AllOf(HasSubstr("spine"), HasSubstr("ended the job")));
+}
+
 TEST(Fabric, PutsTrapsWithNoPortOnTheLinkWhoseCounterStandsOut) {
   std::string traps;
   const std::string log = recorded("opensm-flap");
@@ -112,12 +133,7 @@ TEST(Fabric, PutsTrapsWithNoPortOnTheLinkWhoseCounterStandsOut) {
 }
 
 TEST(Fabric, TakesThePortFromNvidiasSubnetManager) {
-  std::string log;
-  for (const int minute : {10, 13})
-    log += fmt::format(
-        "Mar 03 10:{}:00 000123 [85BA8640] 0x02 -> osm_spst_rcv_process: Switch 0x200001 leaf2 port 5 "
-        "(1/5) changed state from ACTIVE to DOWN\n",
-        minute);
+  const std::string log = trunk_drops();
   EXPECT_THAT(summary(only_incident(diagnose({"iblinkinfo"}, {{"sm1/opensm.log", log}}))),
               AllOf(HasSubstr("leaf2 port 5"), HasSubstr("spine port 3")));
 }
