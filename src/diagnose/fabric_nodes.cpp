@@ -79,7 +79,7 @@ void FabricNodes::read_descriptions() {
 
 std::string to_string(const FabricNode& node) {
   if (!node.host.empty()) return node.device.empty() ? node.host : node.host + " " + node.device;
-  const std::string number =
+  std::string number =
       node.guid != 0 ? fmt::format("GUID 0x{:016x}", node.guid) : fmt::format("LID {}", node.lid);
   if (node.name.empty()) return number;
   return is_makers_name(node.name) ? fmt::format("{} ({})", node.name, number) : node.name;
