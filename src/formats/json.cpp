@@ -84,10 +84,10 @@ bool is_json_past_limit(const Error& error) { return contains(error.message, kPa
 
 Result<Json> parse_json(std::string_view text) {
   std::size_t values = 0;
-  return parse_json(text, values);
+  return parse_json_counting(text, values);
 }
 
-Result<Json> parse_json(std::string_view text, std::size_t& values) {
+Result<Json> parse_json_counting(std::string_view text, std::size_t& values) {
   if (const auto within = check_limits(text, values); !within) return fail(within.error());
   thread_local ondemand::parser reused;
   ondemand::parser own;

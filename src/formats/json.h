@@ -30,7 +30,7 @@ inline constexpr std::size_t kMaxJsonValues = 4'000'000;
 // Bytes that are not UTF-8 are replaced, not refused. An error does not name the document.
 [[nodiscard]] Result<Json> parse_json(std::string_view text);
 // For one of several documents that share the limit: `values` counts on.
-[[nodiscard]] Result<Json> parse_json(std::string_view text, std::size_t& values);
+[[nodiscard]] Result<Json> parse_json_counting(std::string_view text, std::size_t& values);
 
 // Whether parse_json() gave this error for passing a limit, and not for damage.
 bool is_json_past_limit(const Error& error);

@@ -57,7 +57,7 @@ Result<Json> parse_each(std::string_view text) {
   std::size_t values = 0;
   for (auto rest = trim(text); !rest.empty();) {
     const auto length = document_length(rest);
-    auto document = parse_json(rest.substr(0, length), values);
+    auto document = parse_json_counting(rest.substr(0, length), values);
     if (!document && documents.items.empty()) return fail(document.error());
     if (!document) {
       return fail("line {}: {}", 1 + std::count(text.begin(), rest.begin(), '\n'), document.error().message);

@@ -41,8 +41,8 @@ TEST(FormatLimits, NestingIsBounded) {
 
 TEST(FormatLimits, DocumentsOfOneTextShareTheLimitOnValues) {
   std::size_t values = kMaxJsonValues - 5;
-  EXPECT_EQ(refusal(parse_json(R"([1, ",,,,,,"])", values)), "accepted");
-  EXPECT_THAT(refusal(parse_json("[1, 2]", values)), HasSubstr("more than 4,000,000 values"));
+  EXPECT_EQ(refusal(parse_json_counting(R"([1, ",,,,,,"])", values)), "accepted");
+  EXPECT_THAT(refusal(parse_json_counting("[1, 2]", values)), HasSubstr("more than 4,000,000 values"));
 }
 
 TEST(FormatLimits, AFewBytesCannotStandForEndlessCells) {
