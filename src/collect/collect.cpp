@@ -75,8 +75,10 @@ class Collector {
   }
 
   ShellRequest shell_request(std::span<const Probe> probes, const std::string& folder) const {
-    ProbeOptions options{
-        .since = started_ - request_.since, .probe_limit = request_.time_limit / 3, .sudo = request_.sudo};
+    ProbeOptions options{.host = folder,
+                         .since = started_ - request_.since,
+                         .probe_limit = request_.time_limit / 3,
+                         .sudo = request_.sudo};
     if (slurm_ && slurm_->start()) {
       const Time end = slurm_->end().value_or(started_);
       options.since = std::max(*slurm_->start() - 1min, end - request_.since);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cluster/slurm_output.h"
+#include "os/deadline.h"
 #include "os/files.h"
 #include "os/machine.h"
 #include "os/owned_files.h"
@@ -38,8 +39,9 @@ class Gatherer {
     const std::string& script = script_of(run);
     const auto outputs = output_patterns(run, script);
     std::string problem;
-    const bool found = take_matches(outputs, run, false, problem) ||
-                       take_matches(guessed_output_patterns(run), run, false, problem);
+    const bool found =
+        take_matches(outputs, run, false, problem) ||
+        (!searching_.passed() && take_matches(guessed_output_patterns(run), run, false, problem));
     // The components of a heterogeneous job write to the output of the first.
     if (!found && (!contains(run.id, "+") || &run == &job_.runs.front())) {
       found_.gaps.push_back(fmt::format("could not get the output of job {}: {}; give its path to diagnose",
@@ -48,6 +50,7 @@ class Gatherer {
                                         : outputs.empty() ? "Slurm does not say where it is"
                                                           : "nothing is at " + join(outputs, " or ")));
     }
+    if (searching_.passed() && &run != &job_.runs.front()) return;
     take_matches(dump_patterns(run, script, run.user_id ? home_of(*run.user_id) : ""), run, true, problem);
   }
 
@@ -135,6 +138,7 @@ class Gatherer {
   const SlurmJob& job_;
   bool copy_;
   Bundle& bundle_;
+  Deadline searching_{20s};  // a large array would list the same slow folders for each task
   std::optional<std::string> script_;
   std::set<std::string> taken_;
   std::set<std::string> names_;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "base/hosts.h"
+
 namespace backstay {
 namespace {
 
@@ -35,10 +37,12 @@ probe() {
   fi
 }
 journal() {
-  # The host keeps the name that it was asked by. systemd before 234 has no precise form.
-  form='short-iso-precise --no-hostname'
+  form=short-iso-precise
   case $(journalctl --version 2>/dev/null) in 'systemd 2'[012]?* | 'systemd 23'[0-3]*) form=short-iso ;; esac
-  as_root journalctl --no-pager --utc -o $form --since "@$since" "$@"
+  # The lines get the name that the host was asked by, as its other files have. Descriptor 4 carries the status.
+  { code=$({ { as_root journalctl --no-pager --utc -o "$form" --since "@$since" "$@"; echo $? >&4; } |
+    sed "s/^\([0-9][^ ]*\) [^ ]*/\1 $host/" >&5; } 4>&1); } 5>&1
+  return "$code"
 }
 fact() { value=$(cat "$2" 2>/dev/null) && echo "$1 $value"; }
 )sh";
@@ -109,9 +113,10 @@ std::string probe_script(std::span<const Probe> probes, const ProbeOptions& opti
   const Time until = options.until.value_or(options.since + std::chrono::years(50));
   // In braces, so that the shell has read it all before anything else can read its input.
   std::string script =
-      fmt::format("{{\nmark={} limit={} since={} until={} sudo={} owner={}\n", mark,
+      fmt::format("{{\nmark={} limit={} since={} until={} sudo={} owner={} host={}\n", mark,
                   seconds_of(options.probe_limit), seconds_of(options.since.time_since_epoch()),
-                  seconds_of(until.time_since_epoch()), options.sudo, options.dumps_of.value_or(0));
+                  seconds_of(until.time_since_epoch()), options.sudo, options.dumps_of.value_or(0),
+                  is_host_name(options.host) ? options.host : "localhost");
   script += kFunctions;
   script += "say hello \"$(date '+%s.%N %z')\" \"$(cat /proc/uptime 2>/dev/null)\"\n";
   script += "export LC_ALL=C PATH=\"$PATH:/usr/local/sbin:/usr/sbin:/sbin\"\n";

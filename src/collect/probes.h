@@ -27,6 +27,7 @@ std::span<const Probe> fabric_probes();
 inline constexpr std::string_view kDumpPrefix = "nccl_trace_rank_";
 
 struct ProbeOptions {
+  std::string host;
   Time since;
   std::optional<Time> until;
   Duration probe_limit{};
@@ -35,7 +36,7 @@ struct ProbeOptions {
 };
 
 // A script for any POSIX shell, which writes no file. It prints lines that start with `mark`, for Transcript,
-// around each probe's output. Only numbers and our own text go into it.
+// around each probe's output. Only numbers, a checked host name and our own text go into it.
 std::string probe_script(std::span<const Probe> probes, const ProbeOptions& options, std::string_view mark);
 
 }  // namespace backstay

@@ -1,5 +1,6 @@
 """collect against real sshd: n1 and n2 let us in, n3 has another key, and n4 never speaks."""
 
+import os
 import subprocess
 
 import pytest
@@ -87,3 +88,26 @@ def test_with_no_answer_at_all_no_host_is_blamed(sandbox, collect, tmp_path):
     assert set(reached(collection, "ssh").values()) == {"untested"}
     diagnosis = sandbox.json("backstay", "diagnose", tmp_path / "bundle")
     assert diagnosis["incidents"] == [] and "on this machine's side" in diagnosis["warnings"][0]
+
+
+@pytest.mark.parametrize("shell", ["dash", "bash"])
+def test_a_real_journal_gets_the_name_that_its_host_was_asked_by(sandbox, collect, tmp_path, shell):
+    journald = "/lib/systemd/systemd-journald"
+    if not os.path.exists(journald):
+        pytest.skip("systemd is not installed")
+    if not sandbox.sh("ls /run/systemd/journal || true"):
+        # It must not reach this machine's kernel log or journal.
+        sandbox.sh(
+            "mount --bind /dev/null /dev/kmsg; mount -t tmpfs none /var/log; mkdir -p /run/systemd/journal"
+        )
+        sandbox.run("mount", "--bind", sandbox.write("machine-id", "1" * 32 + "\n"), "/etc/machine-id")
+        sandbox.start("journald", journald)
+        wait_for(lambda: sandbox.sh("ss -xa | grep journal/stdout || true"), "journald")
+        sandbox.run("systemd-cat", "-t", "kernel", "echo", XID_79)
+        wait_for(lambda: XID_79 in sandbox.sh("journalctl"), "the entry")
+    make_tools(sandbox, "n1", sh=f'exec /bin/{shell} "$@"')
+    (sandbox.root / "tools/n1/journalctl").unlink()
+    collect(address_of("n1"))
+    diagnosis = sandbox.json("backstay", "diagnose", tmp_path / "bundle")
+    assert [(i["host"], i["category"]) for i in diagnosis["incidents"]] == [(address_of("n1"), "gpu-off-bus")]
+    assert diagnosis["hosts"] == 1
