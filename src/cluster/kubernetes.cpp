@@ -49,7 +49,7 @@ Result<KubernetesJob> find_kubernetes_job(std::string_view text) {
   for (const auto label : kJobLabels) {
     job.selector = fmt::format("--selector={}={}", label, job.name);
     const auto list = output_of(kubectl(job.name_space, {"get", "pods", job.selector, "--output=json"}))
-                          .and_then(parse_json);
+                          .and_then([](const std::string& json) { return parse_json(json); });
     if (!list) return fail("cannot list the pods of {}: {}", text, list.error().message);
     job.pods = pods_in(*list);
     if (!job.pods.empty()) return job;
