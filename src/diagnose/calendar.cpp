@@ -29,10 +29,15 @@ void change_times(Source& source, const std::function<Time(Time)>& change) {
   }
 }
 
-std::optional<Time> last_remark_with_year(const Source& source) {
-  const auto found = std::find_if(source.remarks.rbegin(), source.remarks.rend(),
-                                  [](const Remark& remark) { return remark.clock > Clock::kNoYear; });
-  return found == source.remarks.rend() ? std::nullopt : std::optional(found->last);
+Time day_of(Time time) { return std::chrono::floor<std::chrono::days>(time); }
+
+// The days on which a source's remarks were stamped with a year.
+std::set<Time> days_of_remarks(const Source& source) {
+  std::set<Time> days;
+  for (const Remark& remark : source.remarks) {
+    if (remark.stamped && remark.clock > Clock::kNoYear) days.insert(day_of(remark.last));
+  }
+  return days;
 }
 
 // Where the logs that state their year end. Hosts know the date better than BMCs do.
@@ -49,7 +54,7 @@ std::optional<Time> dated_end(const std::vector<Story>& stories) {
   std::vector<Time> stamps;
   for (const Story& story : stories) {
     for (const Source& source : story.sources) {
-      if (const auto own = last_remark_with_year(source)) stamps.push_back(*own);
+      if (const auto own = days_of_remarks(source); !own.empty()) stamps.push_back(*own.rbegin());
     }
   }
   return stamps.empty() ? std::nullopt : std::optional(median(stamps));
@@ -79,29 +84,23 @@ void move_years(Source& source, int years) {
 // One time for each day on which some log that has dates starts or ends.
 std::set<Time> days_with_logs(const std::vector<Story>& stories) {
   std::set<Time> days;
-  const auto add = [&](Time time) { days.insert(std::chrono::floor<std::chrono::days>(time)); };
+
   for (const Story& story : stories) {
     for (const Source& source : story.sources) {
-      if (const auto own = last_remark_with_year(source)) add(*own);
-      if (!source.has_dates()) continue;
-      add(source.first);
-      add(source.last);
+      days.merge(days_of_remarks(source));
+      if (source.has_dates()) days.insert({day_of(source.first), day_of(source.last)});
     }
   }
   return days;
 }
 
-// PyTorch's stamps have no year. The output's own other stamps give it, or else the log nearest in the
-// calendar.
+// PyTorch's stamps have no year. Whichever log is nearest in the calendar gives it.
 void complete_job_dates(Source& source, const std::set<Time>& days, const FromLocal& from_local) {
-  const auto own = last_remark_with_year(source);
-  const std::set<Time> own_days = own ? std::set{*own} : std::set<Time>();
   std::map<Time, int> years_by_day;
   for (Remark& remark : source.remarks) {
     if (remark.clock == Clock::kNoYear) {
-      const auto [entry, is_new] =
-          years_by_day.try_emplace(std::chrono::floor<std::chrono::days>(remark.first));
-      if (is_new) entry->second = years_to_nearest(remark.first, own ? own_days : days);
+      const auto [entry, is_new] = years_by_day.try_emplace(day_of(remark.first));
+      if (is_new) entry->second = years_to_nearest(remark.first, days);
       remark.first = add_years(remark.first, entry->second);
       remark.last = add_years(remark.last, entry->second);
     }

@@ -71,7 +71,8 @@ class Deaths {
     for (const Note* note : job.complaints) {
       const Note*& first = note->waited() > 0s ? first_timeout_ : first_complaint_;
       if (first == nullptr || precedes(*note, *first)) first = note;
-      has_nameless_complaint_ |= !job.layout.process_of(*note).rank;
+      if (!job.layout.process_of(*note).rank)
+        with_nameless_complaint_.emplace(note->stream, note->remark->job.task);
     }
   }
 
@@ -88,16 +89,23 @@ class Deaths {
     if (first_complaint_ != nullptr && first_complaint_->latest &&
         note.earliest > *first_complaint_->latest + 2min)
       return false;
-    return is_sudden(note) || job_.complaints.empty() || (process.rank && !has_nameless_complaint_);
+    return is_sudden(note) || job_.complaints.empty() || (process.rank && !may_have_complained(note));
   }
 
  private:
+  // A launcher's workers print to its stream, under its label. srun's own line may be of any task.
+  bool may_have_complained(const Note& note) const {
+    if (!note.id("local_rank")) return !with_nameless_complaint_.empty();
+    return with_nameless_complaint_.contains({note.stream, note.remark->job.task}) ||
+           (!with_nameless_complaint_.empty() && note.stream->host.empty() && !note.remark->job.task);
+  }
+
   const JobCase& job_;
   std::set<std::pair<const JobStream*, std::uint32_t>> signalled_;
   std::set<std::string> hosts_with_launcher_;
   const Note* first_timeout_ = nullptr;
   const Note* first_complaint_ = nullptr;
-  bool has_nameless_complaint_ = false;
+  std::set<std::pair<const JobStream*, std::optional<std::uint32_t>>> with_nameless_complaint_;
 };
 
 std::string manner_of(const Note& note) {

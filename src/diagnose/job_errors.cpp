@@ -76,6 +76,26 @@ const Note* clearest_of_process(const Note& first, const Notes& errors, const Jo
   return clearest;
 }
 
+// Old versions print no rank before a traceback. The launcher names it next, unless a victim ended in
+// between.
+Process speaker_of(const Note& error, const JobCase& job) {
+  constexpr std::ptrdiff_t kLookAhead = 64;
+  Process process = job.layout.process_of(error);
+  const auto after = std::span(&error + 1, std::to_address(error.stream->notes.end()));
+  if (process.rank || process.pid || error.text("place").empty()) return process;
+  for (const Note& next : after.first(std::min<std::size_t>(after.size(), kLookAhead))) {
+    if (next.remark->job.task != error.remark->job.task) continue;
+    if (next.is_complaint() || (next.is_cause() && !is_same_error(error, next))) break;
+    if (!next.is("job.exit") || !next.id("local_rank")) continue;
+    const Process dead = job.layout.process_of(next);
+    const bool fits = next.text("code") == "1" && error.remark->count == 1 && !job.is_victim(dead) &&
+                      (!process.local_rank || process.local_rank == dead.local_rank) &&
+                      (process.host.empty() || process.host == dead.host);
+    return fits ? dead : process;
+  }
+  return process;
+}
+
 void blame_speakers(const Note& lead, const Notes& errors, const JobCase& job, JobVerdict& verdict) {
   std::vector<Process> processes;
   for (const Note* note : errors) {
@@ -83,7 +103,7 @@ void blame_speakers(const Note& lead, const Notes& errors, const JobCase& job, J
       continue;
     if (note != &lead && verdict.evidence.size() < 3) verdict.evidence.push_back(note);
     const auto hosts = job.layout.hosts_of(*note);
-    if (hosts.size() <= 1) processes.push_back(job.layout.process_of(*note));
+    if (hosts.size() <= 1) processes.push_back(speaker_of(*note, job));
     for (std::size_t i = 0; hosts.size() > 1 && i < hosts.size(); ++i)
       processes.push_back({.host = hosts[i]});
   }

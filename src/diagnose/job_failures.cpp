@@ -17,6 +17,7 @@ constexpr std::size_t kLookBack = 64;
 // A run of one stream's notes, from a trouble to the next progress.
 struct Piece {
   const JobStream* stream = nullptr;
+  std::size_t launched = 0;  // where the lines start that tell of the launch that failed
   std::size_t first = 0;
   std::size_t end = 0;
   std::string job;
@@ -31,6 +32,8 @@ struct Piece {
 };
 
 bool is_of_a_dump(const Note& note) { return note.glyph().name.starts_with("job.flight."); }
+
+bool is_of_a_launch(const Note& note) { return note.is_any({"job.member", "job.nodes", "job.id"}); }
 
 bool shows_an_end(const Note& note) {
   if (note.is_any({"job.peer.lost", "job.comm.error", "job.wait.timeout"}))
@@ -68,6 +71,7 @@ void note_progress(const Note& progress, Piece& piece) {
 bool starts_another_failure(const Note& note, const Piece& piece) {
   if (piece.stream->job.empty() && !piece.job.empty() && !note.text("job").empty())
     return note.text("job") != piece.job;
+  if (piece.is_fatal && is_of_a_launch(note) && !piece.stream->is_schedulers) return true;
   if (!note.is_trouble() || !piece.is_fatal || !piece.last || !note.latest) return false;
   // A job that hangs in its teardown is stopped by the scheduler hours later.
   if (note.is_stop() || note.is("job.unkillable")) return false;
@@ -78,6 +82,7 @@ bool starts_another_failure(const Note& note, const Piece& piece) {
 std::vector<Piece> pieces_of(const JobStream& stream) {
   std::vector<Piece> pieces;
   bool is_open = false;
+  std::size_t launched = 0;
   const Note* after_trouble = std::to_address(
       std::find_if(stream.notes.rbegin(), stream.notes.rend(), std::mem_fn(&Note::is_trouble)).base());
   for (const Note& note : stream.notes) {
@@ -90,8 +95,11 @@ std::vector<Piece> pieces_of(const JobStream& stream) {
     const bool opens = note.is_trouble() ||
                        note.is_any({"job.teardown", "job.collective.counters", "job.node_unresponsive"}) ||
                        is_of_a_dump(note);
+    if (!is_open && !pieces.empty() && pieces.back().is_fatal && is_of_a_launch(note))
+      launched = pieces.back().end;
     if (!is_open && opens) {
       pieces.push_back({.stream = &stream,
+                        .launched = launched,
                         .first = static_cast<std::size_t>(&note - stream.notes.data()),
                         .job = stream.job});
       is_open = true;
@@ -126,7 +134,8 @@ void Gathering::add(const Piece& piece) {
   for (const Note& note : piece.notes()) {
     if (note.id("summary") && note.id("rank")) pid_of_rank[*note.id("rank")] = note.text("target_pid");
   }
-  for (const Note& note : std::span(piece.stream->notes).first(piece.end)) {
+  for (const Note& note :
+       std::span(piece.stream->notes).subspan(piece.launched, piece.end - piece.launched)) {
     const auto list = hosts_in(note.is("job.nodes") && !note.text("hosts").empty() ? note.text("hosts")
                                                                                    : note.text("nodes"));
     if (!list.empty()) nodes = {list.begin(), list.end()};
@@ -135,7 +144,8 @@ void Gathering::add(const Piece& piece) {
 
 bool Gathering::takes(const Piece& piece) const {
   if (!job.empty() && !piece.job.empty() && job != piece.job) return false;
-  for (const Note& note : piece.notes()) {
+  // Two files with different pids for one rank are two jobs. In one file they are a restart.
+  for (const Note& note : piece.stream == pieces.back()->stream ? std::span<const Note>() : piece.notes()) {
     const auto known =
         note.id("summary") && note.id("rank") ? pid_of_rank.find(*note.id("rank")) : pid_of_rank.end();
     if (known != pid_of_rank.end() && known->second != note.text("target_pid")) return false;
@@ -212,7 +222,7 @@ JobFailure make_failure(const Gathering& gathering) {
   auto pieces = gathering.pieces;
   std::ranges::sort(pieces);
   for (const Piece* piece : pieces) {
-    std::size_t& from = read_up_to[piece->stream];
+    std::size_t& from = read_up_to.try_emplace(piece->stream, piece->launched).first->second;
     add_before(std::span(piece->stream->notes).subspan(from, piece->first - from), failure);
     from = piece->end;
     for (const Note& note : piece->notes()) failure.notes.push_back(&note);
@@ -226,10 +236,17 @@ void add_quiet_streams(const std::deque<JobStream>& streams, const std::set<cons
                        std::vector<JobFailure>& failures) {
   std::map<std::string_view, std::vector<JobFailure*>> by_job;
   for (JobFailure& failure : failures) by_job[failure.job].push_back(&failure);
+  // Flight recorders name no job, and are of the only one that there is.
+  std::set<std::string_view> ids;
+  for (const JobStream& stream : streams) ids.insert(stream.is_schedulers ? std::string_view() : stream.job);
+  ids.erase("");
+  if (failures.size() == 1 && failures.front().job.empty() && ids.size() == 1)
+    by_job[*ids.begin()] = {&failures.front()};
   for (const JobStream& stream : streams) {
     if (troubled.contains(&stream)) continue;
     auto found = by_job.find(stream.job);
-    const bool is_of_any = stream.job.empty() && (stream.is_schedulers || by_job.size() == 1);
+    const bool is_of_any =
+        stream.job.empty() && (stream.is_schedulers || failures.size() == 1 || by_job.size() == 1);
     if (is_of_any) {
       for (JobFailure& failure : std::span(failures).last(std::min(failures.size(), kLookBack)))
         add_before(stream.notes, failure);

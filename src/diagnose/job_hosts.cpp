@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace backstay {
 namespace {
 
@@ -59,11 +61,11 @@ bool can_bring_on(Category fault, Category error) {
 
 // Once is enough for these to stop a job, though not to condemn a host.
 bool can_stall_a_job(const Glyph& glyph) {
-  constexpr std::string_view kNames[] = {"fs.server_lost",        "gpu.ecc",       "gpu.hot",
-                                         "gpu.mem.remap_pending", "gpu.recovery",  "gpu.reset",
-                                         "host.hung_task",        "ib.link_down",  "net.cable",
-                                         "net.link_down",         "net.link_flap", "net.tx_timeout",
-                                         "pcie.unresponsive",     "power.brake"};
+  constexpr std::string_view kNames[] = {
+      "fs.server_lost",    "gpu.ecc",        "gpu.hot",          "gpu.mem.remap_pending", "gpu.recovery",
+      "gpu.reset",         "host.hung_task", "ib.link_degraded", "ib.link_down",          "ib.link_errors",
+      "ib.port_lost",      "net.cable",      "net.link_down",    "net.link_flap",         "net.tx_timeout",
+      "pcie.unresponsive", "power.brake"};
   return std::ranges::find(kNames, glyph.name) != std::end(kNames);
 }
 
@@ -108,9 +110,8 @@ class Linker {
   std::string host_of(const Episode& episode) const {
     const std::string& host = stories_[episode.host].host;
     const Source& source = *episode.lead->source;
-    return source.host.empty() && paths_.contains(source.origin.path) && !job_.layout.hosts().contains(host)
-               ? ""
-               : host;
+    const bool is_by_name = job_.layout.hosts().contains(host) && contains(source.origin.path, host);
+    return source.host.empty() && paths_.contains(source.origin.path) && !is_by_name ? "" : host;
   }
 
   Tie tie_of(const Episode& episode, HostFault& fault) const {
@@ -149,7 +150,8 @@ class Linker {
     const bool lasts = episode.glyph->category == kGpuOffBus || episode.glyph->category == kNvlink ||
                        episode.glyph->category == kAttestation;
     return tie >= Tie::kSuspect && verdict_.basis == Basis::kOwnError && is_same_fault && lasts &&
-           episode.start() < window_->to && !(job_.failure.last_step() > episode.end()) &&
+           episode.start() < window_->to &&
+           (verdict_.glyph->name == "job.gpu.unavailable" || !(job_.failure.last_step() > episode.end())) &&
            !(presence && std::ranges::any_of(presence->boots, is_between));
   }
 

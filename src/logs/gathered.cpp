@@ -116,7 +116,8 @@ void GatheredReader::add_wrapped(const Line& line) {
     add_whole({std::exchange(unwrapped_.text, {}), unwrapped_.number});
   if (unwrapped_.text.empty()) unwrapped_.number = line.number;
   unwrapped_.text += line.text;
-  if (line.text.size() != wrapped_width_) add_whole({std::exchange(unwrapped_.text, {}), unwrapped_.number});
+  if (columns_of(line.text) != wrapped_width_)
+    add_whole({std::exchange(unwrapped_.text, {}), unwrapped_.number});
 }
 
 inline void GatheredReader::add_whole(const Line& line) {

@@ -49,7 +49,8 @@ bool is_generic_word(std::string_view word) {
       "verifier event events entries page platformlog faultlog logservices list inventory firmware answer "
       "expected "
       "readme notes bundle archive incident crash capture collected section sample my edac mce aer xid vvv "
-      "nn");
+      "nn q x query trace mpirun ray driver paste sacct sinfo scontrol squeue iblinkinfo ibqueryerrors pods "
+      "describe fr flight recorder");
   const std::string stem = stem_of(word);
   return stem.empty() || is_digit(stem.front()) || is_extension(stem) || is_source_word(stem) ||
          can_name_hosts(stem) || known.contains(stem);

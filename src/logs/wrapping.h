@@ -9,6 +9,9 @@ namespace backstay {
 // not.
 std::size_t wrapped_width(std::string_view text);
 
+// One for each UTF-8 character.
+std::size_t columns_of(std::string_view line);
+
 // Whether a line that follows one of full width starts anew, and so is not the rest of it.
 bool starts_anew(std::string_view text);
 
