@@ -104,10 +104,11 @@ std::optional<std::size_t> Attributes::row_of(std::size_t host) const {
 
 Where Attributes::describe(std::size_t host, std::optional<Time> when) const {
   Where known;
+  const auto row = row_of(host);
   for (const Attribute& column : inventory_.attributes) {
-    if (row_of_[host] && !column.values[*row_of_[host]].empty())
-      known.emplace_back(column.name, column.values[*row_of_[host]]);
+    if (row && !column.values[*row].empty()) known.emplace_back(column.name, column.values[*row]);
   }
+  if (host >= stories_.size()) return known;
   for (const auto& [name, fact] : facts_of(stories_[host], when)) {
     if (std::ranges::count(known, fact->value, &Where::value_type::second) == 0)
       known.emplace_back(fmt::format("{} (logs)", name), fact->value);

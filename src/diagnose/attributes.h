@@ -30,7 +30,7 @@ class Attributes {
   const std::string& name_of(std::size_t host) const;
   std::optional<std::size_t> row_of(std::size_t host) const;
   const Inventory& inventory() const { return inventory_; }
-  // All that is known of a host that has a story.
+  // All that is known of a host.
   Where describe(std::size_t host, std::optional<Time> when) const;
 
   // Whether there are too few healthy hosts in the logs to compare with, so that those which only the

@@ -44,8 +44,8 @@ Html origin(const Evidence& item) {
   return Tag("ul", "origin faint")(parts);
 }
 
-Html citation(const Evidence& item, const Diagnosis& diagnosis) {
-  const Look& look = kLooks[static_cast<std::size_t>(item.kind)];
+Html citation(const Evidence& item, const Incident& incident, const Diagnosis& diagnosis) {
+  const Look& look = kLooks[static_cast<std::size_t>(kind_of(item, incident))];
   Html heading = Tag("span", "kind")(mark_icon(look.mark), look.label);
   if (!item.glyph.empty()) heading += Tag("b")(" ", code(item.glyph));
   std::string says =
@@ -76,7 +76,8 @@ Html host_list(std::string_view title, const std::vector<std::string>& hosts, st
 Html evidence_of(const Incident& incident, const Diagnosis& diagnosis) {
   if (incident.evidence.empty()) return {};
   Html items;
-  for (const Evidence& item : at_most(incident.evidence, kMostCitations)) items += citation(item, diagnosis);
+  for (const Evidence& item : at_most(incident.evidence, kMostCitations))
+    items += citation(item, incident, diagnosis);
   Html content = Tag("ol", "stack")(items);
   return content += and_more(kMostCitations, incident.evidence.size(), "citation");
 }
@@ -95,13 +96,18 @@ Html profiles_of(const Incident& incident) {
 }
 
 Html host_lists_of(const Incident& incident, std::size_t most_bytes) {
-  if (incident.affected.size() + incident.silent.size() < 2) return {};
+  const auto at_fault = hosts_at_fault(incident);
+  const auto of_jobs = other_hosts_of_jobs(incident);
+  if (at_fault.size() + of_jobs.size() + incident.silent.size() < 2) return {};
   Html content = faint("In the form that Slurm and pdsh take. One click selects a list.");
-  return content += Tag("div")(host_list("logged the incident", incident.affected, most_bytes),
-                               host_list("logged an extra chapter", incident.survivors, most_bytes),
-                               host_list("fell silent", incident.silent, most_bytes),
-                               host_list("at risk: covered by the common cause, but not failed",
-                                         incident.charts.at_risk, most_bytes));
+  return content += Tag("div")(
+             host_list(incident.jobs.empty() ? "logged the incident" : "to look at", at_fault, most_bytes),
+             host_list("logged an extra chapter", incident.survivors, most_bytes),
+             host_list("fell silent", incident.silent, most_bytes),
+             host_list(at_fault.empty() ? "ran the failed job" : "only ran the failed job", of_jobs,
+                       most_bytes),
+             host_list("at risk: covered by the common cause, but not failed", incident.charts.at_risk,
+                       most_bytes));
 }
 
 }  // namespace backstay

@@ -20,9 +20,14 @@ constexpr std::size_t kRowsInBlock = 10;
 constexpr std::size_t kMaxLabelBytes = 40;
 
 // In the order of Mark.
-constexpr std::array<std::string_view, 8> kStates{
-    "no logs",         "no fault found", "in another incident", "at risk (same common cause)", "victim",
-    "failed silently", "failed",         "failed as survivor"};
+constexpr std::array<std::string_view, 8> kStates{"no logs",
+                                                  "no fault found",
+                                                  "in another incident",
+                                                  "at risk (same common cause)",
+                                                  "ran the failed job",
+                                                  "failed silently",
+                                                  "failed",
+                                                  "failed as survivor"};
 
 std::string_view state_of(Mark mark) { return kStates[static_cast<std::size_t>(mark)]; }
 
@@ -35,8 +40,8 @@ class HostMarks {
     }
     if (incident == nullptr) return;
     set(incident->charts.at_risk, Mark::kAtRisk);
-    for (const FailedJob& job : incident->jobs) set(job.hosts, Mark::kVictim);
-    set(incident->affected, Mark::kFailed);
+    set(other_hosts_of_jobs(*incident), Mark::kVictim);
+    set(hosts_at_fault(*incident), Mark::kFailed);
     named_ = incident->host;
     marks_[named_] = Mark::kFailed;
     set(incident->silent, Mark::kSilent);
@@ -67,8 +72,8 @@ class HostMarks {
     for (const std::string& host : hosts) marks_[host] = mark;
   }
 
-  std::unordered_map<std::string_view, Mark> marks_;
-  std::string_view named_;
+  std::unordered_map<std::string, Mark> marks_;
+  std::string named_;
 };
 
 Rack joined(std::span<const Rack> racks) {

@@ -118,12 +118,13 @@ void add_rates(Incident& incident, const std::vector<Story>& stories, const Attr
   for (const auto unit : covered) incident.charts.at_risk.push_back(attributes.name_of(unit));
 }
 
-void add_profiles(Incident& incident, const std::vector<Story>& stories, const Attributes& attributes) {
+void add_profiles(Incident& incident, const Attributes& attributes) {
   const auto names = incident.host.empty() ? incident.survivors : std::vector{incident.host};
   for (const std::string& name : std::span(names).first(std::min(names.size(), kMostProfiles))) {
-    const auto story = std::ranges::find(stories, name, &Story::host);
-    if (story == stories.end()) continue;
-    Where known = attributes.describe(story - stories.begin(), incident.start);
+    std::size_t host = 0;
+    while (host < attributes.host_count() && attributes.name_of(host) != name) ++host;
+    if (host == attributes.host_count()) continue;
+    Where known = attributes.describe(host, incident.start);
     std::erase_if(known, [](const auto& entry) { return !is_equipment_heading(entry.first); });
     if (!known.empty()) incident.charts.profiles.push_back({name, std::move(known)});
   }
@@ -141,6 +142,16 @@ std::vector<FleetHost> fleet_of(const Attributes& attributes, std::size_t logged
         {attributes.name_of(unit), row && racks != columns.end() ? racks->values[*row] : "", unit < logged});
   }
   return hosts;
+}
+
+// A job's output may name hosts that have no log and no row of their own.
+void add_hosts_of_jobs(const Incident& incident, std::vector<FleetHost>& hosts) {
+  if (incident.jobs.empty()) return;
+  std::set<std::string> missing;
+  if (!incident.host.empty()) missing.insert(incident.host);
+  for (const FailedJob& job : incident.jobs) missing.insert(job.hosts.begin(), job.hosts.end());
+  for (const FleetHost& host : hosts) missing.erase(host.name);
+  for (const std::string& name : missing) hosts.push_back({.name = name, .has_logs = false});
 }
 
 }  // namespace
@@ -174,7 +185,8 @@ void gather_charts(Diagnosis& diagnosis, const std::vector<Story>& stories, cons
   for (const auto& [name, glyph] : catalog.glyphs()) diagnosis.charts.meanings.emplace(name, glyph.summary);
   for (std::size_t i = 0; i < std::min(diagnosis.incidents.size(), kMaxIncidentsShown); ++i) {
     Incident& incident = diagnosis.incidents[i];
-    add_profiles(incident, stories, attributes);
+    if (i == 0) add_hosts_of_jobs(incident, diagnosis.charts.hosts);
+    add_profiles(incident, attributes);
     if (i < kMaxIncidentsCharted && incident.searched_for_common_cause)
       add_rates(incident, stories, attributes);
   }

@@ -22,7 +22,7 @@ std::string_view tone_of(const Incident& incident);
 // What stands below the headline.
 Html verdict_of(const Incident& incident);
 
-Html jobs_of(const Incident& incident);
+Html jobs_of(const Incident& incident, const Diagnosis& diagnosis);
 Html timeline_of(const Incident& incident);
 // With no incident, it shows which hosts have logs.
 Html fleet_map_of(const Incident* incident, const Diagnosis& diagnosis);
@@ -38,6 +38,14 @@ Html notes_of(const Diagnosis& diagnosis);
 
 inline constexpr std::size_t kMaxNameBytes = 100;
 inline constexpr std::size_t kMaxTextBytes = 2000;
+
+// The hosts that logged the fault itself, sorted. Where a job failed, `affected` also holds its victims.
+std::vector<std::string> hosts_at_fault(const Incident& incident);
+// The other hosts of the failed jobs, sorted.
+std::vector<std::string> other_hosts_of_jobs(const Incident& incident);
+
+// Where no cause was found, a victim's line is the best evidence, but must not look like the fault.
+Evidence::Kind kind_of(const Evidence& item, const Incident& incident);
 
 // "2026-03-03 10:00:00 UTC"
 std::string readable_time(Time time);

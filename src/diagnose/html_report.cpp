@@ -23,7 +23,7 @@ std::vector<Section> sections_of(const Incident& incident, const Diagnosis& diag
   const bool has_map = place == 0 || (place < kMaxIncidentsCharted && incident.searched_for_common_cause &&
                                       diagnosis.charts.hosts.size() <= kMaxHostsMappedAgain);
   std::vector<Section> sections{
-      {"job", "Cause and victims", jobs_of(incident)},
+      {"job", "Cause and victims", jobs_of(incident, diagnosis)},
       {"timeline", "Timeline", timeline_of(incident)},
       {"fleet", "Fleet map", has_map ? fleet_map_of(&incident, diagnosis) : Html()},
       {"signatures", "Signatures", signatures_of(incident)},

@@ -27,7 +27,7 @@ Html chips(const Signature& signature, const std::set<std::string_view>& chapter
 Html row(const std::vector<std::string>& hosts, const Html& story, Mark mark, std::size_t all) {
   return Tag("li", "signature")(
       Tag("div")(
-          Tag("b")(counted(hosts.size(), "host")),
+          Tag("b")(counted(hosts.size(), mark == Mark::kVictim ? "victim host" : "host")),
           share_bar(std::min(static_cast<double>(hosts.size()) / static_cast<double>(all), 1.0), mark)),
       story, Tag("div", "faint")(hosts_in_brief(hosts, 40)));
 }
@@ -63,8 +63,12 @@ Html signatures_of(const Incident& incident) {
   if (all <= 1) return usual.empty() || usual.front().glyphs.size() < 2 ? Html() : chips(usual.front(), {});
 
   Html rows;
-  for (const Signature& signature : at_most(usual, kMostRows))
-    rows += row(signature.hosts, chips(signature, {}), Mark::kFailed, all);
+  const auto at_fault = hosts_at_fault(incident);
+  const auto is_blamed = [&](const std::string& host) { return std::ranges::binary_search(at_fault, host); };
+  for (const Signature& signature : at_most(usual, kMostRows)) {
+    const bool of_victims = !at_fault.empty() && std::ranges::none_of(signature.hosts, is_blamed);
+    rows += row(signature.hosts, chips(signature, {}), of_victims ? Mark::kVictim : Mark::kFailed, all);
+  }
   if (!incident.silent.empty()) {
     const Html story =
         Tag("div")(Tag("span", "glyph silent")(mark_icon(Mark::kSilent), "silent: the logs just stop"));

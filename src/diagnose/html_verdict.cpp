@@ -30,10 +30,10 @@ constexpr std::array<std::string_view, kCategoryNames.size()> kCategoryTitles{"G
                                                                               "unknown cause"};
 
 std::size_t failed_count(const Incident& incident) {
-  return incident.affected.size() + incident.silent.size();
+  return hosts_at_fault(incident).size() + incident.silent.size();
 }
 
-std::string_view kind_of(const Incident& incident) {
+std::string_view hardware_of(const Incident& incident) {
   if (!incident.hardware) return "Hardware or software";
   if (!*incident.hardware) return "Not hardware";
   return incident.confidence == Confidence::kLow ? "Possible hardware fault" : "Hardware fault";
@@ -118,7 +118,7 @@ std::string headline_of(const Incident& incident) {
     if (places.empty()) return "Cause unknown";
     return fmt::format("Cause unknown{} {}", is_named ? ": look first at" : ", on", join(places, ", "));
   }
-  return fmt::format("{}: {}{}{}", kind_of(incident),
+  return fmt::format("{}: {}{}{}", hardware_of(incident),
                      kCategoryTitles[static_cast<std::size_t>(incident.category)],
                      places.empty() ? "" : " on ", join(places, ", "));
 }

@@ -26,6 +26,7 @@ REPORTS = {
     "quiet": lambda _: ["demo", "--scenario", "quiet", "--hosts", "40"],
     "no-inventory": lambda _: ["diagnose", DATA / "fleet-example/logs"],
     "one-host": lambda _: ["diagnose", DATA / "cases/xid48-63-dmesg-t/logs"],
+    "job": lambda _: ["diagnose", DATA / "cases/cuda-oom-then-timeouts/logs"],
     "several": several_incidents,
     "hostile": write_hostile_fleet,
 }

@@ -36,3 +36,12 @@ def test_the_survivor_and_the_cause_are_set_apart(visit):
 def test_sections_with_nothing_to_show_are_left_out(visit):
     assert visit("one-host").locator("h2").all_inner_texts() == ["Timeline", "Signatures", "Evidence"]
     assert visit("quiet").locator("h1").inner_text() == "No incident found"
+
+
+def test_a_job_shows_its_cause_before_its_victims(visit):
+    page = visit("job")
+    cause, victims = page.locator("#job .link").all_inner_texts()
+    assert "godwit-02, rank 3" in cause and "godwit-01" not in cause
+    assert "2 victim ranks" in victims
+    kinds = page.locator("#evidence .kind").all_text_contents()
+    assert (kinds[0], kinds[-1]) == ("fault", "victim")

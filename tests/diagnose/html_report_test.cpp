@@ -81,15 +81,23 @@ TEST(HtmlReport, ListsForAShellHoldOnlyHostNames) {
                                         HasSubstr("Left out: 1 name"), Not(HasSubstr("$(id)"))));
 }
 
-TEST(HtmlReport, SetsACauseAgainstItsVictims) {
-  const Incident incident{.category = Category::kGpuOom,
-                          .hardware = false,
-                          .host = "n2",
-                          .rank = 4,
-                          .jobs = {{.id = "77", .hosts = {"n1", "n2"}, .victim_ranks = {5, 0, 1, 2, 3}}}};
-  EXPECT_THAT(to_html({.incidents = {incident}}),
+TEST(HtmlReport, NeverShowsAVictimAsFailed) {
+  Diagnosis diagnosis{
+      .incidents = {{.category = Category::kGpuOom,
+                     .hardware = false,
+                     .host = "n2",
+                     .rank = 4,
+                     .jobs = {{.id = "77", .hosts = {"n1", "n2", "n3"}, .victim_ranks = {0, 1, 5}}},
+                     .affected = {"n1", "n2"}}},
+      .charts = {.hosts = {{"n1", "R1"}, {"n2", "R1"}, {"n3", "R1"}, {"n4", "R1"}}}};
+  EXPECT_THAT(to_html(diagnosis),
               AllOf(HasSubstr("<h1>Not hardware: GPU out of memory on n2, rank 4</h1>"),
-                    HasSubstr("Ranks 0–3, 5 only reported the failure.")));
+                    HasSubstr("3 victim ranks"), HasSubstr("R1: 1 of 4 hosts failed"),
+                    HasSubstr("n1: ran the failed job"), HasSubstr("<code>n[1,3]</code>")));
+
+  diagnosis.incidents[0] = {.jobs = diagnosis.incidents[0].jobs, .affected = {"n1", "n2"}};
+  EXPECT_THAT(to_html(diagnosis),
+              AllOf(HasSubstr("<h1>Cause unknown</h1>"), HasSubstr("R1: 0 of 4 hosts failed")));
 }
 
 TEST(HtmlReport, KeepsPasswordsOfTheInventoryOut) {
