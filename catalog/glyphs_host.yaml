@@ -97,7 +97,7 @@ glyphs:
     role: cause
     severity: warning
     hardware: true
-    limit: 3
+    limit: 1
     summary: corrected memory errors passed a limit, and later ones may go unlogged
     action: Reboot when the job ends so that the firmware can repair the DIMM. Replace it if errors return.
   mem.ue:

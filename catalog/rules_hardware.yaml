@@ -89,6 +89,13 @@ rules:
     source: pop-os/pop issue 3363; rwth-i6/returnn issue 1500
 
   - glyph: pcie.ce
+    words: suppressed callbacks aer
+    pattern: '\baer_\w+: (?P<count>\d+) callbacks suppressed'
+    match: 'aer_ratelimit: 2484 callbacks suppressed'
+    no_match: 'net_ratelimit: 12 callbacks suppressed'
+    source: Linux lib/ratelimit.c; the function's name is unverified
+
+  - glyph: pcie.ce
     detail: true
     words: severity pcie
     pattern: '(?:(?P<component>\w+:\w\w:\w\w\.\d): )?(?:AER: )?PCIe Bus Error: severity=Correct'

@@ -62,6 +62,25 @@ std::vector<bool> find_floods(const std::vector<Event>& events) {
   return flooding;
 }
 
+// A warning that did harm: tasks hung on a file server, or the driver asked for a reset.
+bool had_consequence(const Event& warning, std::span<const Event> later) {
+  const Glyph& glyph = warning.glyph();
+  if (glyph.severity != Severity::kWarning || glyph.role == Role::kContext || warning.is("gpu.recovery") ||
+      warning.burst->count == 0)
+    return false;
+  const bool is_of_gpu = glyph.category <= kNvlink;
+  if (!is_of_gpu && !warning.is("fs.server_lost")) return false;
+  for (const Event& event : later) {
+    if (!share_a_clock(warning, event) ||
+        event.first > warning.last + (is_of_gpu ? Duration(5s) : kEpisodeGap))
+      return false;
+    if (event.is(is_of_gpu ? "gpu.recovery" : "host.hung_task") &&
+        (!is_of_gpu || may_be_same_component(event.burst->component, warning.burst->component)))
+      return true;
+  }
+  return false;
+}
+
 Episode* episode_for(const Event& event, std::vector<Episode>& episodes) {
   const auto found =
       std::find_if(episodes.rbegin(), episodes.rend(), [&](const Episode& e) { return belongs(event, e); });
@@ -137,6 +156,12 @@ void Episode::absorb(const std::vector<const Event*>& more) {
   }
   lead = *std::ranges::min_element(
       events, {}, [](const Event* event) { return std::pair(!event->is_timed(), lead_rank(*event)); });
+  // Heat is a symptom of the cooling, but the cause of whatever the GPU does next.
+  const auto* const first_fault =
+      *std::ranges::min_element(events, {}, [](const Event* event) { return !event->is_fault(); });
+  if (first_fault->is_fault() && first_fault->glyph().category == kGpuThermal &&
+      lead->glyph().category <= kPcie && share_a_clock(*first_fault, *lead))
+    lead = first_fault;
   glyph = &lead->glyph();
   component = lead->burst->component;
 }
@@ -153,7 +178,8 @@ std::vector<Episode> find_episodes(const Story& story, std::size_t host) {
     if (event.is_fault()) add(event, true);
   }
   for (std::size_t i = 0; i < story.events.size(); ++i) {
-    if (flooding[i]) add(story.events[i], true);
+    if (flooding[i] || had_consequence(story.events[i], std::span(story.events).subspan(i + 1)))
+      add(story.events[i], true);
   }
   for (std::size_t i = 0; i < story.events.size(); ++i) {
     const Glyph& glyph = story.events[i].glyph();

@@ -29,7 +29,8 @@ struct Episode {
   void absorb(const std::vector<const Event*>& more);
 };
 
-// A fault opens an episode, and so does a warning past its limit. Other warnings only join one.
+// A fault opens an episode, and so does a warning past its limit or one that did harm. Other warnings only
+// join one.
 std::vector<Episode> find_episodes(const Story& story, std::size_t host);
 
 // Whether it is a state that nvidia-smi found, which may have begun at any time since the host started.

@@ -135,7 +135,10 @@ void Folder::add_match(const Record& record, Match match) {
   if (open != bursts.rend()) {
     // A device's own report of an error that its port just announced is that error again.
     const bool only_announced = open->count == 1 && open->more.empty() && record.time <= open->first + 1s;
-    if (record.lines.empty() || !only_announced) open->count += count;
+    // So is Fabric Manager's report of an error that the kernel has logged.
+    const bool is_retold = open->code.starts_with("SXid") &&
+                           contains(open->text, "SXid (") != contains(record.message, "SXid (");
+    if ((record.lines.empty() || !only_announced) && !is_retold) open->count += count;
     keep_further_lines(record, *open);
     open->first = std::min(open->first, record.time);
     open->last = std::max(open->last, record.time);

@@ -224,10 +224,10 @@ void join_gpu_witnesses(const Story& story, std::vector<Episode>& episodes, cons
     const std::size_t host = episodes.front().host;
     Episode episode = take_together(testimony, episodes);
     episode.host = host;
-    // A link error on the way to the GPU is how it left. An earlier leak or power fault is why, and stays the
-    // lead.
+    // A link error on the way to the GPU is how it left. An earlier leak, power fault or overheating is why,
+    // and stays the lead.
     if (episode.glyph->category == Category::kPcie || episode.glyph->category == Category::kGpuOffBus ||
-        episode.glyph->role != Role::kCause) {
+        (episode.glyph->role != Role::kCause && episode.glyph->category != Category::kGpuThermal)) {
       if (testimony.explicit_loss || agreed) episode.glyph = catalog.find("gpu.off_bus");
       episode.component = to_string(gpu);
       name_witnesses(episode, testimony);

@@ -73,9 +73,11 @@ JobVerdict judge_retries(const Links& links, const JobCase& job) {
   if (end.empty()) {
     const Link& link = links.begin()->first;
     verdict.basis = JobVerdict::Basis::kSymptoms;
-    verdict.finding += links.size() <= 2
-                           ? fmt::format(", between {} and {}", link.from, link.to)
-                           : fmt::format(", on {} with no end in common", counted(links.size(), "link"));
+    if (links.size() <= 2) verdict.suspects = {{.host = link.from}, {.host = link.to}};
+    verdict.finding +=
+        links.size() <= 2
+            ? fmt::format(", between {} and {}", link.from.empty() ? "a host" : link.from, link.to)
+            : fmt::format(", on {} with no end in common", counted(links.size(), "link"));
     verdict.undetermined = {
         "Which end, cable or switch is at fault. The hosts' kernel logs, ibqueryerrors and the subnet "
         "manager's log would say."};

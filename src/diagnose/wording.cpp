@@ -170,7 +170,8 @@ std::vector<std::string> open_questions(const Findings& findings, const Incident
   } else if (!incident.hardware && !group.episodes.empty() && incident.common_causes.empty()) {
     notes.emplace_back("Whether hardware is at fault: software can cause this too.");
   }
-  if (!incident.start) notes.emplace_back("When: these logs carry no date. dmesg -T and journalctl -k do.");
+  if (!incident.start)
+    notes.emplace_back("When: these logs carry no date. The kernel's do, from dmesg -T or journalctl -k.");
   if (group.kind == Kind::kSilence)
     notes.emplace_back("Whether these hosts died, or their logs were only collected earlier.");
   if (group.unheard > 0) {

@@ -50,7 +50,7 @@ bool is_generic_word(std::string_view word) {
       "expected "
       "readme notes bundle archive incident crash capture collected section sample my edac mce aer xid vvv "
       "nn q x query trace mpirun ray driver paste sacct sinfo scontrol squeue iblinkinfo ibqueryerrors pods "
-      "describe fr flight recorder");
+      "describe fr flight recorder ibnetdiscover ibstat fabric nvlink");
   const std::string stem = stem_of(word);
   return stem.empty() || is_digit(stem.front()) || is_extension(stem) || is_source_word(stem) ||
          can_name_hosts(stem) || known.contains(stem);
