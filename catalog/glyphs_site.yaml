@@ -200,7 +200,7 @@ glyphs:
     category: fabric
     role: cause
     severity: warning
-    limit: 10
+    limit: 4
     summary: a network link went down or is degraded
     action: If the port is in use, check its cable and the switch. Many hosts at once point to the switch.
   net.link_flap:

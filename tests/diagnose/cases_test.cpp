@@ -142,7 +142,13 @@ TEST_F(Cases, AreRightWithNoiseMixedIn) {
     expect_all_right(core_, [&](const Case& original) { return with_noise(original, seed); });
 }
 
-TEST_F(Cases, OfJobsAreRightForEveryCategory) { expect_all_right("tests/data/job-cases", std::identity()); }
+TEST_F(Cases, OfEveryCategoryAreRight) { expect_all_right("tests/data/more-cases", std::identity()); }
+
+TEST(Readme, ShowsTheReportOfAJobAsItIs) {
+  const Outcome outcome = backstay({"diagnose", "tests/data/more-cases/offbus-srun-node-labels/logs"});
+  EXPECT_THAT(outcome.out, testing::HasSubstr("rank 3"));
+  EXPECT_THAT(read_file("README.md").value(), testing::HasSubstr(outcome.out));
+}
 
 }  // namespace
 }  // namespace backstay
