@@ -10,6 +10,7 @@
 #include "formats/json_writer.h"
 #include "os/durable_file.h"
 #include "os/file_identity.h"
+#include "os/machine.h"
 #include "os/threads.h"
 
 namespace backstay {
@@ -27,11 +28,6 @@ Result<void> read_part(const Arguments& arguments, DigestRequest& request) {
   return {};
 }
 
-std::string own_host() {
-  const std::string name(trim(read_file("/proc/sys/kernel/hostname").value_or("")));
-  return is_host_name(name) ? name : "";
-}
-
 // `digest -o *.log` must not cost a log.
 bool holds_something_else(const std::string& path) {
   if (path == "-" || identity_of(path).value_or(FileIdentity()).size_bytes == 0) return false;
@@ -44,7 +40,7 @@ Result<DigestRequest> request_of(const Arguments& arguments, const Console& cons
   DigestRequest request{.paths = arguments.all("PATH"),
                         .output = arguments.one("--out"),
                         .host = arguments.one("--host"),
-                        .own_host = own_host()};
+                        .own_host = is_host_name(own_host_name()) ? own_host_name() : ""};
   if (arguments.has("--host") && !is_host_name(request.host))
     return fail("--host: \"{}\" is not a host name", request.host);
   if (request.output == "-" && (console.out_terminal.interactive || arguments.has("--json")))

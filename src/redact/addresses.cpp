@@ -126,6 +126,16 @@ void AddressReplacer::learn_version(std::string_view text) {
   if (take_ipv4(rest)) versions_.emplace(text.substr(0, text.size() - rest.size()));
 }
 
+void AddressReplacer::learn_text(std::string_view text) {
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (!is_digit(text[at]) || (at > 0 && is_alnum(text[at - 1]))) continue;
+    auto after = text.substr(at);
+    const auto address = take_ipv4(after);
+    if (address && !is_private(*address) && !is_version(*address, text.substr(0, at), after))
+      public_addresses_.insert(*address);
+  }
+}
+
 std::optional<Replacement> AddressReplacer::replace(std::string_view text, std::size_t at) {
   const auto before = text.substr(0, at);
   text.remove_prefix(at);
@@ -152,7 +162,7 @@ std::optional<Replacement> AddressReplacer::ipv4(std::string_view before, std::s
   const auto address = take_ipv4(after);
   const auto size = text.size() - after.size();
   if (!address || !names_a_host(*address) || versions_.contains(text.substr(0, size)) ||
-      is_version(*address, before, after)) {
+      (is_version(*address, before, after) && !public_addresses_.contains(*address))) {
     return std::nullopt;
   }
   const auto other = pseudonyms_.ipv4(*address);

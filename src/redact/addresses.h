@@ -26,6 +26,8 @@ class AddressReplacer {
   // A plain hex number is as likely a register as a GUID, and some versions have four parts.
   void learn_guid(std::string_view text);
   void learn_version(std::string_view text);
+  // What is plainly an address in one place is one in every place.
+  void learn_text(std::string_view text);
 
   // `at` is the start of a word.
   std::optional<Replacement> replace(std::string_view text, std::size_t at);
@@ -40,6 +42,7 @@ class AddressReplacer {
 
   Pseudonyms& pseudonyms_;
   std::unordered_set<std::uint64_t> guids_;
+  std::unordered_set<std::uint32_t> public_addresses_;
   std::set<std::string, std::less<>> versions_;
 };
 

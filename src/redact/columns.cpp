@@ -10,6 +10,7 @@ namespace {
 
 using Kind = Mention::Kind;
 constexpr std::size_t kMaxHeadingBytes = 64;
+constexpr int kMaxMisfits = 8;
 
 // With their quotes. A space as the separator stands for any run of spaces.
 std::vector<std::string_view> cells_of(std::string_view line, char separator) {
@@ -50,7 +51,8 @@ bool TableColumns::read_headings(std::string_view line) {
   if (line.find(':') != std::string_view::npos || line.find('=') != std::string_view::npos) return false;
   for (const char separator : {'\t', '|', ',', ';', ' '}) {
     const auto cells = cells_of(line, separator);
-    if (cells.size() < 2 || !std::ranges::all_of(cells, can_be_heading)) continue;
+    const auto named = std::ranges::count_if(cells, [](auto cell) { return !cell.empty(); });
+    if (named < 2 || !std::ranges::all_of(cells, can_be_heading)) continue;
     // As against a sentence.
     if (separator == ' ' && !std::ranges::all_of(cells, [](auto cell) { return is_upper(cell.front()); }))
       return false;
@@ -60,6 +62,7 @@ bool TableColumns::read_headings(std::string_view line) {
     if (std::ranges::none_of(kinds, [](const auto& kind) { return kind.has_value(); })) return false;
     separator_ = separator;
     kinds_ = std::move(kinds);
+    misfits_ = 0;
     return true;
   }
   return false;
@@ -71,9 +74,12 @@ Mentions TableColumns::read(std::string_view line) {
   // A row may hold a word that could head a column, but headings seldom hold digits.
   if ((!fits || !has_digit(line)) && read_headings(line)) return {};
   if (!fits) {
-    if (separator_ == ' ' && cells.empty()) kinds_.clear();
+    // Inventories have ragged rows, but a capture goes on to other things.
+    misfits_ += cells.size() > 2 ? 0 : 1;
+    if (misfits_ > kMaxMisfits || (separator_ == ' ' && cells.empty())) kinds_.clear();
     return {};
   }
+  misfits_ = 0;
   Mentions found;
   for (std::size_t i = 0; i < cells.size(); ++i) {
     if (kinds_[i] && !cells[i].empty()) found.push_back({*kinds_[i], unquoted(cells[i])});

@@ -22,6 +22,7 @@ class TableColumns {
   bool read_headings(std::string_view line);
 
   char separator_ = 0;
+  int misfits_ = 0;  // lines in a row that were no rows of the table
   std::vector<std::optional<Mention::Kind>> kinds_;
 };
 

@@ -1,6 +1,5 @@
 #include "redact/key_store.h"
 
-#include <cstdlib>
 #include <random>
 
 #include "base/hosts.h"
@@ -9,6 +8,7 @@
 #include "os/durable_file.h"
 #include "os/file_status.h"
 #include "os/files.h"
+#include "os/machine.h"
 
 namespace backstay {
 namespace {
@@ -19,10 +19,10 @@ constexpr std::string_view kHeading = "# backstay originals 1\n";
 constexpr std::string_view kRemedy = "make one with: openssl rand -hex 32 >FILE";
 
 Result<std::string> usual_key_file() {
-  const char* state = std::getenv("XDG_STATE_HOME");
-  const char* home = std::getenv("HOME");
-  if (state != nullptr && *state == '/') return fmt::format("{}/backstay/redact.key", state);
-  if (home != nullptr && *home != 0) return fmt::format("{}/.local/state/backstay/redact.key", home);
+  if (const auto state = environment_value("XDG_STATE_HOME"); state.starts_with('/'))
+    return state + "/backstay/redact.key";
+  if (const auto home = environment_value("HOME"); !home.empty())
+    return home + "/.local/state/backstay/redact.key";
   return fail("nowhere to keep a key, since HOME is not set; give --redact-key FILE");
 }
 

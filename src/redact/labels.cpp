@@ -115,12 +115,15 @@ void find_labelled(std::string_view line, Mentions& found) {
     const auto label = label_before(line.substr(0, i));
     const auto kind = kind_of_label(label);
     const bool is_closing_tag = line[i] == '>' && label.starts_with('/');
-    if (!kind || is_closing_tag) continue;
+    // "ruser= rhost=n1" and "--hostname=  Sets the name" give no value.
+    const bool is_blank = line[i] == '=' && line[i - 1] != ' ' && line.substr(i + 1).starts_with(' ');
+    if (!kind || is_closing_tag || is_blank) continue;
     const auto value = value_at(line.substr(i + 1), *kind);
     // After a bare "host" there is no need for a digit, as there is in "cannot reach host: timeout".
     const bool is_sure =
         equal_ignoring_case(trim(label), "host") || (line[i] == '=' && label.ends_with(" host"));
-    if (!value.empty())
+    const bool is_number = *kind <= Kind::kMaybeHost && parse_u64(value);
+    if (!value.empty() && !is_number)
       found.push_back({is_sure && !is_ordinary_word(lower(value)) ? Kind::kHost : *kind, value});
     i += value.size();
   }

@@ -34,6 +34,7 @@ constexpr Phrase kPhrases[] = {
     // Hosts
     {"ostname ", Kind::kHost, R"((?:Hostname set to|Set hostname to) <NAME>)"},
     {"Linux ", Kind::kHost, R"((?:^|: +)Linux NAME \d+\.\d+\.\d+\S* #)"},
+    {":", Kind::kMaybeHost, R"(\S [A-Z][a-z]{2} +\d+ \d\d:\d\d:\d\d (?:\w+@)?NAME[/ ])"},
     {"nfs: ", Kind::kHost, R"(nfs: server NAME )"},
     {"@", Kind::kHost, R"(\w@NAME(?::[~/]| [~/\w]+\][$#]))"},
     // The fabric
@@ -47,8 +48,10 @@ constexpr Phrase kPhrases[] = {
     {"# \"", Kind::kHost, R"(# "NAME")"},
     {"0x", Kind::kMaybeHost, R"(0x[0-9a-f]{16}\S* +(?:\d+ )?['"(]NAME['")])"},
     {"0x", Kind::kMaybeHost, R"([x?R)( -] 'NAME')"},
+    {"of node:", Kind::kHost, R"(of node: ?NAME(?: \S+)?\s*$)"},
+    {"0x", Kind::kGuid, R"((?i:guid|errors for)\W{1,3}(?P<name>0x[0-9a-fA-F]{5,16})\b)"},
     {"0x", Kind::kGuid,
-     R"((?i:guid|\bswitch|\bport|\bnode|\bca|errors for|link info)\W{1,3}(?P<name>0x[0-9a-fA-F]{12,16})\b)"},
+     R"((?i:\bswitch|\bport|\bnode|\bca|link info)\W{1,3}(?P<name>0x[0-9a-fA-F]{12,16})\b)"},
     {"0x", Kind::kGuid, R"(\b(?P<name>0x[0-9a-f]{16})(?: +\d+ +\d+\[| +\d+x | ".*" +\d+ +\d+\[| \( '))"},
     {"\"", Kind::kGuid, R"("[SHR]-(?P<name>[0-9a-f]{16})\b)"},
     {"](", Kind::kGuid, R"(\]\((?P<name>[0-9a-f]{12,16})\))"},

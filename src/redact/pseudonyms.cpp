@@ -25,6 +25,14 @@ std::string spell(const std::array<unsigned char, 32>& hash, bool with_digit) {
   return code;
 }
 
+// Whether a name is a job's, a switch's or a host's is judged by its look, so that is kept too.
+std::string ending_for(std::string_view name) {
+  const bool is_switch = contains(name, "leaf") || contains(name, "spine") || contains(name, "switch") ||
+                         contains(name, "ibsw") ||
+                         (name.starts_with("sw") && name.size() > 2 && !is_letter(name[2]));
+  return fmt::format("{}{}", is_switch ? "-switch" : "", is_plainly_a_jobs_name(name) ? "-run" : "");
+}
+
 }  // namespace
 
 const std::string& Pseudonyms::name(std::string_view prefix, std::string_view original) {
@@ -33,9 +41,9 @@ const std::string& Pseudonyms::name(std::string_view prefix, std::string_view or
   for (int draw = 0; made.empty(); ++draw) {
     const auto hash = cipher_.hash(prefix, fmt::format("{} {}", draw, plain));
     std::string pseudonym = fmt::format("{}{}", prefix, spell(hash, has_digit(plain)));
-    // Whether a file is named after a host or a job is judged by the look of the name, so that is kept too.
+
     if (is_plainly_a_jobs_name(pseudonym)) continue;
-    if (prefix == kHost && is_plainly_a_jobs_name(plain)) pseudonym += "-run";
+    if (prefix == kHost) pseudonym += ending_for(plain);
     if (originals_.emplace(pseudonym, plain).second) made = std::move(pseudonym);
   }
   return made;

@@ -23,7 +23,7 @@ bool looks_like_host(std::string_view name) {
   const std::string plain = short_host_name(name);
   const bool is_number = plain.size() >= 8 && std::ranges::all_of(plain, is_hex);
   if (contains(name, ".") && is_top_level_domain(lower(name.substr(name.rfind('.') + 1))))
-    return !is_public_domain(lower(name)) && std::ranges::count(name, '.') >= 2;
+    return !is_public_domain(lower(name)) && plain != "www" && std::ranges::count(name, '.') >= 2;
   return is_letter(name.front()) && has_digit(plain) && !is_number && !is_device_name(plain) &&
          !is_ordinary_word(plain);
 }
@@ -117,11 +117,18 @@ void Redactor::learn_text(std::string_view text) {
   Mentions found;
   find_mentions(text, false, found);
   for (const Mention& mention : found) learn(mention);
+  addresses_.learn_text(text);
 }
 
 void Redactor::learn_value(std::string_view label, std::string_view value) {
-  if (const auto kind = kind_of_label(label)) learn({*kind, value});
+  const auto kind = kind_of_label(label);
+  if (kind == Kind::kGuid && !value.starts_with("0x")) return learn({*kind, fmt::format("0x{}", value)});
+  if (kind) learn({*kind, value});
+  // A fabric's description of a node, as against its maker's: "n1 mlx5_0", "leaf".
+  if (const auto words = split(value, ' '); label.ends_with("node") && words.size() <= 2)
+    learn({Kind::kHost, words.front()});
   learn_text(value);
+  if (kind != Kind::kVersion) addresses_.learn_text(fmt::format("{}={}", label, value));
 }
 
 std::string Redactor::text(std::string_view text, Mentions marked) {
@@ -135,8 +142,10 @@ std::string Redactor::text(std::string_view text, Mentions marked) {
 
 std::string Redactor::value(std::string_view label, std::string_view value) {
   const auto kind = kind_of_label(label);
+  if (kind == Kind::kGuid && !value.starts_with("0x")) return text(fmt::format("0x{}", value)).substr(2);
   // Otherwise the whole of it would count as a place.
-  if (kind == Kind::kVersion || (!kind && is_ordinary_word(lower(value)))) return std::string(value);
+  if (kind == Kind::kVersion || (!kind && !has_digit(value) && is_ordinary_word(lower(value))))
+    return std::string(value);
   return text(value, {{kind.value_or(Kind::kVersion), value}});
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "logs/journal.h"
+#include "logs/wrapping.h"
 
 namespace backstay {
 namespace {
@@ -48,25 +49,57 @@ bool is_binary_field(std::string_view line) {
          std::ranges::all_of(line, [](char c) { return is_upper(c) || is_digit(c) || c == '_'; });
 }
 
-// Returns what is left because it is not whole.
-std::string_view change_whole_lines(std::string_view text, bool is_export, const ChangeText& change,
-                                    std::string& out) {
-  for (auto end = text.find('\n'); end != kNone; end = text.find('\n')) {
-    const auto line = text.substr(0, end);
-    auto rest = text.substr(end + 1);
-    if (is_export && is_binary_field(line)) {
-      const auto size = little_endian(rest.substr(0, 8));
-      if (rest.size() < 8 || size > rest.size() - 8) break;
-      out.append(line).append(1, '\n');
-      append_sized(out, change(rest.substr(8, size)), 8);
-      rest.remove_prefix(8 + size);
-    } else {
-      out.append(change(change_byte_array(line, change))).append(1, '\n');
+class LineChanger {
+ public:
+  LineChanger(std::string_view start, const ChangeText& change)
+      : change_(change), is_export_(JournalExportReader::starts_entry(start)), width_(wrapped_width(start)) {}
+
+  // Returns what is left because it is not whole.
+  std::string_view add(std::string_view text) {
+    for (auto end = text.find('\n'); end != kNone; end = text.find('\n')) {
+      const auto line = text.substr(0, end);
+      auto rest = text.substr(end + 1);
+      if (is_export_ && is_binary_field(line)) {
+        const auto size = little_endian(rest.substr(0, 8));
+        if (rest.size() < 8 || size > rest.size() - 8) break;
+        out_.append(line).append(1, '\n');
+        append_sized(out_, change_(rest.substr(8, size)), 8);
+        rest.remove_prefix(8 + size);
+      } else {
+        width_ == 0 ? put(line, "\n") : add_wrapped(line);
+      }
+      text = rest;
     }
-    text = rest;
+    return text;
   }
-  return text;
-}
+
+  void finish(std::string_view last) {
+    if (!held_.empty() && starts_anew(last)) put(std::exchange(held_, {}), "\n");
+    put(held_.append(last), "");
+  }
+
+  std::string take() { return std::exchange(out_, {}); }
+
+ private:
+  void put(std::string_view line, std::string_view ending) {
+    out_.append(change_(change_byte_array(line, change_))).append(ending);
+  }
+
+  // Lines that a terminal cut are joined: a name may lie across the cut, and the widths are about to change.
+  void add_wrapped(std::string_view line) {
+    if (line.ends_with('\r')) line.remove_suffix(1);
+    if (!held_.empty() && (starts_anew(line) || held_.size() > kStepBytes))
+      put(std::exchange(held_, {}), "\n");
+    held_ += line;
+    if (columns_of(line) != width_) put(std::exchange(held_, {}), "\n");
+  }
+
+  const ChangeText& change_;
+  bool is_export_;
+  std::size_t width_;
+  std::string held_;
+  std::string out_;
+};
 
 // What follows each opcode of protocols 2 to 5 that plain data needs.
 struct Operand {
@@ -93,14 +126,13 @@ constexpr char kLong = '\x8a';
 
 Result<void> rewrite_lines(std::string_view start, ByteStream& rest, const ChangeText& change,
                            const WriteBytes& write) {
-  const bool is_export = JournalExportReader::starts_entry(start);
+  LineChanger changer(start, change);
   std::string waiting(start);
   Result<std::size_t> fresh = start.size();
   while (fresh && *fresh > 0) {
     if (contains(std::string_view(waiting).substr(waiting.size() - *fresh), "\n")) {
-      std::string out;
-      waiting.erase(0, waiting.size() - change_whole_lines(waiting, is_export, change, out).size());
-      if (auto written = write(out); !written) return written;
+      waiting.erase(0, waiting.size() - changer.add(waiting).size());
+      if (auto written = write(changer.take()); !written) return written;
     }
     const std::size_t used = waiting.size();
     if (used >= kMaxLineBytes) return fail("a line is longer than {} MB", kMaxLineBytes >> 20);
@@ -110,7 +142,8 @@ Result<void> rewrite_lines(std::string_view start, ByteStream& rest, const Chang
   }
   // A line that damage cut short may end in half a name.
   if (!fresh) return fail(fresh.error());
-  return write(change(change_byte_array(waiting, change)));
+  changer.finish(waiting);
+  return write(changer.take());
 }
 
 std::optional<std::string> rewrite_pickle(std::string_view bytes, const ChangeText& change) {

@@ -40,7 +40,7 @@ Words vocabulary() {
       "slurm srun sbatch sacct ray mpirun kubectl pod job jobs step task rank node nodes host hosts user "
       "users name message members created severity entries id state status reason time timestamp version "
       "serial master worker server client head login admin main default batch extern compute control "
-      "storage switch leaf spine port link train training test model file line traceback exception "
+      "storage switch port link train training test model file line traceback exception "
       "failures root cause exitcode iteration loss idle active down drain sensor asserted deasserted "
       "bridge bus device controller memory rack vendor bios firmware stdin stdout stderr");
   for (const CatalogFile& file : built_in_catalog_files()) {
@@ -80,7 +80,8 @@ bool is_common_name(std::string_view word) {
   static const Words known = words(
       "localhost localhost.localdomain localdomain root nobody daemon system sys bin adm sync sshd syslog "
       "slurm "
-      "munge nvidia-persistenced none null unknown n/a na true false not default to specified available");
+      "munge nvidia-persistenced none null unknown n/a na true false not default to specified "
+      "available iblinkinfo ibqueryerrors ibnetdiscover ibstat sacct squeue sinfo scontrol dmidecode");
   return known.contains(word);
 }
 

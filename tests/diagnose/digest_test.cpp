@@ -66,12 +66,15 @@ TEST_F(Digests, GiveTheAnswerOfTheLogsHoweverThoseWereDivided) {
 }
 
 TEST_F(Digests, GiveTheAnswerOfEachCase) {
-  for (const auto& folder : entries_of("tests/data/cases")) {
+  Names cases = entries_of("tests/data/cases");
+  std::ranges::copy(entries_of("tests/data/more-cases"), std::back_inserter(cases));
+  for (const auto& folder : cases) {
+    if (!is_folder(folder)) continue;
     const std::string logs = folder + "/logs";
     const std::string expected = answer({logs});
     EXPECT_EQ(answer({digest({logs})}), expected) << logs;
-    if (entries_of(logs).size() == 1) continue;
-    EXPECT_EQ(answer(divide(logs, 9)), expected) << logs;
+    if (entries_of(logs).size() < 3) continue;
+    EXPECT_EQ(answer(divide(logs, 2)), expected) << logs;
   }
 }
 

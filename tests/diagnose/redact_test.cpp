@@ -1,5 +1,6 @@
 #include <filesystem>
 
+#include "base/shape.h"
 #include "base/text.h"
 #include "demo/fleet.h"
 #include "formats/table.h"
@@ -98,6 +99,15 @@ TEST_F(Sharing, EachCaseKeepsItsDiagnosisAndLosesItsHosts) {
   }
 }
 
+TEST_F(Sharing, FailedJobsKeepTheirDiagnosis) {
+  for (const auto& entry : std::filesystem::directory_iterator("tests/data/more-cases")) {
+    // A sample, since each takes seven commands. Wrapped lines and addresses are where it is hardest.
+    const std::string name = entry.path().filename();
+    const bool is_tried = hash_text(name) % 6 == 0 || contains(name, "wrapped") || contains(name, "peer");
+    if (entry.is_directory() && is_tried) expect_same_diagnosis(entry.path() / "logs");
+  }
+}
+
 TEST_F(Sharing, EachDemoKeepsItsDiagnosis) {
   for (const auto& scenario : demo_scenarios()) {
     const std::string fleet = scratch.path(scenario.name);
@@ -174,6 +184,13 @@ TEST_F(Sharing, MembersStayInsideTheOutput) {
 TEST_F(Sharing, AHostsOwnFolderStillNamesIt) {
   scratch.write("wren1/var/log/dmesg", kXid);
   EXPECT_THAT(expect_same_diagnosis(scratch.path("wren1/var/log")), Not(HasSubstr("wren")));
+}
+
+TEST_F(Sharing, AFileKeepsItsRankAndItsJob) {
+  for (const char* name : {"in/wren1_rank3.log", "in/lm-77123.out"})
+    scratch.write(name, "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 9.27 GiB.\n");
+  EXPECT_THAT(expect_same_diagnosis(scratch.path("in")),
+              testing::AllOf(HasSubstr("_rank3.log"), HasSubstr("77123.out"), Not(HasSubstr("wren"))));
 }
 
 TEST_F(Sharing, TheKeyAndTheOriginalsNeverGoOut) {

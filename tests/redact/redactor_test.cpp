@@ -104,6 +104,16 @@ TEST(Redactor, LinksTheSpellingsOfAnAddress) {
   EXPECT_EQ(redacted("GUID 0x58a2e10300a7820e"), "GUID 0x" + gid);
 }
 
+TEST(Redactor, ReadsAValueByItsLabel) {
+  Redactor redactor(kKey);
+  const std::pair<const char*, const char*> secrets[] = {
+      {"address", "10.1.2.3"}, {"bmc_ip", "9.1.2.3"}, {"peer_guid", "200001"}, {"node", "wren mlx5_0"}};
+  for (const auto& [label, value] : secrets) redactor.learn_value(label, value);
+  for (const auto& [label, value] : secrets) EXPECT_NE(redactor.value(label, value), value);
+  EXPECT_EQ(redactor.value("bmc_firmware", "10.1.2.4"), "10.1.2.4");
+  EXPECT_EQ(redactor.value("state", "down"), "down");
+}
+
 TEST(Redactor, PseudonymsDependOnTheKeyAlone) {
   const char* line = "host=wren01 user=mbeki serial=AB12345 10.1.2.3";
   EXPECT_EQ(redacted(line), "host=host-2p7pldqtx61 user=user-gkgjtkkmrzx serial=VW60027 175.224.124.185");
