@@ -181,22 +181,29 @@ bool is_slurm_job_id(std::string_view text) {
          (joint == std::string_view::npos || parse_u64(text.substr(joint + 1)));
 }
 
+std::vector<SlurmRun> slurm_runs_in(std::string_view accounting, std::string_view description) {
+  auto runs = runs_in_accounting(accounting);
+  add_described_runs(description, runs);
+  keep_failed_tasks(runs);
+  return runs;
+}
+
 Result<SlurmJob> find_slurm_job(const std::string& id) {
   if (!is_slurm_job_id(id)) return fail("\"{}\" is not a Slurm job id, such as 1234, 1234_7 or 1234+1", id);
   SlurmJob job{.id = id,
                .accounting = ask_sacct(id, kSavedFields, {",FailedNode", ""}).map(with_pipes),
                .description = ask({"scontrol", "show", "job", id})};
-  if (job.accounting) {
-    const auto table = ask_sacct(id, kOwnFields, {",StdOut,StdErr,SubmitLine", ",SubmitLine", ""});
-    job.runs = runs_in_accounting(table.value_or(*job.accounting));
-    if (job.runs.empty()) job.accounting = fail("sacct has no record of it, or shows it only to its owner");
-  }
-  if (job.description) add_described_runs(*job.description, job.runs);
+  const auto table = job.accounting
+                         ? ask_sacct(id, kOwnFields, {",StdOut,StdErr,SubmitLine", ",SubmitLine", ""})
+                               .value_or(*job.accounting)
+                         : "";
+  if (job.accounting && runs_in_accounting(table).empty())
+    job.accounting = fail("sacct has no record of it, or shows it only to its owner");
+  job.runs = slurm_runs_in(table, job.description.value_or(""));
   if (job.runs.empty()) {
     return fail("cannot find job {}: {}; {}", id, job.accounting.error().message,
                 job.description ? "scontrol does not show it" : job.description.error().message);
   }
-  keep_failed_tasks(job.runs);
   return job;
 }
 

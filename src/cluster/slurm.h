@@ -43,6 +43,9 @@ struct SlurmJob {
 
 bool is_slurm_job_id(std::string_view text);
 
+// From what sacct -P and scontrol show job printed; either may be empty.
+std::vector<SlurmRun> slurm_runs_in(std::string_view accounting, std::string_view description);
+
 // Asks sacct and scontrol. Fails if neither knows the job.
 [[nodiscard]] Result<SlurmJob> find_slurm_job(const std::string& id);
 
