@@ -1,5 +1,7 @@
 #include "cli/collect.h"
 
+#include <algorithm>
+
 #include "collect/destination.h"
 #include "collect/views.h"
 #include "os/file_status.h"

@@ -1,5 +1,7 @@
 #include "cli/job_option.h"
 
+#include <set>
+
 #include "cli/collect.h"
 #include "os/interrupt.h"
 
@@ -25,6 +27,7 @@ Result<std::optional<TemporaryFolder>> gather_job_if_asked(DiagnoseRequest& requ
   // them.
   const auto collection = collect_as_asked({.slurm_job = arguments.one("--job"),
                                             .ssh = {.connect_limit = 3s},
+                                            .give_up_on_ssh = true,
                                             .copy_job_files = false,
                                             .time_limit = 1min},
                                            bundle, console);

@@ -1,5 +1,8 @@
 #include "cluster/kubernetes.h"
 
+#include <algorithm>
+#include <set>
+
 #include "base/hosts.h"
 #include "base/text.h"
 #include "formats/json.h"
@@ -69,7 +72,7 @@ Result<std::string> event_table(const KubernetesJob& job) {
                                                       "--output=custom-columns=OBJECT:.involvedObject.name,"
                                                       "KIND:.involvedObject.kind,TYPE:.type,REASON:.reason,"
                                                       "LAST:.lastTimestamp,MESSAGE:.message"}));
-  if (!all) return all;
+  if (!all) return fail(all.error());
   std::string table;
   for (const auto row : split(*all, '\n')) {
     // Pods are named after their job. This also finds those that were evicted and are gone.

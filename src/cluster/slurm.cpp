@@ -1,6 +1,8 @@
 #include "cluster/slurm.h"
 
+#include <algorithm>
 #include <set>
+#include <span>
 
 #include "base/hosts.h"
 #include "base/text.h"
@@ -208,7 +210,7 @@ Result<SlurmJob> find_slurm_job(const std::string& id) {
 }
 
 std::string batch_script_of(const SlurmRun& run) {
-  const std::string held = ask({"scontrol", "write", "batch_script", run.raw_id, "-"}).value_or("");
+  std::string held = ask({"scontrol", "write", "batch_script", run.raw_id, "-"}).value_or("");
   if (held.starts_with("#!")) return held;
   const std::string stored = ask({"sacct", "--batch-script", "-j", run.raw_id}).value_or("");
   return stored.substr(std::min(stored.find("#!"), stored.size()));
@@ -217,7 +219,7 @@ std::string batch_script_of(const SlurmRun& run) {
 Result<std::string> drain_reasons(const std::vector<std::string>& nodes) {
   const auto rows = ask({"sinfo", "-R", "-N", "-h", "-a", "--nodes=" + join(compress_host_list(nodes), ","),
                          "--format=%N|%T|%H|%E"});
-  if (!rows) return rows;
+  if (!rows) return fail(rows.error());
   std::string table = "NODELIST|STATE|TIMESTAMP|REASON\n";
   std::set<std::string_view> seen;  // a node is listed once for each partition
   for (const auto row : split(*rows, '\n')) {

@@ -1,5 +1,7 @@
 #include "cluster/slurm_output.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "logs/scanner.h"
 #include "os/owned_files.h"

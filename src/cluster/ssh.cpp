@@ -1,5 +1,9 @@
 #include "cluster/ssh.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+
 #include "base/text.h"
 
 namespace backstay {

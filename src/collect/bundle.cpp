@@ -1,5 +1,7 @@
 #include "collect/bundle.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "formats/archive_writer.h"
 #include "os/owned_files.h"

@@ -1,7 +1,9 @@
 #include "collect/collect.h"
 
+#include <algorithm>
 #include <atomic>
 #include <mutex>
+#include <set>
 
 #include "base/hosts.h"
 #include "collect/ipmi.h"
@@ -19,7 +21,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// A job's nodes are tried unasked. If this many fail before any lets us in, the user has no ssh.
+// If this many hosts fail before any lets us in, the user most likely has no ssh.
 constexpr std::size_t kFailuresToGiveUp = 16;
 
 class Collector {
@@ -98,7 +100,7 @@ class Collector {
     if (request_.hosts.empty() && same_host(host, own_name_)) return collect_by_shell(shell, bundle_);
     shell.destination = target.user.empty() ? host : target.user + "@" + host;
     HostNote note;
-    if (request_.hosts.empty() && logins_ == 0 && failures_ >= kFailuresToGiveUp) {
+    if (request_.give_up_on_ssh && logins_ == 0 && failures_ >= kFailuresToGiveUp) {
       note.reach("ssh", kUntested, "not tried, since it failed on all the first nodes");
     } else {
       note = collect_by_shell(shell, bundle_);

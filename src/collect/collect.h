@@ -22,6 +22,7 @@ struct CollectRequest {
   bool use_shell = true;
   bool sudo = false;
   SshOptions ssh;
+  bool give_up_on_ssh = false;  // if the first hosts all fail
   BmcAccess bmc_access;
   std::string epilog_folder = "/var/spool/backstay";
   bool copy_job_files = true;

@@ -1,5 +1,7 @@
 #include "collect/gaps.h"
 
+#include <fmt/format.h>
+
 #include <set>
 #include <tuple>
 

@@ -1,5 +1,8 @@
 #include "collect/job_files.h"
 
+#include <algorithm>
+#include <set>
+
 #include "base/text.h"
 #include "cluster/slurm_output.h"
 #include "os/deadline.h"

@@ -1,5 +1,9 @@
 #include "collect/note.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+
 #include "base/unicode.h"
 #include "logs/collection_reader.h"
 #include "os/machine.h"

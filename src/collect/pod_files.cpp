@@ -1,5 +1,7 @@
 #include "collect/pod_files.h"
 
+#include <span>
+
 #include "os/deadline.h"
 
 namespace backstay {

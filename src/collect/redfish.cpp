@@ -1,6 +1,9 @@
 #include "collect/redfish.h"
 
+#include <algorithm>
+#include <array>
 #include <set>
+#include <utility>
 
 #include "collect/redfish_session.h"
 #include "correlate/firmware.h"

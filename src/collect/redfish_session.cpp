@@ -40,7 +40,9 @@ const std::string& link_of(const Json& reference) { return reference["@odata.id"
 RedfishSession::RedfishSession(const std::string& origin, const BmcAccess& access, const Deadline& deadline)
     : client_(origin, access.trust), credentials_(access.credentials), deadline_(deadline) {}
 
-RedfishSession::~RedfishSession() {
+RedfishSession::~RedfishSession() { log_out(); }
+
+void RedfishSession::log_out() {
   // This has time of its own, since the deadline may be why we stop.
   if (!token_.empty() && !session_.empty())
     send_as_user({.method = "DELETE", .target = session_, .despite_interrupt = true},
@@ -74,6 +76,7 @@ std::optional<Json> RedfishSession::open(HostNote& note) {
 }
 
 void RedfishSession::log_in() {
+  log_out();
   ++logins_;
   token_.clear();
   JsonWriter json(JsonWriter::Layout::kOneLine);
@@ -107,7 +110,7 @@ Result<Json> RedfishSession::get(const std::string& link) {
     log_in();
     reply = send_as_user({.target = link}, deadline_);
   }
-  refused_ = reply && reply->status == 401;
+  refused_ = reply && reply->status == 401 && token_.empty();
   if (!reply || !reply->succeeded()) return fail(Error{complaint(reply)});
   bytes_ += reply->body.size();
   return parse_json(reply->body);
@@ -125,8 +128,8 @@ RedfishSession::Members RedfishSession::members_of(const std::string& collection
     for (const Json& member : (*page)["Members"].items) {
       if (seen.size() >= kMaxMembers || !seen.insert(identity_of(member)).second) continue;
       auto whole = member.items.size() == 1 && member.has("@odata.id") ? get(link_of(member)) : member;
-      if (whole) members.items.push_back(*std::move(whole));
       if (!whole) members.problem = whole.error().message;
+      if (whole) members.items.push_back(*std::move(whole));
     }
     // A page with nothing new is one that we have had, whatever its link.
     link = seen.size() > before ? next_page(*page, collection, seen.size()) : "";

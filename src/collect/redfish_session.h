@@ -32,6 +32,7 @@ class RedfishSession {
 
  private:
   void log_in();
+  void log_out();
   HttpResult send_as_user(HttpRequest request, const Deadline& deadline);
 
   HttpClient client_;

@@ -1,5 +1,6 @@
 #include "collect/shell.h"
 
+#include <algorithm>
 #include <random>
 
 #include "collect/transcript.h"

@@ -1,5 +1,7 @@
 #include "collect/targets.h"
 
+#include <algorithm>
+
 #include "base/hosts.h"
 #include "base/text.h"
 #include "logs/path_names.h"

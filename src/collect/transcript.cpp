@@ -1,6 +1,9 @@
 #include "collect/transcript.h"
 
+#include <algorithm>
 #include <map>
+#include <set>
+#include <utility>
 
 #include "collect/ipmi.h"
 #include "os/machine.h"

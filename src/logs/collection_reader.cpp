@@ -1,5 +1,9 @@
 #include "logs/collection_reader.h"
 
+#include <fmt/format.h>
+
+#include <utility>
+
 #include "base/hosts.h"
 #include "logs/stamps.h"
 

@@ -1,5 +1,6 @@
 #include "os/interrupt.h"
 
+#include <array>
 #include <atomic>
 #include <thread>
 

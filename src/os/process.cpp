@@ -7,9 +7,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 #include "base/text.h"
 #include "os/deadline.h"

@@ -108,7 +108,7 @@ def test_retry_after_is_obeyed(bmc):
 
 def test_an_expired_session_is_opened_again(bmc):
     bmc.collect(faults={"skip=14": [401]})
-    assert bmc.saved() == ENTRIES and bmc.changes() == ["POST", "POST", "DELETE"]
+    assert bmc.saved() == ENTRIES and bmc.changes() == ["POST", "DELETE", "POST", "DELETE"]
 
 
 def test_without_sessions_it_uses_basic_authentication(bmc):

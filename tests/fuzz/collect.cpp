@@ -1,5 +1,7 @@
 #include "fuzz/collect.h"
 
+#include <algorithm>
+
 #include "base/hosts.h"
 #include "cluster/slurm_output.h"
 #include "collect/bmc.h"
