@@ -91,13 +91,14 @@ std::string TableColumns::quote_lists(std::string_view line) const {
   const auto cells = separator_ == ',' && contains(line, "[") ? cells_of(line, ',') : cells_of("", ' ');
   if (cells.size() != kinds_.size()) return std::string(line);
   std::string quoted;
-  const char* copied = line.data();
+  std::size_t copied = 0;
   for (const auto cell : cells) {
     if (!contains(cell, "[") || !contains(cell, "-") || contains(cell, "\"") || contains(cell, " ")) continue;
-    quoted.append(copied, cell.data()).append(1, '"').append(cell).append(1, '"');
-    copied = cell.data() + cell.size();
+    const std::size_t start = cell.begin() - line.begin();
+    quoted.append(line.substr(copied, start - copied)).append(1, '"').append(cell).append(1, '"');
+    copied = start + cell.size();
   }
-  return quoted.append(copied, line.data() + line.size());
+  return quoted.append(line.substr(copied));
 }
 
 }  // namespace backstay
