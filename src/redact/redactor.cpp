@@ -1,5 +1,7 @@
 #include "redact/redactor.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
 
