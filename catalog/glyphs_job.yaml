@@ -95,6 +95,13 @@ glyphs:
     severity: error
     summary: 'PyTorch''s NCCL watchdog stopped making progress'
     action: 'After a timeout this is only its consequence. Otherwise a CUDA call hung or a thread held the GIL: look for an Xid with dmesg -T on that host, and take the stacks with py-spy dump --native --pid PID.'
+  job.heartbeat_missed:
+    subject: job
+    category: unknown
+    role: symptom
+    severity: error
+    summary: a rank stopped sending heartbeats to its monitor
+    action: 'Ranks that wait for a hung one miss theirs too. Take the stacks with py-spy dump --pid PID, and read the nodes'' kernel logs from the last step.'
   job.wait.timeout:
     subject: job
     category: unknown
@@ -116,6 +123,20 @@ glyphs:
     severity: error
     summary: the connection to a peer was lost or refused
     action: 'The peer had most likely exited. Read the end of its output, and its host''s kernel log with dmesg -T. At start-up, check instead that the nodes can reach each other on the interface in NCCL_SOCKET_IFNAME.'
+  job.rendezvous.unreachable:
+    subject: job
+    category: unknown
+    role: symptom
+    severity: error
+    summary: the rendezvous endpoint was unreachable or never started
+    action: 'Check that the first node''s launcher started and stayed up, and that MASTER_ADDR and MASTER_PORT (or --rdzv-endpoint) name it on every node. Test the way there with nc -z ADDRESS PORT.'
+  job.rendezvous.unresolved:
+    subject: job
+    category: unknown
+    role: symptom
+    severity: error
+    summary: 'the rendezvous host''s name did not resolve'
+    action: 'Run getent hosts $MASTER_ADDR where the error was printed. In Kubernetes the name exists only while the master''s pod is up, so check that pod and make the workers wait for it.'
   job.net.retry_exceeded:
     subject: job
     category: fabric
@@ -151,8 +172,8 @@ glyphs:
     category: unknown
     role: symptom
     severity: error
-    summary: the scheduler lost a node of the job
-    action: Requeue the job without that node. To learn why it went, read its BMC log (ipmitool sel elist), the end of its previous boot (journalctl -k -b -1) and sinfo -R.
+    summary: the scheduler or the launcher lost a node of the job
+    action: Requeue the job without that node. To learn why it went, read its BMC log (ipmitool sel elist), the end of its previous boot (journalctl -k -b -1) and sinfo -R, or for a pod kubectl describe pod.
   job.node_failure_unnamed:
     subject: job
     category: unknown
@@ -173,7 +194,7 @@ glyphs:
     role: symptom
     severity: error
     summary: the job was stopped by a signal from outside
-    action: 'Find the sender: sacct -j JOB -o State%30 or kubectl describe pod tells of a cancellation, time limit or eviction. If the job had gone quiet before, it was hung: next time take the stacks first with py-spy dump --pid PID.'
+    action: 'Find the sender: sacct -j JOB -o State%30 or kubectl describe pod tells of a cancellation, time limit or eviction. Signal 1 (SIGHUP) is a closed terminal: nohup does not protect torchrun, so use tmux or setsid. If the job had gone quiet before, it was hung: next time take the stacks first with py-spy dump --pid PID.'
   job.cancelled:
     subject: job
     category: application
@@ -289,6 +310,13 @@ glyphs:
     severity: error
     summary: an RDMA transfer failed in the local adapter
     action: 'Read this host''s kernel log with dmesg -T for a fault of the adapter, and test it against a healthy node with ib_write_bw. If both are clean, check that every rank runs the same NCCL version and settings.'
+  job.net.setup:
+    subject: job
+    category: fabric
+    role: cause
+    severity: error
+    summary: an RDMA adapter refused to set up a connection
+    action: 'Run ulimit -l and ibv_devinfo (on EFA, fi_info -p efa) inside the job on that host, and compare them and the RDMA libraries with a healthy node''s. Read dmesg -T for a fault of the adapter.'
   job.net.address:
     subject: job
     category: fabric
@@ -503,7 +531,7 @@ glyphs:
     severity: error
     hardware: false
     summary: a file system was full or over its quota
-    action: Free space or raise the quota (df -h, df -i, lfs quota), and keep fewer checkpoints. The one being written is incomplete, so resume from the one before.
+    action: Run df -h, df -i and lfs quota on the path that failed, which may be /tmp or a cache. Free space, raise the quota or write elsewhere. If it was a checkpoint, resume from the one before.
   job.storage.write_failed:
     subject: job
     category: storage
@@ -519,6 +547,14 @@ glyphs:
     severity: error
     summary: a file system failed a read or a write
     action: 'Read that host''s kernel log with dmesg -T for disk, NFS or Lustre errors. If other hosts fail too, it is the file server; if only this one does, drain it and check its disk or mount.'
+  job.storage.locks:
+    subject: job
+    category: storage
+    role: cause
+    severity: error
+    hardware: false
+    summary: a file system did not grant a lock
+    action: Mount Lustre with -o flock, or check the lock service of NFS. Otherwise move what takes locks, such as HF_HOME or TRITON_CACHE_DIR, to a local disk.
   job.storage.corrupt:
     subject: job
     category: storage
@@ -583,6 +619,36 @@ glyphs:
     hardware: false
     summary: the program or its container could not be started
     action: Check that the command, the working directory and the image exist and can be read on every node.
+  job.request_refused:
+    subject: job
+    category: application
+    role: cause
+    severity: error
+    hardware: false
+    summary: the job asked for resources that it could not be given
+    action: 'Compare the tasks, CPUs, GPUs and memory that srun or mpirun asks for with the job''s allocation (scontrol show job JOB) or its host file, and with the partition''s limits.'
+  job.setup_failed:
+    subject: job
+    category: unknown
+    role: cause
+    severity: error
+    summary: a node failed to prepare the job
+    action: 'Read slurmd''s log on that node, and check its prolog and that its spool folder (SlurmdSpoolDir) exists, has space and allows programs to run. If every node fails, check the script''s #! line too.'
+  job.credential:
+    subject: job
+    category: unknown
+    role: cause
+    severity: error
+    hardware: false
+    summary: 'a node answered, but rejected the job''s credential'
+    action: 'Compare that node''s clock with the controller''s (chronyc tracking), and look in slurmd''s log for a slow prolog: a credential lasts 120 s by default. If it was invalid, compare the MUNGE keys.'
+  job.mpi_start:
+    subject: job
+    category: unknown
+    role: symptom
+    severity: error
+    summary: 'MPI could not start on the job''s nodes'
+    action: 'The reason is usually just above. Under mpirun, check that each node''s name resolves, that ssh reaches it and that it has the same MPI. Under srun, check --mpi against srun --mpi=list.'
   job.relayed:
     subject: job
     category: application

@@ -72,8 +72,8 @@ rules:
     source: nvidia-smi and NVML output in bug reports
 
   - glyph: job.gpu.no_memory
-    words: CUDA|HIP|cudaErrorMemoryAllocation|hipErrorOutOfMemory memory|cudaErrorMemoryAllocation|hipErrorOutOfMemory
-    pattern: '(?i:(?:cuda|hip)\W? ?(?:driver |runtime |kernel )?(?:error|failure|failed)|error \[(?:cuda|hip)\]|cudaGetDeviceCount\(\)).*\bout of memory|(?:Error|error|failed|failure)\b.*(?:CUDA_ERROR_OUT_OF_MEMORY|cudaErrorMemoryAllocation|hipErrorOutOfMemory)'
+    words: CUDA|THCudaCheck|cudaSuccess|CUDARuntimeError|HIP|cudaErrorMemoryAllocation|hipErrorOutOfMemory memory|cudaErrorMemoryAllocation|hipErrorOutOfMemory
+    pattern: '(?i:(?:cuda|hip)\W? ?(?:driver|runtime|kernel)? ?(?:error|failure|failed)|THCudaCheck FAIL|== (?:cuda|hip)Success|error \[(?:cuda|hip)\]|cudaGetDeviceCount\(\)).*\bout of memory|(?:Error|error|failed|failure)\b.*(?:CUDA_ERROR_OUT_OF_MEMORY|cudaErrorMemoryAllocation|hipErrorOutOfMemory)'
     match: 'NCCL WARN Cuda failure 2 ''out of memory'''
     no_match: 'CUDA memory: 3 GiB out of 80 GiB'
     source: 'CUDA''s error names and texts; the wordings of wrappers other than PyTorch and NCCL are unverified'
@@ -85,9 +85,16 @@ rules:
     no_match: PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True
     source: 'CUDA''s error names and texts; the wordings of wrappers other than PyTorch and NCCL are unverified'
 
+  - glyph: job.gpu.no_memory
+    words: cublas runtime allocation
+    pattern: 'cublas runtime error ?: resource allocation failed'
+    match: 'RuntimeError: cublas runtime error : resource allocation failed at THCGeneral.cpp:216'
+    no_match: cublas runtime version 12.4
+    source: PyTorch logs in bug reports
+
   - glyph: job.gpu.assert
     words: assert triggered
-    pattern: '(?i:(?:cuda|hip)\W? ?(?:driver |runtime |kernel )?(?:error|failure|failed)|error \[(?:cuda|hip)\]|cudaGetDeviceCount\(\)).*(?:device-side assert triggered)'
+    pattern: '(?i:(?:cuda|hip)\W? ?(?:driver|runtime|kernel)? ?(?:error|failure|failed)|THCudaCheck FAIL|== (?:cuda|hip)Success|error \[(?:cuda|hip)\]|cudaGetDeviceCount\(\)).*(?:device-side assert triggered)'
     match: 'RuntimeError: CUDA error: device-side assert triggered'
     no_match: Compile with `TORCH_USE_CUDA_DSA` to enable device-side assertions.
     source: 'CUDA''s error names and texts; the wordings of wrappers other than PyTorch and NCCL are unverified'
@@ -101,7 +108,7 @@ rules:
 
   - glyph: job.gpu.bad_access
     words: illegal|misaligned|counter|cudaErrorIllegalAddress|hipErrorIllegalAddress
-    pattern: '(?i:(?:cuda|hip)\W? ?(?:driver |runtime |kernel )?(?:error|failure|failed)|error \[(?:cuda|hip)\]|cudaGetDeviceCount\(\)).*(?:an illegal (?:memory access|instruction) was encountered|misaligned address|invalid program counter)|CUDA_ERROR_(?:ILLEGAL_ADDRESS|ILLEGAL_INSTRUCTION|MISALIGNED_ADDRESS)|(?:cuda|hip)ErrorIllegalAddress: '
+    pattern: '(?i:(?:cuda|hip)\W? ?(?:driver|runtime|kernel)? ?(?:error|failure|failed)|THCudaCheck FAIL|== (?:cuda|hip)Success|error \[(?:cuda|hip)\]|cudaGetDeviceCount\(\)).*(?:an illegal (?:memory access|instruction) was encountered|misaligned address|invalid program counter)|CUDA_ERROR_(?:ILLEGAL_ADDRESS|ILLEGAL_INSTRUCTION|MISALIGNED_ADDRESS)|(?:cuda|hip)ErrorIllegalAddress: '
     match: 'RuntimeError: CUDA error: an illegal memory access was encountered'
     no_match: 'traps: python[4101] illegal instruction'
     source: 'CUDA''s error names and texts; the wordings of wrappers other than PyTorch and NCCL are unverified'
@@ -128,15 +135,15 @@ rules:
     source: ROCm logs in bug reports
 
   - glyph: job.gpu.fabric_not_ready
-    words: system initialized|ready CUDA|cudaGetDeviceCount|error
-    pattern: '(?i:(?:cuda|hip)\W? ?(?:driver |runtime |kernel )?(?:error|failure|failed)|error \[(?:cuda|hip)\]|cudaGetDeviceCount\(\)).*(?:system not yet initialized)|CUDA_ERROR_SYSTEM_NOT_READY|Error 802: system not yet'
+    words: system initialized|ready CUDA|THCudaCheck|cudaSuccess|CUDARuntimeError|cudaGetDeviceCount|error
+    pattern: '(?i:(?:cuda|hip)\W? ?(?:driver|runtime|kernel)? ?(?:error|failure|failed)|THCudaCheck FAIL|== (?:cuda|hip)Success|error \[(?:cuda|hip)\]|cudaGetDeviceCount\(\)).*(?:system not yet initialized)|CUDA_ERROR_SYSTEM_NOT_READY|Error 802: system not yet'
     match: 'RuntimeError: Unexpected error from cudaGetDeviceCount(). Did you run some cuda functions before calling NumCudaDevices() that might have already set an error? Error 802: system not yet initialized'
     no_match: 'random: the system is not yet initialized'
     source: 'CUDA''s error names and texts; the wordings of wrappers other than PyTorch and NCCL are unverified'
 
   - glyph: job.gpu.version
-    words: driver|compatibility|image|toolchain|function CUDA|HIP|cudaGetDeviceCount
-    pattern: '(?i:(?:cuda|hip)\W? ?(?:driver |runtime |kernel )?(?:error|failure|failed)|error \[(?:cuda|hip)\]|cudaGetDeviceCount\(\)).*(?:unsupported display driver|forward compatibility was attempted|driver version is insufficient|no kernel image is available|unsupported toolchain|invalid device function)'
+    words: driver|compatibility|image|toolchain|function CUDA|THCudaCheck|cudaSuccess|CUDARuntimeError|HIP|cudaGetDeviceCount
+    pattern: '(?i:(?:cuda|hip)\W? ?(?:driver|runtime|kernel)? ?(?:error|failure|failed)|THCudaCheck FAIL|== (?:cuda|hip)Success|error \[(?:cuda|hip)\]|cudaGetDeviceCount\(\)).*(?:unsupported display driver|forward compatibility was attempted|driver version is insufficient|no kernel image is available|unsupported toolchain|invalid device function)'
     match: 'RuntimeError: CUDA error: no kernel image is available for execution on the device'
     no_match: CUDA driver version is 12.4
     source: 'CUDA''s error names and texts; the wordings of wrappers other than PyTorch and NCCL are unverified'
@@ -146,11 +153,11 @@ rules:
     pattern: 'The NVIDIA driver on your system is too old \(found version \d|(?:NVML|NVMLError\w*|failed): (?:Driver/library|RM has detected an NVML/RM) version mismatch'
     match: 'Failed to initialize NVML: Driver/library version mismatch'
     no_match: NVIDIA driver version 550.144.03
-    source: unverified
+    source: 'PyTorch logs in bug reports; NVML''s wordings are unverified'
 
   - glyph: job.gpu.assignment
     words: ordinal device
-    pattern: '(?i:(?:cuda|hip)\W? ?(?:driver |runtime |kernel )?(?:error|failure|failed)|error \[(?:cuda|hip)\]|cudaGetDeviceCount\(\)).*(?:invalid device ordinal)'
+    pattern: '(?i:(?:cuda|hip)\W? ?(?:driver|runtime|kernel)? ?(?:error|failure|failed)|THCudaCheck FAIL|== (?:cuda|hip)Success|error \[(?:cuda|hip)\]|cudaGetDeviceCount\(\)).*(?:invalid device ordinal)'
     match: 'RuntimeError: CUDA error: invalid device ordinal'
     no_match: CUDA device ordinal 3
     source: 'CUDA''s error names and texts; the wordings of wrappers other than PyTorch and NCCL are unverified'
@@ -163,8 +170,8 @@ rules:
     source: NCCL source
 
   - glyph: job.gpu.unavailable
-    words: capable|busy|initialization CUDA|HIP|ROCm
-    pattern: '(?i:(?:cuda|hip)\W? ?(?:driver |runtime |kernel )?(?:error|failure|failed)|error \[(?:cuda|hip)\]|cudaGetDeviceCount\(\)).*(?:no (?:CUDA|ROCm)-capable device is detected|busy or unavailable)|Error: CUDA driver initialization failed'
+    words: capable|busy|initialization CUDA|THCudaCheck|cudaSuccess|CUDARuntimeError|HIP|ROCm
+    pattern: '(?i:(?:cuda|hip)\W? ?(?:driver|runtime|kernel)? ?(?:error|failure|failed)|THCudaCheck FAIL|== (?:cuda|hip)Success|error \[(?:cuda|hip)\]|cudaGetDeviceCount\(\)).*(?:no (?:CUDA|ROCm)-capable device is detected|busy or unavailable)|Error: CUDA driver initialization failed'
     match: 'RuntimeError: CUDA error: CUDA-capable device(s) is/are busy or unavailable'
     no_match: found 8 CUDA-capable devices
     source: 'CUDA''s error names and texts; the wordings of wrappers other than PyTorch and NCCL are unverified'
@@ -174,11 +181,25 @@ rules:
     pattern: 'Error: (?:No (?:CUDA|HIP) GPUs are available|Found no NVIDIA driver|ProcessGroupNCCL is only supported with GPUs, no GPUs found)|Failed to initialize NVML: Unknown Error'
     match: 'RuntimeError: No CUDA GPUs are available'
     no_match: No GPUs were requested
-    source: unverified
+    source: PyTorch and NVML logs in bug reports; the wordings for a missing driver and for ProcessGroupNCCL are unverified
+
+  - glyph: job.gpu.unavailable
+    words: hipErrorInvalidDevice|hipErrorNoDevice
+    pattern: '(?:failure|[Ee]rror)\b.*\bhipError(?:Invalid|No)Device\b'
+    match: 'Test HIP failure common.cu:90 ''hipErrorInvalidDevice'''
+    no_match: 'case hipErrorNoDevice:'
+    source: rccl-tests logs in bug reports
+
+  - glyph: job.gpu.unavailable
+    words: nvidia container cli error
+    pattern: '(?:^|pyxis: +|docker: Error response from daemon: .*)nvidia-container-cli: (?:initialization|detection|device) error: '
+    match: 'slurmstepd: error: pyxis:     nvidia-container-cli: initialization error: nvml error: driver not loaded'
+    no_match: 'level=error msg="hook failed: nvidia-container-cli: device error: 9: unknown device"'
+    source: NVIDIA Container Toolkit logs in bug reports
 
   - glyph: job.gpu.failure
-    words: unspecified|unknown|launch|hardware|initialization CUDA|HIP
-    pattern: '(?i:(?:cuda|hip)\W? ?(?:driver |runtime |kernel )?(?:error|failure|failed)|error \[(?:cuda|hip)\]|cudaGetDeviceCount\(\)).*(?:unspecified launch failure|[:''(] ?(?:unknown|initialization) error|the launch timed out|hardware stack error)|CUDA_ERROR_(?:LAUNCH_FAILED|LAUNCH_TIMEOUT)|Error: CUDA unknown error'
+    words: unspecified|unknown|launch|hardware|initialization CUDA|THCudaCheck|cudaSuccess|CUDARuntimeError|HIP
+    pattern: '(?i:(?:cuda|hip)\W? ?(?:driver|runtime|kernel)? ?(?:error|failure|failed)|THCudaCheck FAIL|== (?:cuda|hip)Success|error \[(?:cuda|hip)\]|cudaGetDeviceCount\(\)).*(?:unspecified launch failure|[:''(] ?(?:unknown|initialization) error|the launch timed out|hardware stack error)|CUDA_ERROR_(?:LAUNCH_FAILED|LAUNCH_TIMEOUT)|Error: CUDA unknown error'
     match: 'RuntimeError: CUDA error: unspecified launch failure'
     no_match: CUDA launch blocking is unknown
     source: 'CUDA''s error names and texts; the wordings of wrappers other than PyTorch and NCCL are unverified'
@@ -196,6 +217,13 @@ rules:
     match: 'NCCL WARN nvmlDeviceGetHandleByIndex(3) failed: Unknown Error'
     no_match: 'NCCL WARN nvmlInit_v2() failed: Not Supported'
     source: unverified
+
+  - glyph: job.gpu.failure
+    words: cudaSuccess|hipSuccess|cublas check|runtime
+    pattern: 'Check failed: \w+ == (?:cuda|hip)Success\b|cublas runtime error ?: (?:the GPU program failed|library not initialized|an internal operation failed)'
+    match: 'F kernel.cu:17] Check failed: err == hipSuccess (98 vs. 0)'
+    no_match: if (err == cudaSuccess) return;
+    source: TensorFlow logs in bug reports; the cuBLAS wordings are unverified
 
   # By number alone.
   - glyph: job.gpu.ecc

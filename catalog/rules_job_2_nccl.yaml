@@ -63,6 +63,13 @@ rules:
     no_match: 'SMTP transport: retry count exceeded'
     source: UCX logs in bug reports
 
+  - glyph: job.peer.lost
+    words: UCX endpoint|reset handled
+    pattern: 'UCX +ERROR .*(?:Endpoint timeout|Connection reset by remote peer).* not (?:be )?handled'
+    match: ucp_worker.c:437  UCX  ERROR Error Endpoint timeout was not handled for ep 0x1d30
+    no_match: UCX  DEBUG Endpoint timeout is handled
+    source: UCX logs in bug reports
+
   - glyph: job.net.retry_exceeded
     words: ofi unresponsive|unreachable
     pattern: 'NET/OFI Request \S+ completed with error.*(?i:unresponsive receiver|unreachable)'
@@ -70,12 +77,26 @@ rules:
     no_match: NET/OFI Selected Provider is efa
     source: aws-ofi-nccl logs in bug reports; libfabric source
 
+  - glyph: job.net.retry_exceeded
+    words: EFA addr unresponsive|unreachable
+    pattern: '<warn> err: \d+, message: .*(?i:unresponsive receiver|unreachable).*Peer EFA addr: '
+    match: 'efa_rdm_txe_handle_error():737<warn> err: 5, message: Unresponsive receiver My EFA addr: a Peer EFA addr: b'
+    no_match: '<warn> err: 5, message: Invalid address My EFA addr: a Peer EFA addr: b'
+    source: libfabric source
+
   - glyph: job.net.remote_error
     words: ofi completed
     pattern: 'NET/OFI Request (?:\S+ )?completed with error'
     match: 'NCCL WARN NET/OFI Request 0x7fbb944701b8 completed with error. RC: 20. Error: unknown error. Completed length: 0'
     no_match: NET/OFI Selected Provider is efa
     source: aws-ofi-nccl logs in bug reports
+
+  - glyph: job.net.remote_error
+    words: EFA addr peer
+    pattern: '<warn> err: \d+, message: .*Peer EFA addr: '
+    match: 'efa_rdm_txe_handle_error():737<warn> err: 5, message: Invalid address My EFA addr: a Peer EFA addr: b'
+    no_match: '<info> My EFA addr: a Peer EFA addr: b'
+    source: libfabric logs in bug reports
 
   - glyph: job.aftermath
     words: retrying qp
@@ -99,11 +120,11 @@ rules:
     source: NCCL source
 
   - glyph: job.net.memlock
-    words: allocate cannot call
-    pattern: 'Call to ibv_(?:reg_\w+|create_(?:cq|qp)) failed.*Cannot allocate memory'
+    words: allocate cannot call|UCX|ofi
+    pattern: '(?:Call to ibv_(?:reg_\w+|create_(?:cq|qp)) failed|UCX +ERROR .*ibv_(?:reg_mr|create_(?:cq|qp))\b.* failed|NET/OFI Unable to register memory).*Cannot allocate memory'
     match: NCCL WARN Call to ibv_reg_mr_iova2 failed with error Cannot allocate memory
     no_match: Call to ibv_reg_mr failed with error Bad address
-    source: NCCL source
+    source: 'NCCL source; UCX logs in bug reports; aws-ofi-nccl''s wording is unverified'
 
   - glyph: job.net.protection
     words: mr reg failed
@@ -118,6 +139,21 @@ rules:
     match: NCCL WARN Call to ibv_create_qp failed with error Input/output error
     no_match: 'NCCL INFO Failed to open libibverbs.so[.1]'
     source: NCCL source
+
+  # NCCL passes over a device that it cannot open or query, so those calls are left out.
+  - glyph: job.net.setup
+    words: ibv call failed
+    pattern: 'NCCL WARN Call to ibv_(?:create|alloc|reg)_\w+ failed'
+    match: NCCL WARN Call to ibv_create_cq failed
+    no_match: NCCL WARN Call to ibv_open_device failed
+    source: NCCL logs in bug reports
+
+  - glyph: job.net.setup
+    words: ofi warn
+    pattern: 'NCCL WARN NET/OFI (?:Couldn''t (?:open (?:AV|CQ)|allocate endpoint|enable endpoint)|Creating new endpoint .*failed|Unable to register memory)'
+    match: 'NCCL WARN NET/OFI Couldn''t open AV. RC: -22, ERROR: Invalid argument'
+    no_match: NCCL WARN NET/OFI aws-ofi-nccl initialization failed
+    source: aws-ofi-nccl logs in bug reports; some wordings are unverified
 
   - glyph: job.net.interface
     words: interface found no

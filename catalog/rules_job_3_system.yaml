@@ -30,11 +30,18 @@ rules:
     source: 'CPython''s OSError; the Rust and Arrow forms are unverified'
 
   - glyph: job.storage.io
-    words: output|stale|transport|only|remote|timed errno|os|OSError|RuntimeError
-    pattern: '(?:\[[Ee]rrno (?:5|30|107|108|116|121)\] |(?:Error|Exception)\b.*(?:\(os error (?:5|30|107|108|116|121)\)|Os \{ code: (?:5|30|107|108|116|121),))|\[Errno 110\] Connection timed out: ./|(?:OS|IO|Runtime)Error: .*(?:Input/output error|Stale file handle|Read-only file system)'
+    words: output|stale|transport|only|remote|timed|cleaning errno|os|OSError|RuntimeError
+    pattern: '(?:\[[Ee]rrno (?:5|30|107|108|116|117|121)\] |(?:Error|Exception)\b.*(?:\(os error (?:5|30|107|108|116|117|121)\)|Os \{ code: (?:5|30|107|108|116|117|121),))|\[Errno 110\] Connection timed out: ./|(?:OS|IO|Runtime)Error: .*(?:Input/output error|Stale file handle|Read-only file system)'
     match: 'OSError: [Errno 116] Stale file handle: ''/data/shard-17.bin'''
     no_match: 'cp: error reading a.bin: Input/output error'
     source: 'CPython''s OSError; the Rust and Arrow forms are unverified'
+
+  - glyph: job.storage.locks
+    words: locks available errno
+    pattern: 'Error: \[Errno 37\] No locks available'
+    match: 'OSError: [Errno 37] No locks available'
+    no_match: 'lockf: No locks available'
+    source: 'CPython''s OSError'
 
   - glyph: job.storage.write_failed
     words: PytorchStreamWriter|iostream

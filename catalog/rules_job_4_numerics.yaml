@@ -7,6 +7,13 @@ rules:
     no_match: Possible transient error in DNS lookup
     source: Megatron-LM source
 
+  - glyph: job.wrong_result
+    words: rerun reproducible not
+    pattern: 'Rank (?P<value_rank>\d+), node (?P<value_host>[^\s,]+), device (?P<value_device>\d+), iteration #?-?\d+: First rerun: unexpected result is not reproducible'
+    match: 'Rank 1, node n7, device 1, iteration #9: First rerun: unexpected result is not reproducible within the tolerance (2.5 != nan)'
+    no_match: 'Rank 1, node n7, device 1, iteration #9: First rerun: unexpected result is reproducible within the tolerance (nan = nan)'
+    source: Megatron-LM source
+
   - glyph: job.loss.nan
     words: correct result application
     pattern: 'Rank \d+, node [^\s,]+, device \d+, iteration #?-?\d+: Correct result \(but possible Application error\).*\b(?i:nan|inf)\b'
@@ -16,7 +23,7 @@ rules:
 
   - glyph: job.nan
     words: unexpected result nan|inf
-    pattern: 'Rank (?P<value_rank>\d+), node (?P<value_host>[^\s,]+), device (?P<value_device>\d+), iteration #?-?\d+: Unexpected result .*?\b(?i:nan|inf)\b'
+    pattern: 'Rank (?P<value_rank>\d+), node (?P<value_host>[^\s,]+), device (?P<value_device>\d+), iteration #?-?\d+: (?:First rerun: u|U)nexpected result .*?\b(?i:nan|inf)\b|Unexpected result (?:tensor\()?-?(?:nan|inf)\b.*? on rank (?P<value_rank>\d+) at iteration'
     match: 'RuntimeError: Rank 6, node n7, device 2, iteration 3319: Unexpected result nan (message=''found NaN in local grad norm'')'
     no_match: 'Rank 6, node n7, device 2, iteration 3319: Unexpected result 9.1'
     source: Megatron-LM source
@@ -72,7 +79,7 @@ rules:
 
   - glyph: job.loss.spike
     words: unexpected result spiky|large
-    pattern: 'iteration #?\d+: Unexpected result .*(?:Spiky loss|unexpected large grads)'
+    pattern: '(?:iteration #?\d+: Unexpected result|Unexpected result \S+ on rank \d+) .*(?:Spiky loss|unexpected large grads)'
     match: 'RuntimeError: Rank 6, node n7, device 2, iteration 3319: Unexpected result 91.2 (message=''Spiky loss'')'
     no_match: check_for_spiky_loss ............ False
     source: unverified

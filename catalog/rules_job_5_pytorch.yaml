@@ -71,6 +71,20 @@ rules:
     source: PyTorch source
 
   - glyph: job.collective.mismatch
+    words: differs forward order
+    pattern: 'RuntimeError: Forward order differs across ranks'
+    match: 'RuntimeError: Forward order differs across ranks: rank 0 is all-gathering 4 parameters while rank 9 is all-gathering 1 parameters'
+    no_match: 'msg_prefix = "Forward order differs across ranks:"'
+    source: 'PyTorch''s FSDP source'
+
+  - glyph: job.collective.mismatch
+    words: disagreement between
+    pattern: 'RuntimeError: disagreement between rank0 and rank(?P<value_rank>\d+)'
+    match: 'RuntimeError: disagreement between rank0 and rank6: rank0: [3, 4]'
+    no_match: 'raise RuntimeError(f"disagreement between rank0 and rank{rank}")'
+    source: DeepSpeed logs in bug reports
+
+  - glyph: job.collective.mismatch
     words: preamble|expected length|size
     pattern: 'op\.preamble\.length <= op\.|Received data size doesn''t match expected size'
     match: 'what():  [enforce fail at gloo/transport/tcp/pair.cc:446] op.preamble.length <= op.nbytes. 4096 vs 1024'
@@ -140,11 +154,26 @@ rules:
     no_match: 4/4 clients joined
     source: PyTorch source
 
-  - glyph: job.wait.timeout
+  # The releases that count in milliseconds log each attempt and try again. The last one raises an exception.
+  - glyph: job.aftermath
     words: socket client timed
-    pattern: 'The client socket has timed out after (?:(?P<value_ran_ms>\d+)ms|(?P<value_ran_s>\d+)s) while trying to connect to \((?P<value_peer>[^,]+),'
+    pattern: '(?:\[c10d\]|retrying \(try=.*\):) The client socket has timed out after \d+ms'
+    match: '[c10d] The client socket has timed out after 60000ms while trying to connect to (n1, 29500).'
+    no_match: 'DistNetworkError: The client socket has timed out after 60000ms while trying to connect to (n1, 29500).'
+    source: PyTorch source
+
+  - glyph: job.rendezvous.unresolved
+    words: known|resolution|gai host|socket
+    pattern: '(?:Value|Runtime)Error: host not found: (?:Name or service not known|Temporary failure in name resolution)|Error: The client socket has failed to connect to any network address.*IPv4 network addresses .*gai error'
+    match: 'ValueError: host not found: Name or service not known'
+    no_match: '[c10d] The IPv6 network addresses of (n1, 29500) cannot be retrieved (gai error: -2 - Name or service not known).'
+    source: PyTorch logs in bug reports; the second wording is unverified
+
+  - glyph: job.rendezvous.unreachable
+    words: client socket|validate timed|failed
+    pattern: 'The client socket has timed out after \d+m?s while trying to connect to |Error: The client socket has failed to connect to any network address|TCP client failed to connect/validate to host \S+ - timed out'
     match: '[c10d] The client socket has timed out after 900s while trying to connect to (n1, 29500).'
-    no_match: '[c10d] The client socket has connected to [n1]:29500'
+    no_match: '[c10d] The client socket has failed to connect to [n1]:29500 (errno: 97 - Address family not supported by protocol).'
     source: PyTorch source
 
   - glyph: job.wait.timeout
@@ -209,3 +238,10 @@ rules:
     match: 'torch.distributed.DistNetworkError: Connection reset by peer'
     no_match: raise RendezvousConnectionError(
     source: PyTorch logs in bug reports
+
+  - glyph: job.heartbeat_missed
+    words: heartbeat waited
+    pattern: 'Did not get (?:initial|subsequent) heartbeat\. Waited (?P<value_ran_s>\d+)'
+    match: '[WARNING] [RankMonitorServer:3] Did not get subsequent heartbeat. Waited 60.00 seconds.'
+    no_match: Did not get a heartbeat. Waited long enough.
+    source: nvidia-resiliency-ext source

@@ -105,12 +105,33 @@ rules:
     no_match: 'gres/gpu count: 8'
     source: Slurm source
 
+  - glyph: job.credential
+    words: credential|authentication launch task
+    pattern: 'Task launch for (?:StepId=)?(?P<value_job>\d+)\S* failed on node (?P<value_host>[^\s:]+): (?:Job credential expired|Invalid job credential|Protocol authentication error)'
+    match: 'srun: error: Task launch for StepId=4100.0 failed on node n2: Job credential expired'
+    no_match: 'srun: error: Task launch for StepId=4100.0 failed on node n2: Communication connection failure'
+    source: Slurm logs in bug reports
+
+  - glyph: job.request_refused
+    words: step|resources|submission|layout|bind unable|failed error
+    pattern: 'error: (?:(?:Unable to create step for job (?P<value_job>\d+)|Unable to allocate resources|Batch job submission failed): (?:Memory (?:required|specification)|More processors requested|Requested (?:node configuration|time limit)|Invalid (?:generic resource|partition|account|qos)|Job violates)|Task launch for .*: Unable to (?:layout tasks|satisfy cpu bind))'
+    match: 'srun: error: Unable to create step for job 4100: Memory required by task is not available'
+    no_match: 'srun: error: Unable to create step for job 4100: Job/step already completing or completed'
+    source: Slurm logs in bug reports; some reasons are unverified
+
   - glyph: job.node_refused
     words: launch task failed node
     pattern: 'Task launch for (?:StepId=)?(?P<value_job>\d+)\S* failed on node (?P<value_host>[^\s:]+):'
     match: 'srun: error: Task launch for StepId=4100.0 failed on node n2: Communication connection failure'
     no_match: launch task StepId=4100.0 request
     source: Slurm source
+
+  - glyph: job.node_refused
+    words: launch task srun
+    pattern: 'srun: error: (?:task \d+ launch failed: |timeout waiting for task launch)'
+    match: 'srun: error: timeout waiting for task launch, started 0 of 8 tasks'
+    no_match: 'srun: launch task 0 done'
+    source: Slurm logs in bug reports
 
   - glyph: job.host_oom
     words: exceeded memory limit
@@ -119,12 +140,26 @@ rules:
     no_match: memory limit is 8192
     source: Slurm source
 
+  - glyph: job.setup_failed
+    words: execve|prolog error
+    pattern: 'error: (?:execve\(\): \S+/job\d+/slurm_script: (?:No such file|Permission denied|Input/output|Text file busy)|Could not run slurm task_prolog|run_command: slurm task_prolog can not be executed)'
+    match: 'slurmstepd: error: execve(): /var/spool/slurmd/job04100/slurm_script: No such file or directory'
+    no_match: 'slurmstepd: error: execve(): train.sh: No such file or directory'
+    source: Slurm logs in bug reports
+
   - glyph: job.launch_failed
     words: execve|pyxis error
-    pattern: 'error: (?:execve\(\): \S+ (?:interpreter\(\S+ )?(?:No such file|Permission denied|Exec format)|pyxis: (?:couldn''t start container|failed to import docker image))'
+    pattern: 'error: (?:execve\(\): (?:bad interpreter\(\S+|\S+) (?:interpreter\(\S+ )?(?:No such file|Permission denied|Exec format)|pyxis: (?:couldn''t start container|failed to import docker image)|spank: required plugin spank_pyxis\.so: \w+\(\) failed)'
     match: 'slurmstepd: error: execve(): torchrun: No such file or directory'
     no_match: 'pyxis: importing docker image: pytorch'
-    source: 'Slurm source; pyxis''s wording is unverified'
+    source: Slurm source; pyxis logs in bug reports
+
+  - glyph: job.peer.lost
+    words: rc retry limit send
+    pattern: 'mpi/pmix\w*: .*send failed, rc=\d+, exceeded the retry limit'
+    match: 'slurmstepd: error:  mpi/pmix_v5: pmixp_p2p_send: n2 [4]: pmixp_utils.c:469: send failed, rc=2, exceeded the retry limit'
+    no_match: 'mpi/pmix: the retry limit is 7'
+    source: Slurm logs in bug reports
 
   - glyph: job.nodes
     words: allocate|started JobId

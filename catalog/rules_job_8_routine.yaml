@@ -107,8 +107,8 @@ rules:
     source: PyTorch logs in bug reports
 
   - glyph: job.comm.error
-    words: NCCL|RCCL error|failure
-    pattern: '[NR]CCL [Ee]rror(?: in| \d+)?: [\w./]|Test NCCL failure |NCCL WARN (?:Cuda|HIP) failure '
+    words: NCCL|RCCL error|failure|failed
+    pattern: '[NR]CCL [Ee]rror(?: in| \d+)?: [\w./]|Test NCCL failure |NCCL WARN (?:(?:Cuda|HIP) failure |(?:cuda|hip)Ipc\w+ failed)'
     match: 'torch.distributed.DistBackendError: NCCL error in: /pytorch/torch/csrc/distributed/c10d/NCCLUtils.cpp:77, unhandled system error (run with NCCL_DEBUG=INFO for details), NCCL version 2.25.1'
     no_match: 'NCCL_ASYNC_ERROR_HANDLING: 1'
     source: PyTorch logs in bug reports
@@ -201,17 +201,31 @@ rules:
 
   - glyph: job.finished
     words: runtime train
-    pattern: '\{''train_runtime'': ''?\d'
+    pattern: '(?:[''"]train_runtime[''"]: ''?|^\s*train_runtime += +)\d'
     match: '{''train_runtime'': 812.4, ''train_loss'': 1.52, ''epoch'': 3.0}'
     no_match: 'metrics["train_runtime"]'
-    source: unverified
+    source: Transformers logs
 
   - glyph: job.finished
-    words: training complete|completed|finished|done
-    pattern: '^(?:[^E]|E[^rx]|Ex[^c])*?(?i:\btraining (?:is |has )?(?:completed?|finished|done)(?:[.!\]]| successfully| in \d| after \d|$))'
+    words: training|pretraining complete|completed|finished|done|ended
+    pattern: '(?:^|^(?:[^E]|E[^rx]|Ex[^c])*?(?:[^\w\s]\s*|:\d\d\S* +|(?i:\b(?:after|info|model|the|all|distributed) +)))(?i:(?:pre-?)?training (?:is |has |has been )?(?:successfully )?(?:completed?|finished|done|ended)(?:[.!\]]| successfully| (?:in|after|at) \d| *[=*]|\s*$)|(?:finished|done) training(?:[.!]| in \d|\s*$))'
     match: Training completed. Do not forget to share your model on huggingface.co/models =)
-    no_match: waiting until training completes
-    source: unverified
+    no_match: link training completed
+    source: Transformers and Megatron-LM logs; the other wordings are unverified
+
+  - glyph: job.finished
+    words: trainer fit stopped
+    pattern: '`Trainer\.fit` stopped: `max_(?:epochs|steps)=\d+` reached'
+    match: '`Trainer.fit` stopped: `max_epochs=10` reached.'
+    no_match: '`Trainer.fit` stopped: No training batches.'
+    source: Lightning logs
+
+  - glyph: job.finished
+    words: exiting program
+    pattern: '\[exiting program (?:at iteration \d+|after [\d.]+ minutes)\]'
+    match: '[exiting program at iteration 500] datetime: 2026-03-03 10:00:00'
+    no_match: exiting program after an error
+    source: Megatron-LM logs
 
   - glyph: job.progress
     words: loss step|steps|iter|iteration|epoch|it|batch|update|lr|learning

@@ -92,6 +92,54 @@ TEST(JobRules, TiesRanksToHostsOnlyWhereAScriptSpeaksOfItself) {
   EXPECT_EQ(read("KeyError: rank=3 host=n2 step=5"), "unknown");
 }
 
+TEST(JobRules, ReadsCudaErrorsInOldWrappers) {
+  for (const std::string wrapper : {
+           "THCudaCheck FAIL file=THCGeneral.cpp line=50 error=7 : ",
+           "Check failed: error == cudaSuccess (7 vs. 0) : ",
+           "RuntimeError: cuda runtime error (7) : ",
+       }) {
+    EXPECT_EQ(read(wrapper + "out of memory"), "job.gpu.no_memory") << wrapper;
+    EXPECT_EQ(read(wrapper + "an illegal memory access was encountered"), "job.gpu.bad_access") << wrapper;
+    EXPECT_EQ(read(wrapper + "all CUDA-capable devices are busy or unavailable"), "job.gpu.unavailable")
+        << wrapper;
+    EXPECT_EQ(read(wrapper + "unspecified launch failure"), "job.gpu.failure") << wrapper;
+  }
+}
+
+TEST(JobRules, LaunchersNameWhoFailed) {
+  EXPECT_EQ(read("  Process name: [[4100,1],12]"), "job.exit rank=12");
+  EXPECT_EQ(read("  Peer host:  n2"), "job.peer.lost peer=n2");
+  EXPECT_EQ(read("Worker proc VllmWorker-3 died unexpectedly"), "job.exit rank=3");
+  EXPECT_EQ(read("vllm.v1.engine.exceptions.EngineDeadError: EngineCore encountered an issue."), "job.exit");
+  EXPECT_EQ(read("Unexpected result nan on rank 5 at iteration #9"), "job.nan rank=5");
+  EXPECT_EQ(read("1 Workers (tasks / actors) killed due to memory pressure (OOM) at node (IP: 10.0.0.7)"),
+            "job.host_oom host=10.0.0.7");
+}
+
+TEST(JobRules, TellsWhyALaunchFailed) {
+  const auto launch = [](std::string_view why) {
+    return read(fmt::format("srun: error: Task launch for StepId=41.0 failed on node n2: {}", why));
+  };
+  EXPECT_EQ(launch("Job credential expired"), "job.credential job=41 host=n2");
+  EXPECT_EQ(launch("Unable to layout tasks on given cpus"), "job.request_refused");
+  EXPECT_EQ(launch("Communication connection failure"), "job.node_refused job=41 host=n2");
+  EXPECT_EQ(read("error: execve(): /spool/job00041/slurm_script: Permission denied"), "job.setup_failed");
+  EXPECT_EQ(read("error: execve(): /home/a/train.sh: Permission denied"), "job.launch_failed");
+}
+
+TEST(JobRules, KnowsTheEndsOfAHealthyRun) {
+  for (const auto* line : {
+           "  train_runtime            = 1:02:03.11",
+           "2026-03-03 10:00:00,123 Training completed",
+           "[after training is done] datetime: 2026-03-03 10:00:00",
+           "Epoch 2: 10/10 [00:12<00:00, 1.01it/s]`Trainer.fit` stopped: `max_steps=30` reached.",
+           "INFO | done training in 812.4 seconds",
+           "Finished Training",
+       }) {
+    EXPECT_EQ(read(line), "job.finished") << line;
+  }
+}
+
 TEST(JobRules, SourceLinesSettingsAndDaemonsAreNotFailures) {
   for (const auto* line : {
            "    raise ValueError(\"loss is NaN\")",
@@ -102,6 +150,10 @@ TEST(JobRules, SourceLinesSettingsAndDaemonsAreNotFailures) {
            "NCCL INFO NET/Plugin: libnccl-net.so: cannot open shared object file",
            "NCCL WARN NET/IB : mlx5_0:1 Got async event : client reregistration",
            "[c10d] The server socket has failed to bind to [::]:29500 (errno: 98 - Address already in use).",
+           "NCCL WARN Call to ibv_open_device failed",
+           "eth0: link training complete",
+           "Memory training done.",
+           "ssh: Could not resolve hostname backup: Name or service not known",
            "file '/var/log/syslog' write error: No space left on device",
            "error: kex_exchange_identification: read: Connection reset by peer",
            "python3[4101]: segfault at 0 ip 00007f52 sp 00007ffd error 4",
