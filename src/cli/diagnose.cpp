@@ -16,6 +16,7 @@ constexpr std::size_t kWarningsShown = 8;
 Result<int> run(const Arguments& arguments, const Console& console) {
   if (!arguments.has("PATH") && !arguments.has("--job"))
     return fail("PATH is required, or else --job ID; see 'backstay diagnose --help'");
+  if (const auto usable = check_html_file(arguments); !usable) return fail(usable.error());
   DiagnoseRequest request{.paths = arguments.all("PATH"), .inventories = arguments.all("--inventory")};
   if (const auto ready = redact_if_asked(request, arguments); !ready) return fail(ready.error());
   const auto gathered = gather_job_if_asked(request, arguments, console);
@@ -70,6 +71,7 @@ Result<Diagnosis> diagnose_as_asked(DiagnoseRequest request, const Arguments& ar
   ProgressLine line(console.err);
   request.threads = static_cast<unsigned>(*threads);
   request.from_local = *from_local;
+  request.charts = arguments.has("--html");
   if (console.err_terminal.interactive) {
     request.on_progress = [&](const ReadProgress& progress) {
       line.update([&] {

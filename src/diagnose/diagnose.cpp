@@ -77,6 +77,7 @@ Result<Diagnosis> diagnose(const DiagnoseRequest& request, const Catalog& catalo
   }
   diagnosis.warnings.insert(diagnosis.warnings.end(), inventory->warnings.begin(), inventory->warnings.end());
   complete_dates(stories, request.from_local);
+  diagnosis.charts.wanted = request.charts;
   analyse(stories, *inventory, catalog, diagnosis);
   return diagnosis;
 }

@@ -20,6 +20,7 @@ struct DiagnoseRequest {
   unsigned threads = 1;
   FromLocal from_local;  // for stamps with no zone; if empty they are read as UTC
   OnProgress on_progress;
+  bool charts = false;  // also gather what only the HTML report shows
   std::shared_ptr<const KeyStore> redact_with;
 };
 

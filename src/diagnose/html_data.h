@@ -60,6 +60,7 @@ struct FleetHost {
 struct FleetCharts {
   std::vector<FleetHost> hosts;
   std::map<std::string, std::string, std::less<>> meanings;  // of glyphs
+  bool wanted = false;  // otherwise these, the rates and the profiles stay empty
 };
 
 }  // namespace backstay

@@ -181,6 +181,7 @@ std::vector<Track> find_tracks(const Group& group, const Clues& clues, const std
 
 void gather_charts(Diagnosis& diagnosis, const std::vector<Story>& stories, const Attributes& attributes,
                    const Catalog& catalog) {
+  if (!diagnosis.charts.wanted) return;
   diagnosis.charts.hosts = fleet_of(attributes, stories.size());
   for (const auto& [name, glyph] : catalog.glyphs()) diagnosis.charts.meanings.emplace(name, glyph.summary);
   for (std::size_t i = 0; i < std::min(diagnosis.incidents.size(), kMaxIncidentsShown); ++i) {
