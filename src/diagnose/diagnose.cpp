@@ -78,6 +78,7 @@ Result<Diagnosis> diagnose(const DiagnoseRequest& request, const Catalog& catalo
   diagnosis.warnings.insert(diagnosis.warnings.end(), inventory->warnings.begin(), inventory->warnings.end());
   complete_dates(stories, request.from_local);
   diagnosis.charts.wanted = request.charts;
+  diagnosis.zone_is_given = static_cast<bool>(request.from_local);
   analyse(stories, *inventory, catalog, diagnosis);
   return diagnosis;
 }

@@ -99,6 +99,7 @@ struct Diagnosis {
   std::vector<Notice> notices;
   std::vector<Incident> incidents;
   bool synthetic = false;
+  bool zone_is_given = false;  // for stamps that name none
   FleetCharts charts;
 };
 

@@ -68,14 +68,13 @@ bool had_consequence(const Event& warning, std::span<const Event> later) {
   if (glyph.severity != Severity::kWarning || glyph.role == Role::kContext || warning.is("gpu.recovery") ||
       warning.burst->count == 0)
     return false;
-  const bool is_of_gpu = glyph.category <= kNvlink;
-  if (!is_of_gpu && !warning.is("fs.server_lost")) return false;
+  const bool on_gpu = is_of_gpu(glyph.category);
+  if (!on_gpu && !warning.is("fs.server_lost")) return false;
   for (const Event& event : later) {
-    if (!share_a_clock(warning, event) ||
-        event.first > warning.last + (is_of_gpu ? Duration(5s) : kEpisodeGap))
+    if (!share_a_clock(warning, event) || event.first > warning.last + (on_gpu ? Duration(5s) : kEpisodeGap))
       return false;
-    if (event.is(is_of_gpu ? "gpu.recovery" : "host.hung_task") &&
-        (!is_of_gpu || may_be_same_component(event.burst->component, warning.burst->component)))
+    if (event.is(on_gpu ? "gpu.recovery" : "host.hung_task") &&
+        (!on_gpu || may_be_same_component(event.burst->component, warning.burst->component)))
       return true;
   }
   return false;
@@ -160,7 +159,7 @@ void Episode::absorb(const std::vector<const Event*>& more) {
   const auto* const first_fault =
       *std::ranges::min_element(events, {}, [](const Event* event) { return !event->is_fault(); });
   if (first_fault->is_fault() && first_fault->glyph().category == kGpuThermal &&
-      lead->glyph().category <= kPcie && share_a_clock(*first_fault, *lead))
+      is_of_gpu(lead->glyph().category) && share_a_clock(*first_fault, *lead))
     lead = first_fault;
   glyph = &lead->glyph();
   component = lead->burst->component;
@@ -190,6 +189,10 @@ std::vector<Episode> find_episodes(const Story& story, std::size_t host) {
   join_captures(story, episodes);
   join_untimed(episodes);
   return episodes;
+}
+
+bool is_of_gpu(Category category) {
+  return is_one_of(category, {kGpuOffBus, kGpuMemory, kGpuFirmware, kGpuThermal, kNvlink, kPcie});
 }
 
 bool are_related(Category a, Category b) {

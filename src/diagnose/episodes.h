@@ -36,6 +36,9 @@ std::vector<Episode> find_episodes(const Story& story, std::size_t host);
 // Whether it is a state that nvidia-smi found, which may have begun at any time since the host started.
 bool is_capture(const Event& event);
 
+// Of a GPU itself or of its links.
+bool is_of_gpu(Category category);
+
 // Whether a fault of one kind can bring on a fault of the other, either way round.
 bool are_related(Category a, Category b);
 

@@ -44,7 +44,7 @@ JobCase::JobCase(const JobFailure& of, const HostNames& names) : failure(of), la
     complaints.push_back(note);
     const Process process = layout.process_of(*note);
     if (process.rank) first_complaint_of_rank_.try_emplace(*process.rank, note);
-    if (process.pid) complaints_of_pid_.emplace(*process.pid, std::pair(process, note));
+    if (process.pid) first_complaint_of_pid_.try_emplace({*process.pid, process.host}, note);
   }
 }
 
@@ -53,10 +53,9 @@ bool JobCase::is_victim(const Process& process, const Note* by) const {
   const auto of_rank =
       process.rank ? first_complaint_of_rank_.find(*process.rank) : first_complaint_of_rank_.end();
   if (of_rank != first_complaint_of_rank_.end() && is_earlier(of_rank->second)) return true;
-  const auto [first, end] = complaints_of_pid_.equal_range(process.pid.value_or(0));
-  return std::any_of(first, end, [&](const auto& entry) {
-    return process.is_same(entry.second.first) && is_earlier(entry.second.second);
-  });
+  const auto of_pid = process.pid ? first_complaint_of_pid_.find({*process.pid, process.host})
+                                  : first_complaint_of_pid_.end();
+  return of_pid != first_complaint_of_pid_.end() && is_earlier(of_pid->second);
 }
 
 std::set<std::uint32_t> JobCase::victim_ranks() const {
@@ -79,8 +78,11 @@ void JobVerdict::blame(std::vector<Process> processes) {
   rank = ranks.size() == 1 && hosts.size() <= 1 ? std::optional(*ranks.begin()) : std::nullopt;
 }
 
-bool JobVerdict::suspects_host(std::string_view name) const {
-  return !name.empty() && std::ranges::find(suspects, name, &Process::host) != suspects.end();
+std::set<std::string> JobVerdict::suspected_hosts() const {
+  std::set<std::string> hosts;
+  for (const Process& process : suspects) hosts.insert(process.host);
+  hosts.erase("");
+  return hosts;
 }
 
 JobVerdict verdict_from(JobVerdict::Basis basis, const Note& note) {

@@ -41,7 +41,7 @@ constexpr std::array kSignals{
     Signal{kTerminate, "SIGTERM", "Terminat"}};
 
 const Signal* signal_of(const Note& note) {
-  const auto code = note.remark->values.number("code").value_or(0);
+  const auto code = std::clamp<std::int64_t>(note.remark->values.number("code").value_or(0), -1000, 1000);
   // A shell adds 128, and a status of one byte shows -9 as 247.
   const auto number = note.remark->values.number("signal").value_or(code < 0     ? -code
                                                                     : code > 224 ? 256 - code
@@ -113,11 +113,15 @@ std::string manner_of(const Note& note) {
   return note.text("code").empty() ? "died" : fmt::format("exited with code {}", note.text("code"));
 }
 
-std::vector<std::string> lost_hosts(const Note& note, const JobLayout& layout) {
+std::vector<std::string> lost_hosts(const Note& note, const JobCase& job) {
+  const JobLayout& layout = job.layout;
   auto hosts = note.text("host").empty() ? layout.hosts_of(note) : std::vector{layout.process_of(note).host};
-  // The controller's log also tells of other jobs' nodes.
+  if (!note.stream->is_schedulers || !note.stream->job.empty()) return hosts;
+  // The controller's log also tells of other jobs' nodes, and of those that failed once this job was over.
+  const Note* first = job.complaints.empty() ? nullptr : job.complaints.front();
+  if (first != nullptr && first->latest && note.latest > *first->latest + 10min) return {};
   const auto is_ours = [&](const std::string& host) { return layout.hosts().contains(host); };
-  if (note.stream->is_schedulers && std::ranges::any_of(hosts, is_ours))
+  if (layout.has_all_hosts() || std::ranges::any_of(hosts, is_ours))
     std::erase_if(hosts, std::not_fn(is_ours));
   return hosts;
 }
@@ -162,7 +166,7 @@ std::optional<JobVerdict> judge_lost_nodes(const JobCase& job) {
   Notes named;
   std::ranges::copy_if(job.notes, std::back_inserter(named), [&](const Note* note) {
     return note->is_any({"job.node_failure", "job.node_refused", "job.node_unresponsive"}) &&
-           !lost_hosts(*note, job.layout).empty();
+           !lost_hosts(*note, job).empty();
   });
   const auto is_of_job = [](const Note* note) {
     return !note->stream->is_schedulers || !note->text("job").empty();
@@ -172,14 +176,15 @@ std::optional<JobVerdict> judge_lost_nodes(const JobCase& job) {
   JobVerdict verdict = verdict_from(JobVerdict::Basis::kSuspect, *named.front());
   std::set<std::string> hosts;
   for (const Note* note : named) {
-    for (const auto& host : lost_hosts(*note, job.layout)) hosts.insert(host);
+    for (const auto& host : lost_hosts(*note, job)) hosts.insert(host);
   }
   std::vector<Process> processes;
   processes.reserve(hosts.size());
   for (const auto& host : hosts) processes.push_back({.host = host});
   verdict.blame(std::move(processes));
-  verdict.finding = fmt::format("the scheduler lost {}", some_hosts({hosts.begin(), hosts.end()}, 40));
+  verdict.finding += fmt::format(" ({})", some_hosts({hosts.begin(), hosts.end()}, 40));
   verdict.confidence = Confidence::kMedium;
+  if (named.front()->is("job.node_refused")) return verdict;
   verdict.undetermined = {
       "Why the node stopped answering. Its BMC's log and its kernel log from before the reboot (journalctl "
       "-k -b -1) would say."};

@@ -4,6 +4,7 @@
 
 #include "base/shape.h"
 #include "base/text.h"
+#include "diagnose/job_pieces.h"
 #include "diagnose/job_verdict.h"
 #include "logs/job_prefix.h"
 
@@ -158,37 +159,70 @@ std::optional<JobVerdict> judge(const Notes& all, const JobCase& job) {
   if (!blames_no_rank(lead)) blame_speakers(lead, errors, job, verdict);
   if (lead.is("job.collective.mismatch")) blame_by_vote(errors, job, verdict);
   verdict.confidence = verdict.category == Category::kUnknown ? Confidence::kLow
-                       : verdict.hardware                     ? Confidence::kHigh
+                       : verdict.hardware.has_value()         ? Confidence::kHigh
                                                               : Confidence::kMedium;
   put_into_words(lead, verdict);
   return verdict;
 }
 
+// Sorts a failure's errors by how far they can be believed to have ended it.
+class Sifter {
+ public:
+  enum class Weight { kNone, kDoubtful, kFirm };
+
+  explicit Sifter(const JobCase& job)
+      : job_(job), waiting_(start_of_waiting(job)), timeout_(first_timeout(job)) {
+    for (const Note* note : job.notes) {
+      if (note->is("job.loss.overflow") && note->is_trouble()) overflows_ += note->remark->count;
+      has_python_exit_ |= (note->is("job.exit") && note->text("code") == "1") || note->is("job.failed");
+    }
+  }
+
+  Weight weigh(const Note& note) const {
+    if (!note.is_cause() || is_old(note)) return Weight::kNone;
+    if (note.is("job.loss.overflow") && overflows_ < kLeastOverflowsAtFloor) return Weight::kNone;
+    // Broken hardware is never the result of waiting, and may come to light only as a hang is torn down.
+    const bool is_hardware =
+        note.glyph().hardware.value_or(false) && note.glyph().category != Category::kFabric;
+    if (is_hardware || note.is_any({"job.host_oom", "job.net.port_down", "job.net.adapter_fault"}))
+      return Weight::kFirm;
+    const Process process = job_.layout.process_of(note);
+    if (vagueness(note) > 1 && job_.is_victim(process, &note)) return Weight::kNone;
+    if (timeout_ != nullptr && precedes(*timeout_, note)) return Weight::kDoubtful;
+    if (!note.is("job.exception")) return Weight::kFirm;
+    // Libraries print exceptions and go on. PyTorch puts the rank before one that nothing caught.
+    if (job_.is_victim(process)) return Weight::kNone;
+    return note.remark->job.rank || has_python_exit_ ? Weight::kFirm : Weight::kDoubtful;
+  }
+
+ private:
+  bool is_old(const Note& note) const {
+    if (!note.latest) return false;
+    const Time last = *note.latest + (note.remark->last - note.remark->first);
+    return waiting_ > last + kLongBefore || job_.failure.last_step() > last + kOutlived;
+  }
+
+  const JobCase& job_;
+  std::optional<Time> waiting_;
+  const Note* timeout_;
+  std::uint64_t overflows_ = 0;
+  bool has_python_exit_ = false;
+};
+
 }  // namespace
 
 OwnErrors judge_own_errors(const JobCase& job) {
-  const auto waiting = start_of_waiting(job);
-  const Note* timeout = first_timeout(job);
-  std::uint64_t overflows = 0;
-  for (const Note* note : job.notes)
-    overflows += note->is("job.loss.overflow") && note->is_trouble() ? note->remark->count : 0;
+  const Sifter sifter(job);
   Notes firm;
-  Notes late;
+  Notes doubtful;
   for (const Note* note : job.notes) {
-    if (!note->is_cause() || (note->is("job.loss.overflow") && overflows < kLeastOverflowsAtFloor)) continue;
-    const Time last =
-        note->latest.value_or(Time::max() - 2 * kLongBefore) + (note->remark->last - note->remark->first);
-    if (waiting && note->latest && last + kLongBefore < *waiting) continue;
-    // Broken hardware is never the result of waiting, and a hang's cause may come to light only as it is torn
-    // down.
-    const bool is_hardware =
-        note->glyph().hardware.value_or(false) && note->glyph().category != Category::kFabric;
-    const bool is_solid =
-        is_hardware || note->is_any({"job.host_oom", "job.net.port_down", "job.net.adapter_fault"});
-    if (!is_solid && job.is_victim(job.layout.process_of(*note), note) && vagueness(*note) > 1) continue;
-    (!is_solid && timeout != nullptr && precedes(*timeout, *note) ? late : firm).push_back(note);
+    const auto weight = sifter.weigh(*note);
+    if (weight != Sifter::Weight::kNone) (weight == Sifter::Weight::kFirm ? firm : doubtful).push_back(note);
   }
-  return {judge(firm, job), judge(late, job)};
+  OwnErrors errors{judge(firm, job), judge(doubtful, job)};
+  if (errors.doubtful)
+    errors.doubtful->confidence = std::min(errors.doubtful->confidence, Confidence::kMedium);
+  return errors;
 }
 
 std::optional<JobVerdict> judge_outlived_errors(const JobCase& job, const JobVerdict& suspect) {

@@ -15,8 +15,10 @@ struct JobFailure {
   Notes notes;   // from the first trouble on, stream by stream
   Notes before;  // all earlier ones, and those of the job's streams that have no trouble
 
-  Notes outlived;  // of those, the last errors after which steps were still printed
+  Notes outlived;          // of those, the last errors after which steps were still printed
+  bool has_ended = false;  // something shows that processes died or gave up
   bool resumed = false;
+  bool was_outlived = false;
 
   const Note* last_progress = nullptr;  // the latest that has a date
   std::optional<Time> onset;            // when the first process began to wait, or else to fail
@@ -26,7 +28,15 @@ struct JobFailure {
   std::optional<Time> last_step() const;
 };
 
-// In the order of time. A job that ran to its end after an error has no failure.
-std::vector<JobFailure> find_job_failures(const std::deque<JobStream>& streams);
+// Each is compared with every fault of the fleet.
+inline constexpr std::size_t kMaxJobFailures = 2000;
+
+struct JobFailures {
+  std::vector<JobFailure> failures;  // in the order of time
+  std::size_t left_out = 0;          // the oldest, past the limit
+};
+
+// A job that trained on after an error has no failure.
+JobFailures find_job_failures(const std::deque<JobStream>& streams);
 
 }  // namespace backstay

@@ -48,8 +48,6 @@ std::optional<Window> window_of(const JobCase& job, const JobVerdict& verdict) {
   return window;
 }
 
-bool is_of_gpu(Category category) { return category <= kPcie; }
-
 // Whether a fault of a host can make a process print this error.
 bool can_bring_on(Category fault, Category error) {
   if (error == kUnknown || fault == error) return true;
@@ -71,12 +69,13 @@ bool can_stall_a_job(const Glyph& glyph) {
 
 class Linker {
  public:
-  Linker(const JobCase& job, const JobVerdict& verdict, const std::vector<Story>& stories)
+  Linker(const JobCase& job, const JobVerdict& verdict, const std::vector<Story>& stories, bool zone_is_given)
       : job_(job),
         verdict_(verdict),
         stories_(stories),
         window_(window_of(job, verdict)),
-        has_all_hosts_(job.layout.has_all_hosts()) {
+        suspected_(verdict.suspected_hosts()),
+        zone_is_given_(zone_is_given) {
     for (const Note* note : job.failure.notes) {
       paths_.insert(note->stream->path);
       has_exact_time_ |= note->remark->clock == Clock::kExact;
@@ -114,21 +113,30 @@ class Linker {
     return source.host.empty() && paths_.contains(source.origin.path) && !is_by_name ? "" : host;
   }
 
+  // Whether the fault struck another of the job's GPUs than that of this rank.
+  bool is_on_another_gpu(const Episode& episode, std::optional<std::uint32_t> rank) const {
+    const bool names_a_gpu = is_of_gpu(episode.glyph->category) && episode.glyph->category != kPcie &&
+                             episode.glyph->category != kNvlink && parse_pci_address(episode.component);
+    return names_a_gpu && rank && !may_be_same_component(job_.layout.gpu_of_rank(*rank), episode.component);
+  }
+
   Tie tie_of(const Episode& episode, HostFault& fault) const {
-    const bool is_member = job_.layout.hosts().contains(fault.host) || verdict_.suspects_host(fault.host);
-    if (!is_member && !fault.host.empty() && has_all_hosts_) return Tie::kOutside;
+    const bool is_member = job_.layout.hosts().contains(fault.host) || suspected_.contains(fault.host);
+    if (!is_member && !fault.host.empty() && job_.layout.has_all_hosts()) return Tie::kOutside;
     fault.rank = job_.layout.rank_of_gpu(fault.host, episode.component);
     for (const Event* event : episode.events) {
       const auto pid = event->burst->job.pid;
-      const auto rank = pid ? job_.layout.rank_of_pid(fault.host, *pid) : std::nullopt;
-      if (!rank &&
-          !(pid && pids_.contains(*pid) && (is_member || fault.host.empty() || verdict_.host.empty())))
-        continue;
-      if (!fault.rank) fault.rank = rank;
-      if (fault.host.empty() && rank) fault.host = job_.layout.host_of_rank(*rank);
+      const Process process = pid ? job_.layout.process_with(*pid, fault.host) : Process();
+      const bool is_suspects =
+          pid && pids_.contains(*pid) && (is_member || fault.host.empty() || verdict_.host.empty());
+      if (!process.rank && !is_suspects) continue;
+      // A GPU's fault hits every process on its host, but a pid alone may also be chance.
+      if (!episode.is_timed() && !fault.rank && is_on_another_gpu(episode, process.rank)) continue;
+      if (!fault.rank) fault.rank = process.rank;
+      if (fault.host.empty()) fault.host = process.host;
       return Tie::kProcess;
     }
-    if (verdict_.suspects_host(fault.host) || (fault.host.empty() && !verdict_.host.empty()))
+    if (suspected_.contains(fault.host) || (fault.host.empty() && !verdict_.host.empty()))
       return Tie::kSuspect;
     return is_member ? Tie::kMember : Tie::kPossible;
   }
@@ -161,19 +169,25 @@ class Linker {
     if (episode.lead->source->channel == Channel::kTool && candidate.tie >= Tie::kMember &&
         episode.start() > window_->from && episode.start() < window_->to + 12h)
       return true;
-    // A job's stamps seldom name their zone. Whole hours apart is no proof, unless more than the time agrees.
+    candidate.fault.zone = zone_apart(episode, candidate.tie);
+    return candidate.fault.zone.has_value();
+  }
+
+  // A job's stamps seldom name their zone. Whole half hours apart is no proof, unless more than the time
+  // agrees.
+  std::optional<Duration> zone_apart(const Episode& episode, Tie tie) const {
     const bool zones_may_differ = has_exact_time_ != (episode.lead->source->clock == Clock::kExact);
     const bool is_same_fault = verdict_.category != kUnknown && episode.glyph->category == verdict_.category;
-    if (candidate.tie != Tie::kProcess &&
-        !(candidate.tie == Tie::kSuspect && (zones_may_differ || is_same_fault)))
-      return false;
-    for (const Time moment : {window_->from, window_->to}) {
+    const bool host_agrees = tie == Tie::kSuspect && (zones_may_differ || is_same_fault) &&
+                             !is_on_another_gpu(episode, verdict_.rank);
+    if (tie != Tie::kProcess && (zone_is_given_ || !host_agrees)) return std::nullopt;
+    for (const Time moment : {window_->from, window_->to, job_.failure.onset.value_or(window_->to)}) {
       const Duration zone = std::chrono::round<HalfHours>(moment - episode.start());
-      if (std::chrono::abs(zone) > 14h || !is_in_window(episode, zone, kLag)) continue;
-      candidate.fault.zone = zone;
-      return true;
+      const bool is_close =
+          std::chrono::abs(episode.start() + zone - moment) <= (tie == Tie::kProcess ? kLead : kLag / 2);
+      if (std::chrono::abs(zone) <= 14h && is_close && is_in_window(episode, zone, kLag)) return zone;
     }
-    return false;
+    return std::nullopt;
   }
 
   // With no common clock, a fault counts if it is the last thing that its log tells of.
@@ -192,27 +206,42 @@ class Linker {
   }
 
   bool explains(const Episode& episode, Tie tie) const {
-    const Glyph& glyph = *episode.glyph;
-    const bool is_same_fault = glyph.category == verdict_.category;
-    // A warning is a cause only where the job's own logs already point that way.
-    const bool is_pointed_at = tie >= Tie::kSuspect || (tie == Tie::kMember && verdict_.host.empty());
-    if (!episode.lead->is_fault() &&
-        !(is_pointed_at && can_stall_a_job(glyph) && (is_same_fault || verdict_.category == kUnknown)))
-      return false;
     if (verdict_.basis == Basis::kProgram || verdict_.basis == Basis::kStopped) return false;
-    const bool is_elsewhere = tie < Tie::kSuspect && !verdict_.host.empty();
-    if (verdict_.basis != Basis::kOwnError) {
-      // The driver logs a killed process's teardown as a program's fault.
-      if (glyph.category == kApplication && glyph.role != Role::kCause) return false;
-      if (is_elsewhere && verdict_.confidence > Confidence::kLow)
-        return tie == Tie::kMember && verdict_.category == kFabric && is_same_fault;
-      return glyph.category != kUnknown || verdict_.category == kUnknown || glyph.stops_host;
-    }
+    if (!episode.lead->is_fault() && !warning_counts(*episode.glyph, tie)) return false;
+    // Somewhere in a fleet some process is always being killed.
+    const bool is_of_a_process =
+        episode.glyph->category == kHostOom || episode.glyph->category == kApplication;
+    const bool is_expected = episode.glyph->category == verdict_.category ||
+                             verdict_.evidence.front()->is_any({"job.exit", "job.worker_killed"});
+    if (tie == Tie::kPossible && is_of_a_process && !is_expected) return false;
+    return verdict_.basis == Basis::kOwnError ? explains_error(*episode.glyph, tie)
+                                              : explains_loss(*episode.glyph, tie);
+  }
+
+  // A warning is a cause only where the job's own logs already point that way.
+  bool warning_counts(const Glyph& glyph, Tie tie) const {
+    const bool is_pointed_at = tie >= Tie::kSuspect || (tie == Tie::kMember && verdict_.host.empty());
+    return is_pointed_at && can_stall_a_job(glyph) &&
+           (glyph.category == verdict_.category || verdict_.category == kUnknown);
+  }
+
+  bool is_elsewhere(Tie tie) const { return tie < Tie::kSuspect && !verdict_.host.empty(); }
+
+  // Of a rank or a host that died or fell silent.
+  bool explains_loss(const Glyph& glyph, Tie tie) const {
+    // The driver logs a killed process's teardown as a program's fault.
+    if (glyph.category == kApplication && glyph.role != Role::kCause) return false;
+    if (is_elsewhere(tie) && verdict_.confidence > Confidence::kLow)
+      return tie == Tie::kMember && verdict_.category == kFabric && glyph.category == kFabric;
+    return glyph.category != kUnknown || verdict_.category == kUnknown || glyph.stops_host;
+  }
+
+  bool explains_error(const Glyph& glyph, Tie tie) const {
     if (glyph.category == kApplication || !can_bring_on(glyph.category, verdict_.category))
       return verdict_.glyph->name == "job.exception" && glyph.hardware == true && tie >= Tie::kSuspect;
     // A fault of one GPU shows in the errors of those that share its links.
-    return !is_elsewhere || (tie == Tie::kMember && glyph.hardware == true &&
-                             (verdict_.category == kUnknown || verdict_.category == kNvlink));
+    return !is_elsewhere(tie) || (tie == Tie::kMember && glyph.hardware == true &&
+                                  (verdict_.category == kUnknown || verdict_.category == kNvlink));
   }
 
   bool is_echo(const Episode& episode, Tie tie, bool in_time) const {
@@ -229,7 +258,8 @@ class Linker {
   const JobVerdict& verdict_;
   const std::vector<Story>& stories_;
   std::optional<Window> window_;
-  bool has_all_hosts_;
+  std::set<std::string> suspected_;
+  bool zone_is_given_;
   bool has_exact_time_ = false;
   std::set<std::string_view> paths_;
   std::set<std::uint32_t> pids_;
@@ -264,8 +294,8 @@ std::vector<Group> lone_warnings(const std::vector<Group>& groups, const std::ve
 }
 
 HostFaults find_host_faults(const JobCase& job, const JobVerdict& verdict, const std::vector<Group>& groups,
-                            const std::vector<Story>& stories) {
-  const Linker linker(job, verdict, stories);
+                            const std::vector<Story>& stories, bool zone_is_given) {
+  const Linker linker(job, verdict, stories, zone_is_given);
   std::vector<Linker::Candidate> candidates;
   for (std::size_t group = 0; group < groups.size(); ++group) {
     for (const Episode& episode : groups[group].episodes) {
@@ -276,6 +306,14 @@ HostFaults find_host_faults(const JobCase& job, const JobVerdict& verdict, const
     }
   }
   std::ranges::stable_sort(candidates, {}, order_of);
+  // By time alone, one fault among several elsewhere in the fleet is a guess.
+  std::set<std::size_t> possible;
+  for (const auto& candidate : candidates) {
+    if (candidate.can_be_cause && candidate.tie == Tie::kPossible && !candidate.fault.host.empty())
+      possible.insert(groups[candidate.fault.group].episodes.front().host);
+  }
+  if (possible.size() > 1)
+    std::erase_if(candidates, [](const auto& candidate) { return candidate.tie == Tie::kPossible; });
   HostFaults faults;
   if (const auto cause = std::ranges::find_if(candidates, &Linker::Candidate::can_be_cause);
       cause != candidates.end())
@@ -295,9 +333,10 @@ const Story* find_stopped_host(const JobCase& job, const JobVerdict& verdict,
                                const std::vector<Story>& stories) {
   const auto window = window_of(job, verdict);
   if (!window) return nullptr;
+  const auto suspected = verdict.suspected_hosts();
   std::vector<const Story*> stopped;
   for (const Story& story : stories) {
-    if (!story.presence || !(job.layout.hosts().contains(story.host) || verdict.suspects_host(story.host)))
+    if (!story.presence || !(job.layout.hosts().contains(story.host) || suspected.contains(story.host)))
       continue;
     const auto stop = story.presence->stop_between(window->from, window->to);
     // A log that merely ends may have been collected early.

@@ -27,7 +27,7 @@ struct HostFaults {
 std::vector<Group> lone_warnings(const std::vector<Group>& groups, const std::vector<Story>& stories);
 
 HostFaults find_host_faults(const JobCase& job, const JobVerdict& verdict, const std::vector<Group>& groups,
-                            const std::vector<Story>& stories);
+                            const std::vector<Story>& stories, bool zone_is_given);
 
 // The one host of the job that went down as the job failed, with no fault logged.
 const Story* find_stopped_host(const JobCase& job, const JobVerdict& verdict,

@@ -69,10 +69,12 @@ void add_signatures(const JobCase& job, Incident& incident) {
   std::map<std::vector<std::string>, std::vector<std::string>> by_story;
   for (const auto& [host, glyphs] : of_host) by_story[glyphs].push_back(host);
   incident.signatures.clear();
+  std::vector<std::string> all;
   for (const auto& [glyphs, hosts] : by_story) {
     incident.signatures.push_back({glyphs, hosts});
-    add_sorted(incident.affected, hosts);
+    all.insert(all.end(), hosts.begin(), hosts.end());
   }
+  add_sorted(incident.affected, all);
   std::ranges::stable_sort(incident.signatures, std::greater(), [&](const Signature& signature) {
     return std::pair(std::ranges::binary_search(signature.hosts, incident.host), signature.hosts.size());
   });
@@ -80,6 +82,15 @@ void add_signatures(const JobCase& job, Incident& incident) {
 
 std::string name_of(const JobFailure& failure) {
   return failure.job.empty() ? "the job" : "job " + failure.job;
+}
+
+std::string_view fate_of(const JobFailure& failure, const JobVerdict& verdict) {
+  if (verdict.basis == Basis::kStopped) return "was stopped";
+  if (failure.resumed) return "failed, was restarted, and trained on";
+  const Note& lead = *verdict.evidence.front();
+  const bool is_fatal =
+      failure.has_ended || lead.glyph().severity == Severity::kFatal || !lead.text("place").empty();
+  return is_fatal ? "failed" : "logged an error, and no sound step after it";
 }
 
 // torchrun's summary is the first thing that people read, and on most nodes it names a victim.
@@ -98,12 +109,18 @@ std::string misleading_summary(const JobCase& job, const Incident& incident) {
 FailedJob failed_job(const JobCase& job, const JobVerdict& verdict, const Incident& incident) {
   FailedJob failed{.id = job.failure.job, .hosts = {job.layout.hosts().begin(), job.layout.hosts().end()}};
   std::vector<Process> victims;
-  for (const auto rank : job.victim_ranks()) {
+  auto ranks = job.victim_ranks();
+  for (const Process& suspect : verdict.suspects) {
+    if (suspect.rank) ranks.erase(*suspect.rank);
+  }
+  // An error that names a kind of hardware may be its printer's own.
+  const Note& lead = *verdict.evidence.front();
+  const auto printer = job.layout.process_of(lead).rank;
+  if (printer && verdict.basis == Basis::kSymptoms && verdict.category != Category::kUnknown)
+    ranks.erase(*printer);
+  for (const auto rank : ranks) {
     const std::string host = job.layout.host_of_rank(rank);
-    const auto is_it = [&](const Process& suspect) { return suspect.rank == rank; };
-    if (rank == incident.rank ||
-        (verdict.suspects.size() < 64 && std::ranges::any_of(verdict.suspects, is_it)))
-      continue;
+    if (rank == incident.rank) continue;
     failed.victim_ranks.push_back(rank);
     victims.push_back({host, rank});
   }
@@ -133,10 +150,7 @@ Incident make_job_incident(const JobCase& job, const JobVerdict& verdict) {
           has_own_time ? std::min(*lead.time(), job.failure.onset.value_or(Time::max())) : job.failure.onset,
       .end = job.failure.end,
       .glyph = verdict.glyph->name,
-      .what = sentence(fmt::format("{} {}", name_of(job.failure),
-                                   verdict.basis == Basis::kStopped ? "was stopped"
-                                   : job.failure.resumed            ? "failed, was restarted, and trained on"
-                                                                    : "failed")),
+      .what = sentence(fmt::format("{} {}", name_of(job.failure), fate_of(job.failure, verdict))),
       .cause = sentence(verdict.finding),
       .action = verdict.action,
       .undetermined = verdict.undetermined,
@@ -153,6 +167,9 @@ Incident make_job_incident(const JobCase& job, const JobVerdict& verdict) {
                     "job's node list.",
                     *verdict.rank));
   }
+  if (!verdict.host.empty() && verdict.host == lead.stream->host && lead.stream->host_is_a_guess)
+    incident.undetermined.push_back(
+        fmt::format("Whether {} is a host: only the path of the file says so.", verdict.host));
   incident.jobs.push_back(failed_job(job, verdict, incident));
   cite_job(job, verdict, incident);
   add_signatures(job, incident);
@@ -181,12 +198,12 @@ void add_job(const JobCase& job, const JobVerdict& verdict, const HostFault& fau
                             : incident.category == Category::kGpuOffBus);
   if (!incident.hardware && is_confirmed) {
     incident.hardware = true;
-    std::erase_if(incident.undetermined,
-                  [](const std::string& question) { return question.starts_with("Whether hardware"); });
+    std::erase(incident.undetermined, kWhetherHardware);
   }
   if (fault.is_sure && incident.category != Category::kUnknown && incident.hardware)
     incident.confidence = Confidence::kHigh;
   if (!fault.is_sure && !job.layout.hosts().contains(fault.host) && !fault.host.empty()) {
+    incident.confidence = std::min(incident.confidence, Confidence::kMedium);
     incident.undetermined.push_back(
         fmt::format("Whether {} ran on {}: only the time ties them. sacct -j JOB -o NodeList would say.",
                     name_of(job.failure), fault.host));

@@ -87,6 +87,7 @@ JobLayout::JobLayout(const JobFailure& failure, const HostNames& names) : names_
   // The later word stands, since a restart may move every rank.
   Notes notes = failure.before;
   notes.insert(notes.end(), failure.notes.begin(), failure.notes.end());
+  learn_nodes(notes);
   learn_shape(notes);
   for (const Note* note : notes) learn(*note);
   learn_workers(failure.notes);
@@ -98,11 +99,31 @@ JobLayout::JobLayout(const JobFailure& failure, const HostNames& names) : names_
     if (process.rank && !is_about_a_worker(*note)) ranks_heard_.insert(*process.rank);
     if (process.rank && !process.host.empty()) host_of_rank_.try_emplace(*process.rank, process.host);
   }
+  for (const auto& [rank, gpu] : gpu_of_rank_) ranks_on_host_.emplace(host_of_rank(rank), rank);
+  ranks_on_host_.erase("");
+  has_all_hosts_ = places_every_rank();
 }
 
 std::string JobLayout::host_named(std::string_view name) const {
   const auto alias = aliases_.find(is_address(name) ? std::string(name) : short_host_name(name));
   return alias != aliases_.end() ? alias->second : names_.find(name);
+}
+
+void JobLayout::learn_nodes(const Notes& notes) {
+  const Note* list = nullptr;
+  for (const Note* note : notes) {
+    if (!note->nodes().empty()) list = note;
+    const std::string node = names_.find(note->text("node"));
+    if (!note->text("name").empty() && !node.empty()) aliases_[short_host_name(note->text("name"))] = node;
+    // In a container a process knows only its pod's name.
+    const auto printer = note->is_stop() || !note->source->host.empty() ? "" : note->text("printer");
+    if (!note->stream->host.empty() && !printer.empty())
+      aliases_.try_emplace(short_host_name(printer), note->stream->host);
+  }
+  if (list == nullptr) return;
+  for (const auto& node : list->nodes()) node_list_.push_back(host_named(node));
+  hosts_.insert(node_list_.begin(), node_list_.end());
+  hosts_.erase("");
 }
 
 // What holds for the whole job, and is needed to read any one note.
@@ -119,24 +140,11 @@ void JobLayout::learn_shape(const Notes& notes) {
     const auto peers = note->id("peers");
     world_size_ =
         std::max({world_size_, note->id("world"), note->id("comm_size"), peers ? Id(*peers + 1) : Id()});
-    const auto list = hosts_in(note->is("job.nodes") && !note->text("hosts").empty() ? note->text("hosts")
-                                                                                     : note->text("nodes"));
-    if (!list.empty()) node_list_ = list;
-    const std::string node = note->text("node").empty() ? "" : names_.find(note->text("node"));
-    if (!note->text("name").empty() && !node.empty()) aliases_[short_host_name(note->text("name"))] = node;
-    // In a container a process knows only its pod's name.
-    if (!note->stream->host.empty() && !note->text("printer").empty() && !note->is_stop() &&
-        note->source->host.empty())
-      aliases_.try_emplace(short_host_name(note->text("printer")), note->stream->host);
   }
-  for (std::string& node : node_list_) node = host_named(node);
-  hosts_.insert(node_list_.begin(), node_list_.end());
-  hosts_.erase("");
   // With no labels on the ranks' own lines, srun's word on its tasks is all there is.
   const auto has_many_tasks = [&](const Note* note) {
     const auto tasks = numbers_in(note->text("tasks"));
-    return tasks.size() > hosts_in(note->text("hosts")).size() ||
-           (!tasks.empty() && tasks.back() >= most_rank);
+    return tasks.size() > note->hosts().size() || (!tasks.empty() && tasks.back() >= most_rank);
   };
   tasks_are_nodes_ =
       has_launcher || tasks_differ.value_or(most_rank > 0 && std::ranges::none_of(notes, has_many_tasks));
@@ -161,7 +169,7 @@ Process JobLayout::as_printed(const Note& note) const {
     if (!process.local_rank) process.local_rank = note.stream->local_rank;
   }
   const auto tasks = numbers_in(note.text("tasks"));
-  const auto hosts = hosts_in(note.text("hosts"));
+  const auto& hosts = note.hosts();
   if (!tasks.empty() || !hosts.empty()) {
     if (hosts.size() == 1) process.host = host_named(hosts.front());
     if (tasks.size() == 1 && !tasks_are_nodes_) process.rank = tasks.front();
@@ -218,7 +226,7 @@ void JobLayout::learn(const Note& note) {
     if (!process.host.empty()) host_of_rank_.try_emplace(base, process.host);
     if (tasks_are_nodes_ && task > 0U && base > 0 && base % *task == 0) ranks_per_node_ = base / *task;
   }
-  if (process.pid && (process.rank || process.local_rank)) by_pid_.emplace(*process.pid, process);
+  if (process.pid && (process.rank || process.local_rank)) fill(by_pid_[*process.pid][process.host], process);
 }
 
 // torchrun signals its other workers in the order of their local ranks, just before it names the one that
@@ -233,8 +241,7 @@ void JobLayout::learn_workers(const Notes& notes) {
     launcher.workers = std::max(launcher.workers, count);
     if (count != launcher.ranks.size()) return;
     for (std::uint32_t i = 0; i < pids.size(); ++i) {
-      if (!by_pid_.contains(pids[i]))
-        by_pid_.emplace(pids[i], Process{.local_rank = failed && i >= *failed ? i + 1 : i});
+      if (!by_pid_.contains(pids[i])) by_pid_[pids[i]][""].local_rank = failed && i >= *failed ? i + 1 : i;
     }
   };
   for (const Note* note : notes) {
@@ -285,20 +292,36 @@ void JobLayout::place_ranks() {
   if (most_workers > 0 && std::ranges::any_of(bases, is_next)) ranks_per_node_ = most_workers;
 }
 
+// Containers give the same pids on every host, so a pid alone counts only where it is unique.
+Process JobLayout::process_with(std::uint32_t pid, const std::string& host) const {
+  const auto found = by_pid_.find(pid);
+  if (found == by_pid_.end()) return {};
+  const auto& on_hosts = found->second;
+  const auto unplaced = on_hosts.find("");
+  const bool is_unique = on_hosts.size() - (unplaced == on_hosts.end() ? 0 : 1) == 1;
+  const auto placed = !host.empty() ? on_hosts.find(host)
+                      : is_unique   ? std::prev(on_hosts.end())
+                                    : on_hosts.end();
+  Process process = placed == on_hosts.end() ? Process() : placed->second;
+  if (unplaced != on_hosts.end() && on_hosts.size() <= 2) fill(process, unplaced->second);
+  return process;
+}
+
 void JobLayout::complete(const Note& note, Process& process) const {
-  for (auto [known, end] = by_pid_.equal_range(process.pid.value_or(0)); process.pid && known != end;
-       ++known) {
-    const bool agrees =
-        !process.local_rank || !known->second.local_rank || process.local_rank == known->second.local_rank;
-    if (agrees && may_be_same_host(process.host, known->second.host)) fill(process, known->second);
-  }
   const Id task = note.remark->job.task;
+  if (process.host.empty() && task) process.host = text_at(host_of_task_, *task);
+  const Process known = process.pid ? process_with(*process.pid, process.host) : Process();
+  if (!process.local_rank || !known.local_rank || process.local_rank == known.local_rank)
+    fill(process, known);
   const auto found = launchers_.find({note.stream, task});
   if (found == launchers_.end()) return;
   const Launcher& launcher = found->second;
   const Id base = base_of(launcher);
   if (!process.rank && process.local_rank && base) process.rank = *base + *process.local_rank;
-  if (!process.rank && note.is_complaint()) process.rank = note.id("rank");
+  // Before PyTorch had a prefix, the rank within a group is all that a line gives. It is mostly the global
+  // one.
+  if (!process.rank)
+    process.rank = note.is_complaint() && note.id("rank") ? note.id("rank") : note.id("tag_rank");
   if (!process.rank && note.text("group") == "0") process.rank = note.id("group_rank");
   if (process.host.empty() && process.rank) process.host = host_of_rank(*process.rank);
   if (process.host.empty() && launcher.hosts.size() == 1 &&
@@ -313,7 +336,7 @@ Process JobLayout::process_of(const Note& note) const {
 }
 
 std::vector<std::string> JobLayout::hosts_of(const Note& note) const {
-  auto hosts = hosts_in(note.text("hosts"));
+  auto hosts = note.hosts();
   for (std::string& host : hosts) host = host_named(host);
   std::erase(hosts, "");
   return hosts;
@@ -343,21 +366,14 @@ std::string JobLayout::host_of_peer(std::string_view name_or_address) const {
 
 std::string JobLayout::gpu_of_rank(std::uint32_t rank) const { return text_at(gpu_of_rank_, rank); }
 
-std::optional<std::uint32_t> JobLayout::rank_of_pid(std::string_view host, std::uint32_t pid) const {
-  for (auto [known, end] = by_pid_.equal_range(pid); known != end; ++known) {
-    if (known->second.rank && may_be_same_host(host, known->second.host)) return known->second.rank;
+std::optional<std::uint32_t> JobLayout::rank_of_gpu(const std::string& host, std::string_view address) const {
+  for (auto [known, end] = ranks_on_host_.equal_range(host); known != end && !address.empty(); ++known) {
+    if (may_be_same_component(gpu_of_rank(known->second), address)) return known->second;
   }
   return std::nullopt;
 }
 
-std::optional<std::uint32_t> JobLayout::rank_of_gpu(std::string_view host, std::string_view address) const {
-  for (const auto& [rank, gpu] : gpu_of_rank_) {
-    if (!address.empty() && may_be_same_component(gpu, address) && host_of_rank(rank) == host) return rank;
-  }
-  return std::nullopt;
-}
-
-bool JobLayout::has_all_hosts() const {
+bool JobLayout::places_every_rank() const {
   if (!node_list_.empty()) return true;
   if (!world_size_ || *world_size_ > kMaxRanks) return false;
   for (std::uint32_t rank = 0; rank < *world_size_; ++rank) {

@@ -49,12 +49,13 @@ class JobLayout {
   std::string host_of_rank(std::uint32_t rank) const;
   std::string host_of_peer(std::string_view name_or_address) const;
   std::string gpu_of_rank(std::uint32_t rank) const;
-  std::optional<std::uint32_t> rank_of_pid(std::string_view host, std::uint32_t pid) const;
-  std::optional<std::uint32_t> rank_of_gpu(std::string_view host, std::string_view address) const;
+  // The host may be empty. So is the result, if no such process is known.
+  Process process_with(std::uint32_t pid, const std::string& host) const;
+  std::optional<std::uint32_t> rank_of_gpu(const std::string& host, std::string_view address) const;
 
   const std::set<std::string>& hosts() const { return hosts_; }
   // Whether no other host can be the job's.
-  bool has_all_hosts() const;
+  bool has_all_hosts() const { return has_all_hosts_; }
   const std::set<std::uint32_t>& ranks_heard() const { return ranks_heard_; }
   std::optional<std::uint32_t> world_size() const { return world_size_; }
   // Whether srun's tasks are launchers, one to a node, and not ranks.
@@ -75,6 +76,8 @@ class JobLayout {
 
   std::string host_named(std::string_view name) const;
   Process as_printed(const Note& note) const;
+  bool places_every_rank() const;
+  void learn_nodes(const Notes& notes);
   void learn_shape(const Notes& notes);
   void learn_communicator(const Note& note, Process& process);
   void learn(const Note& note);
@@ -89,13 +92,15 @@ class JobLayout {
   std::map<std::uint32_t, std::string> host_of_rank_;
   std::map<std::uint32_t, std::string> host_of_task_;
   std::map<std::uint32_t, std::string> gpu_of_rank_;
-  std::multimap<std::uint32_t, Process> by_pid_;
+  std::multimap<std::string, std::uint32_t> ranks_on_host_;         // whose GPUs are known
+  std::map<std::uint32_t, std::map<std::string, Process>> by_pid_;  // and then by host
   std::set<std::string> hosts_;
   std::vector<std::string> node_list_;
   std::set<std::uint32_t> ranks_heard_;
   Id world_size_;
   Id ranks_per_node_;
   bool tasks_are_nodes_ = false;
+  bool has_all_hosts_ = false;
 };
 
 // "0-3,5" or "[0, 1]". Too long a list gives nothing.

@@ -66,11 +66,20 @@ std::pair<std::string, std::size_t> common_end(const Links& links) {
   return {most->first, most->second.size()};
 }
 
+// For errors whose hosts are not known.
+std::size_t count_reporters(const JobCase& job) {
+  std::set<std::pair<std::optional<std::uint32_t>, std::optional<std::uint32_t>>> reporters;
+  for (const Note* note : job.complaints) {
+    if (note->is("job.net.retry_exceeded")) reporters.emplace(note->remark->job.task, note->remark->job.rank);
+  }
+  return reporters.size();
+}
+
 // Either end of a link may be at fault, and a dead peer looks the same as a dead cable.
 JobVerdict judge_retries(const Links& links, const JobCase& job) {
   JobVerdict verdict = verdict_from(JobVerdict::Basis::kSuspect, *links.begin()->second);
   const auto [end, others] = common_end(links);
-  if (end.empty()) {
+  if (end.empty() || (links.size() == 1 && count_reporters(job) < 2)) {
     const Link& link = links.begin()->first;
     verdict.basis = JobVerdict::Basis::kSymptoms;
     if (links.size() <= 2) verdict.suspects = {{.host = link.from}, {.host = link.to}};

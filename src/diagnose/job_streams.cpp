@@ -51,13 +51,30 @@ void bound_times(std::vector<Note>& notes) {
   }
 }
 
-void add_hosts_named(const Note& note, std::set<std::string>& hosts) {
-  for (const auto* name : {"printer", "host", "peer", "node"}) {
-    if (!note.text(name).empty()) hosts.insert(short_host_name(note.text(name)));
+const std::vector<std::string>& expanded(std::string_view list, const JobStream& stream) {
+  static const std::vector<std::string> none;
+  if (list.empty()) return none;
+  const auto [entry, is_new] = stream.expanded_lists.try_emplace(list);
+  if (is_new) entry->second = expand_host_list(list).value_or(none);
+  return entry->second;
+}
+
+std::set<std::string> hosts_named_in(const std::deque<JobStream>& streams) {
+  constexpr std::size_t kMaxListed = 1'000'000;
+  std::set<std::string> hosts;
+  std::size_t listed = 0;
+  for (const JobStream& stream : streams) {
+    for (const Note& note : stream.notes) {
+      for (const auto* name : {"printer", "host", "peer", "node"})
+        hosts.insert(short_host_name(note.text(name)));
+      if (listed > kMaxListed) continue;
+      for (const auto* list : {&note.hosts(), &note.nodes()}) {
+        for (const auto& host : *list) hosts.insert(short_host_name(host));
+        listed += list->size();
+      }
+    }
   }
-  for (const auto* name : {"hosts", "nodes"}) {
-    for (const auto& host : hosts_in(note.text(name))) hosts.insert(short_host_name(host));
-  }
+  return hosts;
 }
 
 // The hosts on which a stream's own lines say that they were printed.
@@ -70,20 +87,28 @@ std::set<std::string> printers_of(const JobStream& stream) {
   return hosts;
 }
 
-// A job's output is named after the job as often as after a host, and may hold the lines of many hosts.
-bool is_from_host(const JobStream& stream, const Story& story, const std::set<std::string>& named) {
-  if (!stream.notes.front().source->host.empty()) return true;
-  if (story.host.empty() || stream.is_schedulers || !contains(lower(stream.path), lower(story.host)))
-    return false;
-  const auto has_own_log = [&](const Source& source) {
-    return source.origin.path != stream.path && source.channel != Channel::kJob;
-  };
-  if (std::ranges::any_of(story.sources, has_own_log))
-    return !is_plainly_a_jobs_name(story.host) || has_digit(story.host);
+// Whether the host that the path suggests is borne out. A job's output is named after the job as often as
+// after a host, and may hold the lines of many hosts.
+void take_host_from_path(JobStream& stream, const Story& story, const std::set<std::string>& named) {
+  const auto file = std::string_view(stream.path).substr(stream.path.rfind('/') + 1);
   const auto printers = printers_of(stream);
-  if (printers.size() > 1) return false;
-  if (named.contains(short_host_name(story.host))) return true;
-  return printers.empty() && !is_plainly_a_jobs_name(story.host);
+  const bool is_whole_jobs = !read_job_path(file).job.empty() && !contains(file, story.host);
+  if (!contains(lower(stream.path), lower(story.host)) || printers.size() > 1 || is_whole_jobs) return;
+  const auto is_own_log = [&](const Source& source) {
+    return source.channel != Channel::kJob && (source.origin.path != stream.path || !source.bursts.empty());
+  };
+  const bool has_own_log = std::ranges::any_of(story.sources, is_own_log);
+  const bool is_named =
+      named.contains(short_host_name(story.host)) ||
+      std::ranges::any_of(story.sources, [](const Source& source) { return !source.host.empty(); });
+  // In a container a process knows only its pod's name, after which the file is then named.
+  const bool is_pods = !printers.empty() && contains(lower(file), *printers.begin());
+  const bool agrees = printers.empty() || printers.contains(short_host_name(story.host));
+  const bool is_plausible =
+      is_named || !is_plainly_a_jobs_name(story.host) || (has_own_log && has_digit(story.host));
+  if (!(agrees ? is_plausible : (is_pods && has_own_log) || is_named)) return;
+  stream.host = story.host;
+  stream.host_is_a_guess = !is_named && !has_own_log;
 }
 
 void read_path(JobStream& stream) {
@@ -108,6 +133,14 @@ std::optional<std::uint32_t> Note::id(std::string_view name) const {
   const auto number = remark->values.number(name);
   if (!number || *number < 0 || *number > std::numeric_limits<std::int32_t>::max()) return std::nullopt;
   return static_cast<std::uint32_t>(*number);
+}
+
+const std::vector<std::string>& Note::hosts() const {
+  return expanded(is("job.nodes") ? "" : text("hosts"), *stream);
+}
+
+const std::vector<std::string>& Note::nodes() const {
+  return expanded(is("job.nodes") && text("nodes").empty() ? text("hosts") : text("nodes"), *stream);
 }
 
 Duration Note::waited() const {
@@ -137,7 +170,6 @@ bool precedes(const Note& a, const Note& b) {
 std::deque<JobStream> gather_job_streams(const std::vector<Story>& stories) {
   using Key = std::tuple<std::string_view, std::string_view, bool, std::string_view>;
   std::map<Key, std::pair<const Story*, std::vector<Note>>> by_key;
-  std::set<std::string> named;
   for (const Story& story : stories) {
     for (const Source& source : story.sources) {
       for (const Remark& remark : source.remarks) {
@@ -146,11 +178,12 @@ std::deque<JobStream> gather_job_streams(const std::vector<Story>& stories) {
         auto& entry =
             by_key[{source.origin.path, source.host, apart, apart ? remark.values.text("job") : ""}];
         entry.first = &story;
-        add_hosts_named(entry.second.emplace_back(make_note(source, remark)), named);
+        entry.second.push_back(make_note(source, remark));
       }
     }
   }
   std::deque<JobStream> streams;
+  std::vector<std::pair<JobStream*, const Story*>> by_path;
   for (auto& [key, entry] : by_key) {
     const auto& [path, host, apart, job] = key;
     JobStream& stream = streams.emplace_back(JobStream{.path = std::string(path),
@@ -160,15 +193,13 @@ std::deque<JobStream> gather_job_streams(const std::vector<Story>& stories) {
     std::ranges::stable_sort(stream.notes, {}, [](const Note& note) { return note.remark->line; });
     for (Note& note : stream.notes) note.stream = &stream;
     if (!apart) bound_times(stream.notes);
-    if (!apart && is_from_host(stream, *entry.first, named)) stream.host = entry.first->host;
+    if (!apart && !host.empty()) stream.host = entry.first->host;
+    if (!apart && host.empty() && !entry.first->host.empty()) by_path.emplace_back(&stream, entry.first);
     read_path(stream);
   }
+  const auto named = by_path.empty() ? std::set<std::string>() : hosts_named_in(streams);
+  for (const auto& [stream, story] : by_path) take_host_from_path(*stream, *story, named);
   return streams;
-}
-
-std::vector<std::string> hosts_in(std::string_view list) {
-  return list.empty() ? std::vector<std::string>()
-                      : expand_host_list(list).value_or(std::vector<std::string>());
 }
 
 }  // namespace backstay

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,10 +28,15 @@ struct Note {
   // Nothing if it is not there, or is no rank, pid or count.
   std::optional<std::uint32_t> id(std::string_view name) const;
 
+  // The hosts that it is about, and all those of its job where it lists them; as it spells them.
+  const std::vector<std::string>& hosts() const;
+  const std::vector<std::string>& nodes() const;
+
   std::optional<Time> time() const { return latest ? latest : earliest; }
   // How long its process had been waiting.
   Duration waited() const;
   bool is_trouble() const;
+  bool is_of_a_dump() const { return glyph().name.starts_with("job.flight."); }
   bool is_cause() const { return glyph().role == Role::kCause && is_trouble(); }
   // Its process only reports that others did not answer.
   bool is_complaint() const;
@@ -52,13 +58,13 @@ struct JobStream {
   std::optional<std::uint32_t> rank;  // these two by the file's name
   std::optional<std::uint32_t> local_rank;
   bool is_schedulers = false;
-  std::vector<Note> notes;  // in the order of their lines
+  bool host_is_a_guess = false;  // only the file's name says so
+  std::vector<Note> notes;       // in the order of their lines
+  // Host lists are expanded when first asked for, since a scheduler's history holds millions of names.
+  mutable std::map<std::string_view, std::vector<std::string>> expanded_lists;
 };
 
 // The notes point to their streams, which therefore must not be copied.
 std::deque<JobStream> gather_job_streams(const std::vector<Story>& stories);
-
-// The hosts of a value such as "n[1-3]"; none if it is no host list.
-std::vector<std::string> hosts_in(std::string_view list);
 
 }  // namespace backstay

@@ -28,10 +28,10 @@ std::map<std::string, std::size_t> count_finished(const std::deque<JobStream>& s
       continue;
     std::set<std::string> hosts;
     for (const Note& note : stream.notes) {
-      for (const auto& host : hosts_in(note.is("job.nodes") ? note.text("hosts") : note.text("nodes")))
-        hosts.insert(names.find(host));
+      for (const auto& host : note.nodes()) hosts.insert(names.find(host));
     }
     for (const auto& host : hosts) ++finished[host];
+    stream.expanded_lists.clear();
   }
   return finished;
 }
@@ -57,8 +57,10 @@ Incident merge(const std::string& host, std::vector<Incident*> parts, std::size_
     if (!job.id.empty() && ids.size() < 8) ids.push_back(job.id);
   }
   std::ranges::sort(ids);
-  joined.what = fmt::format("{} failed{}.", counted(parts.size(), "job"),
-                            ids.size() == parts.size() ? " (" + join(ids, ", ") + ")" : "");
+  const bool are_all_named = ids.size() == parts.size();
+  ids.erase(std::ranges::unique(ids).begin(), ids.end());
+  joined.what = fmt::format("Jobs failed {}{}.", counted(parts.size(), "time"),
+                            are_all_named ? " (" + join(ids, ", ") + ")" : "");
   const std::string share = parts.size() == open
                                 ? "all of them"
                                 : fmt::format("these {} of the {} unexplained failures", parts.size(), open);
@@ -103,10 +105,11 @@ void join_by_shared_host(std::vector<Incident>& incidents, const std::deque<JobS
   const auto ran_elsewhere = [](const Incident* part) { return part->jobs.front().hosts.size() > 1; };
   if (rivals.size() == 1 && std::ranges::any_of(parts, ran_elsewhere)) {
     Incident joined = merge(host, parts, open);
-    for (Incident* part : parts) part->glyph.clear();
-    std::erase_if(incidents,
-                  [](const Incident& incident) { return !incident.jobs.empty() && incident.glyph.empty(); });
-    incidents.push_back(std::move(joined));
+    std::vector<Incident> kept{std::move(joined)};
+    for (Incident& incident : incidents) {
+      if (!std::ranges::binary_search(parts, &incident)) kept.push_back(std::move(incident));
+    }
+    incidents = std::move(kept);
     return;
   }
   for (Incident* part : parts) {

@@ -19,7 +19,8 @@ constexpr std::string_view kHowToRecord =
 std::optional<Stall> stall_of(const JobCase& job) {
   std::vector<RankRemark> remarks;
   remarks.reserve(job.notes.size());
-  for (const Note* note : job.notes) remarks.push_back({note->remark, job.layout.process_of(*note).rank});
+  for (const Note* note : job.notes)
+    remarks.push_back({note->remark, job.layout.process_of(*note).rank, note->stream->path});
   return find_stall(remarks, {job.layout.ranks_heard(), job.layout.world_size()});
 }
 
@@ -68,6 +69,8 @@ std::optional<JobVerdict> judge_straggler(const JobCase& job) {
       last == before.rend() ? std::vector<std::uint32_t>() : numbers_in((*last)->text("ranks"));
   if (ranks.size() != 1 || job.complaints.empty() || job.is_victim({.rank = ranks.front()}))
     return std::nullopt;
+  const bool is_old = (*last)->latest && job.failure.onset > *(*last)->latest + 1h;
+  if (is_old || !job.layout.ranks_heard().contains(ranks.front())) return std::nullopt;
   JobVerdict verdict = verdict_from(Basis::kSuspect, **last);
   verdict.blame({{job.layout.host_of_rank(ranks.front()), ranks.front()}});
   verdict.finding = fmt::format("{} had been reported as slow, and is not among those that waited",
@@ -90,7 +93,7 @@ std::optional<Duration> idle_before(const Note& stop, const JobFailure& failure)
 
 JobVerdict judge_stop(const JobCase& job) {
   JobVerdict verdict = verdict_from(Basis::kStopped, *job.stop);
-  verdict.confidence = verdict.hardware ? Confidence::kHigh : Confidence::kLow;
+  verdict.confidence = verdict.hardware.has_value() ? Confidence::kHigh : Confidence::kLow;
   const auto idle = idle_before(*job.stop, job.failure);
   if (!idle) return verdict;
   verdict.basis = Basis::kSymptoms;
@@ -108,8 +111,9 @@ JobVerdict judge_stop(const JobCase& job) {
 
 JobVerdict judge_symptoms(const JobCase& job, const std::optional<Stall>& stall) {
   const auto weight = [](const Note* note) {
-    return std::tuple(!note->is("job.node_failure_unnamed"), note->glyph().category == Category::kUnknown,
-                      !note->is_complaint(), !note->is_trouble());
+    return std::tuple(note->is_cause(), !note->is("job.node_failure_unnamed"),
+                      note->glyph().category == Category::kUnknown, !note->is_complaint(),
+                      !note->is_trouble());
   };
   const Notes& notes = job.notes.empty() ? job.failure.notes : job.notes;
   JobVerdict verdict = verdict_from(Basis::kSymptoms, **std::ranges::min_element(notes, {}, weight));
@@ -141,6 +145,7 @@ const Glyph* glyph_of_reason(std::string_view reason, const Catalog& catalog) {
 // A node of the job that was drained as the job failed. It is often all that a user without root can see.
 void add_drains(const JobCase& job, const Catalog& catalog, JobVerdict& verdict) {
   if (verdict.category != Category::kUnknown || !job.failure.onset) return;
+  const auto suspected = verdict.suspected_hosts();
   std::map<std::string, const Note*> drained;
   for (const Notes* notes : {&job.failure.before, &job.failure.notes}) {
     for (const Note* note : *notes) {
@@ -148,7 +153,7 @@ void add_drains(const JobCase& job, const Catalog& catalog, JobVerdict& verdict)
           *note->time() > *job.failure.end + 30min)
         continue;
       for (const auto& host : job.layout.hosts_of(*note)) {
-        if (verdict.suspects_host(host) || (verdict.host.empty() && job.layout.hosts().contains(host)))
+        if (suspected.contains(host) || (verdict.host.empty() && job.layout.hosts().contains(host)))
           drained.emplace(host, note);
       }
     }
@@ -206,37 +211,47 @@ std::optional<JobVerdict> find_suspect(const JobCase& job, const std::optional<S
   return judge_straggler(job);
 }
 
+// After a restart, or in a rank that lost its peer, a program's error is the consequence of a sudden death.
+bool is_consequence(const JobVerdict& error, const JobVerdict& suspect) {
+  const Note& death = *suspect.evidence.front();
+  const Note& raised = *error.evidence.front();
+  if (error.category != Category::kApplication || suspect.confidence == Confidence::kLow) return false;
+  if (death.is("job.node_failure")) return raised.is("job.exception") || precedes(death, raised);
+  return death.is("job.exit") && precedes(death, raised) && !overlap(suspect, error);
+}
+
+// Without stamps, the ranks that the scheduler killed last may seem to have failed first.
+bool was_only_stopped(const JobCase& job) {
+  if (job.stop == nullptr) return false;
+  if (!job.stop->is_any({"job.time_limit", "job.preempted"}))
+    return std::ranges::none_of(job.notes, &Note::is_trouble);
+  return std::ranges::none_of(job.notes, [](const Note* note) {
+    return note->waited() > 0s || note->is("job.node_failure_unnamed") ||
+           note->glyph().category == Category::kFabric;
+  });
+}
+
 JobVerdict choose(const JobCase& job) {
-  auto [firm, late] = judge_own_errors(job);
+  auto [firm, doubtful] = judge_own_errors(job);
   const auto stall = stall_of(job);
   const auto suspect = find_suspect(job, stall);
-  if (firm) {
-    // After a restart, or in a rank that lost its peer, an error is the consequence of a sudden death.
-    const bool died_first = suspect && suspect->confidence > Confidence::kLow &&
-                            suspect->evidence.front()->is_any({"job.exit", "job.node_failure"}) &&
-                            precedes(*suspect->evidence.front(), *firm->evidence.front()) &&
-                            firm->category == Category::kApplication && !overlap(*suspect, *firm);
-    if (died_first) return *suspect;
-    if (suspect) take_identity(*suspect, *firm);
+  if (firm && !(suspect && is_consequence(*firm, *suspect))) {
+    if (suspect && !suspect->evidence.front()->is("job.node_failure")) take_identity(*suspect, *firm);
     return *firm;
   }
   if (suspect) {
-    auto own = late && overlap(*late, *suspect) ? late : judge_outlived_errors(job, *suspect);
+    const bool is_its_own = doubtful && overlap(*doubtful, *suspect) && !is_consequence(*doubtful, *suspect);
+    auto own = is_its_own ? doubtful : judge_outlived_errors(job, *suspect);
     if (own) take_identity(*suspect, *own);
     return own ? *own : *suspect;
   }
-  if (late &&
-      std::ranges::none_of(late->suspects, [&](const Process& process) { return job.is_victim(process); }))
-    return *late;
-  // Without stamps, the ranks that the scheduler killed last may seem to have failed first.
-  const auto is_own_failure = [](const Note* note) {
-    return note->waited() > 0s || note->is("job.node_failure_unnamed") ||
-           note->glyph().category == Category::kFabric;
-  };
-  const bool was_stopped = job.stop != nullptr && (job.stop->is_any({"job.time_limit", "job.preempted"})
-                                                       ? std::ranges::none_of(job.notes, is_own_failure)
-                                                       : std::ranges::none_of(job.notes, &Note::is_trouble));
-  return was_stopped ? judge_stop(job) : judge_symptoms(job, stall);
+  if (was_only_stopped(job)) return judge_stop(job);
+  const auto is_victim = [&](const Process& process) { return job.is_victim(process); };
+  const bool lost_a_node =
+      std::ranges::any_of(job.notes, [](const Note* note) { return note->is("job.node_failure_unnamed"); });
+  return doubtful && !lost_a_node && std::ranges::none_of(doubtful->suspects, is_victim)
+             ? *doubtful
+             : judge_symptoms(job, stall);
 }
 
 }  // namespace

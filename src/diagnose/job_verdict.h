@@ -27,7 +27,7 @@ struct JobCase {
 
  private:
   std::map<std::uint32_t, const Note*> first_complaint_of_rank_;
-  std::multimap<std::uint32_t, std::pair<Process, const Note*>> complaints_of_pid_;
+  std::map<std::pair<std::uint32_t, std::string>, const Note*> first_complaint_of_pid_;  // on a host
 };
 
 // What a job's own logs say of one failure.
@@ -57,7 +57,7 @@ struct JobVerdict {
 
   // Sets the host and rank if the suspects agree on them.
   void blame(std::vector<Process> processes);
-  bool suspects_host(std::string_view name) const;
+  std::set<std::string> suspected_hosts() const;
 };
 
 JobVerdict judge_job(const JobCase& job, const Catalog& catalog);
@@ -70,7 +70,8 @@ std::string describe(const std::vector<Process>& processes);
 // The steps of judge_job(), each in a file of its own.
 struct OwnErrors {
   std::optional<JobVerdict> firm;
-  std::optional<JobVerdict> late;  // came after others had given up, and so may only be a consequence
+  // These may have been caught, or came after others had given up and so may only be a consequence.
+  std::optional<JobVerdict> doubtful;
 };
 OwnErrors judge_own_errors(const JobCase& job);
 // An error that the job seemed to outlive, if it came from the process that then died or fell silent.

@@ -6,12 +6,10 @@
 #include "diagnose/incident.h"
 #include "diagnose/job_incident.h"
 #include "diagnose/job_suspects.h"
+#include "logs/job_paths.h"
 
 namespace backstay {
 namespace {
-
-// Each is compared with every fault of the fleet.
-constexpr std::size_t kMaxFailures = 2000;
 
 HostNames host_names(const std::vector<Story>& stories, const Inventory& inventory) {
   HostNames names;
@@ -39,11 +37,50 @@ void blame_stopped_host(const JobCase& job, const std::vector<Story>& stories, J
       "Why it went down: power, a processor or memory fault, or a panic that never reached the disk."};
 }
 
+// Any Python program can print these.
+bool is_of_any_program(const Note& note) {
+  const bool has_prefix = note.remark->job.rank || note.remark->job.task || note.remark->job.local_rank;
+  return !has_prefix &&
+         (note.glyph().name.starts_with("job.storage.") ||
+          note.is_any({"job.exception", "job.host_oom", "job.limit", "job.library", "job.crash",
+                       "job.signalled", "job.aftermath", "job.peer.lost", "job.comm.error"}));
+}
+
+// As against a daemon's traceback in a syslog, or in a log of its own among a host's.
+bool is_a_jobs(const JobFailure& failure) {
+  if (!failure.job.empty() ||
+      !std::ranges::all_of(failure.notes, [](const Note* note) { return is_of_any_program(*note); }))
+    return true;
+  const Note& first = *failure.notes.front();
+  if (first.stream->is_schedulers) return true;
+  if (first.source->channel != Channel::kJob && !first.source->host.empty()) return false;
+  const auto is_of_training = [&](const Note* note) {
+    return note->stream == first.stream && !is_of_any_program(*note);
+  };
+  if (std::ranges::any_of(failure.before, is_of_training)) return true;
+  const auto file = std::string_view(first.stream->path).substr(first.stream->path.rfind('/') + 1);
+  const bool is_among_a_hosts =
+      !first.stream->host.empty() && !contains(file, first.stream->host) && !first.stream->host_is_a_guess;
+  return !(is_among_a_hosts || contains(first.stream->path, "var/log/")) || file.starts_with("train") ||
+         is_plainly_a_jobs_name(file) || file.starts_with("std");
+}
+
+// The controller's log alone tells of a node, and of no job.
+bool is_only_of_nodes(const JobFailure& failure) {
+  return failure.job.empty() && std::ranges::all_of(failure.notes, [](const Note* note) {
+           return note->stream->is_schedulers && !note->id("table");
+         });
+}
+
 class Explainer {
  public:
   Explainer(const std::vector<Story>& stories, const std::vector<Group>& groups, const Catalog& catalog,
-            std::vector<Incident>& incidents)
-      : stories_(stories), catalog_(catalog), groups_(groups), incidents_(incidents) {
+            Diagnosis& diagnosis)
+      : stories_(stories),
+        catalog_(catalog),
+        groups_(groups),
+        incidents_(diagnosis.incidents),
+        zone_is_given_(diagnosis.zone_is_given) {
     for (std::size_t i = 0; i < groups.size(); ++i) incident_of_group_[i] = i;
     std::ranges::move(lone_warnings(groups, stories), std::back_inserter(groups_));
   }
@@ -52,13 +89,17 @@ class Explainer {
     JobVerdict verdict = judge_job(job, catalog_);
     const bool has_trouble = std::ranges::any_of(job.failure.notes, &Note::is_trouble);
     if (!has_trouble && verdict.basis == JobVerdict::Basis::kSymptoms) return;
-    const HostFaults faults = find_host_faults(job, verdict, groups_, stories_);
+    const HostFaults faults = find_host_faults(job, verdict, groups_, stories_, zone_is_given_);
     const std::size_t incident = faults.cause ? incident_of(faults.cause->group) : incidents_.size();
     if (faults.cause) {
-      add_job(job, verdict, *faults.cause, incidents_[incident]);
+      if (!is_only_of_nodes(job.failure)) add_job(job, verdict, *faults.cause, incidents_[incident]);
     } else {
       blame_stopped_host(job, stories_, verdict);
-      incidents_.push_back(make_job_incident(job, verdict));
+      Incident& added = incidents_.emplace_back(make_job_incident(job, verdict));
+      if (is_only_of_nodes(job.failure)) {
+        added.what = std::exchange(added.cause, {});
+        added.jobs.clear();
+      }
     }
     for (const HostFault& echo : faults.echoes) absorbed_by_.try_emplace(incident_of(echo.group), incident);
   }
@@ -82,6 +123,7 @@ class Explainer {
   const Catalog& catalog_;
   std::vector<Group> groups_;
   std::vector<Incident>& incidents_;
+  bool zone_is_given_;
   std::map<std::size_t, std::size_t> incident_of_group_;
   std::map<std::size_t, std::size_t> absorbed_by_;
 };
@@ -109,17 +151,18 @@ std::size_t count_hosts(const std::vector<Story>& stories, const std::deque<JobS
 void add_job_failures(const std::vector<Story>& stories, const Inventory& inventory,
                       const std::vector<Group>& groups, const Catalog& catalog, Diagnosis& diagnosis) {
   const auto streams = gather_job_streams(stories);
-  const auto failures = find_job_failures(streams);
+  auto [failures, left_out] = find_job_failures(streams);
+  std::erase_if(failures, std::not_fn(is_a_jobs));
   if (failures.empty()) return;
-  if (failures.size() > kMaxFailures) {
-    diagnosis.warnings.push_back(fmt::format("the logs tell of {}; only the last {} were judged",
-                                             counted(failures.size(), "failed job"),
-                                             with_commas(kMaxFailures)));
+  if (left_out > 0) {
+    diagnosis.warnings.push_back(
+        fmt::format("only the last {} failures of jobs were judged, and {} older ones were not",
+                    with_commas(kMaxJobFailures), with_commas(left_out)));
   }
   const HostNames names = host_names(stories, inventory);
-  Explainer explainer(stories, groups, catalog, diagnosis.incidents);
+  Explainer explainer(stories, groups, catalog, diagnosis);
   std::set<std::string> hosts;
-  for (const JobFailure& failure : std::span(failures).last(std::min(failures.size(), kMaxFailures))) {
+  for (const JobFailure& failure : failures) {
     const JobCase job(failure, names);
     hosts.insert(job.layout.hosts().begin(), job.layout.hosts().end());
     explainer.explain(job);

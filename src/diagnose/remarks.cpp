@@ -50,7 +50,7 @@ void Remarks::add(const Record& record, Match match, const JobContext& job) {
   }
   Kept& kept = by_key_[key];
   if (repeats(kept, record, match)) {
-    Remark& remark = kept.remarks.back();
+    Remark& remark = kept.remarks.back().remark;
     remark.count += record.count;
     remark.last = record.time;
     remark.last_line = record.line.number;
@@ -58,37 +58,42 @@ void Remarks::add(const Record& record, Match match, const JobContext& job) {
   }
   if (kept.remarks.size() == kFirstKept + kLastKept) kept.remarks.erase(kept.remarks.begin() + kFirstKept);
   kept.turn = turn_;
-  kept.remarks.push_back({.glyph = match.glyph,
-                          .component = std::move(match.component),
-                          .job = job,
-                          .values = std::move(match.values),
-                          .count = record.count,
-                          .clock = record.clock,
-                          .stamped = record.reading == nullptr || record.reading->stamped,
-                          .first = record.time,
-                          .last = record.time,
-                          .line = record.line.number,
-                          .last_line = record.line.number,
-                          .text = std::string(record.line.text.substr(0, kMaxEvidenceBytes)),
-                          .more = further_lines(record)});
+  kept.remarks.emplace_back(Numbered{count_++}).remark =
+      Remark({.glyph = match.glyph,
+              .component = std::move(match.component),
+              .job = job,
+              .values = std::move(match.values),
+              .count = record.count,
+              .clock = record.clock,
+              .stamped = record.reading == nullptr || record.reading->stamped,
+              .first = record.time,
+              .last = record.time,
+              .line = record.line.number,
+              .last_line = record.line.number,
+              .text = std::string(record.line.text.substr(0, kMaxEvidenceBytes)),
+              .more = further_lines(record)});
 }
 
 bool Remarks::repeats(const Kept& kept, const Record& record, const Match& match) const {
   if (kept.remarks.empty() || kept.turn != turn_) return false;
-  const Remark& last = kept.remarks.back();
+  const Remark& last = kept.remarks.back().remark;
   if (last.clock != record.clock || last.values != match.values) return false;
   return match.glyph->name == kProgress || std::chrono::abs(record.time - last.last) <= kBurstGap;
 }
 
 std::vector<Remark> Remarks::take() {
-  std::vector<Remark> all;
-  for (auto& [key, kept] : by_key_) std::ranges::move(kept.remarks, std::back_inserter(all));
+  // Several may come from one line, so the lines' numbers do not give their order.
+  std::vector<Numbered*> all;
+  for (auto& [key, kept] : by_key_) {
+    for (Numbered& numbered : kept.remarks) all.push_back(&numbered);
+  }
+  std::ranges::sort(
+      all, {}, [](const Numbered* numbered) { return std::pair(numbered->remark.line, numbered->number); });
+  std::vector<Remark> remarks;
+  remarks.reserve(all.size());
+  for (Numbered* numbered : all) remarks.push_back(std::move(numbered->remark));
   by_key_ = {};
-  // Several remarks may come from one line, and their order must not depend on a hash.
-  std::ranges::stable_sort(all, {}, [](const Remark& remark) {
-    return std::tie(remark.line, remark.glyph->name, remark.job.rank, remark.component, remark.text);
-  });
-  return all;
+  return remarks;
 }
 
 }  // namespace backstay

@@ -21,8 +21,12 @@ class Remarks {
   std::vector<Remark> take();
 
  private:
+  struct Numbered {
+    std::uint64_t number = 0;
+    Remark remark;
+  };
   struct Kept {
-    std::vector<Remark> remarks;
+    std::vector<Numbered> remarks;
     std::uint64_t turn = 0;  // of the last
   };
 
@@ -30,6 +34,7 @@ class Remarks {
 
   std::unordered_map<std::uint64_t, Kept> by_key_;
   std::uint64_t turn_ = 0;  // counts the changes between progress and trouble, which no repeat spans
+  std::uint64_t count_ = 0;
   bool in_trouble_ = false;
   bool overflowed_ = false;
 };

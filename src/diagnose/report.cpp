@@ -48,8 +48,10 @@ void write_citations(Page& page, std::string_view label, const std::vector<Evide
     const std::string meaning = item.glyph.empty() ? "" : fmt::format(" ({}{})", item.glyph, count);
     page.field(std::exchange(label, ""),
                fmt::format("{}{}:{}{}", host, item.file == "-" ? "stdin" : item.file, item.line, meaning));
-    page.quote(item.note.empty() ? without_header(item.text) : item.note);
     const bool in_full = &item == &evidence.front() || all;
+    // A job's lines are long, and often say what matters last.
+    page.quote(item.note.empty() ? without_header(item.text) : item.note,
+               in_full && item.glyph.starts_with("job.") ? 4 : 1);
     for (std::size_t i = 0; in_full && i < std::min<std::size_t>(item.more.size(), limit + 1); ++i)
       page.quote(item.more[i].message);
   }

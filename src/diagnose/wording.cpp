@@ -168,7 +168,7 @@ std::vector<std::string> open_questions(const Findings& findings, const Incident
         "Whether the GPU failed, or is only switched off or removed: lspci is the one witness. Add the "
         "kernel's and the BMC's logs.");
   } else if (!incident.hardware && !group.episodes.empty() && incident.common_causes.empty()) {
-    notes.emplace_back("Whether hardware is at fault: software can cause this too.");
+    notes.emplace_back(kWhetherHardware);
   }
   if (!incident.start)
     notes.emplace_back("When: these logs carry no date. The kernel's do, from dmesg -T or journalctl -k.");

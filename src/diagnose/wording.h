@@ -8,6 +8,9 @@
 
 namespace backstay {
 
+inline constexpr std::string_view kWhetherHardware =
+    "Whether hardware is at fault: software can cause this too.";
+
 struct Findings {
   const Group& group;
   const Clues& clues;

@@ -1,6 +1,7 @@
 #include "logs/job_paths.h"
 
 #include <algorithm>
+#include <array>
 #include <vector>
 
 #include "logs/path_names.h"
@@ -41,9 +42,14 @@ std::string job_in_file_name(std::string_view name) {
   // An array's tasks are jobs of their own: "slurm-1234_7.out".
   if (stem.starts_with("slurm-") && stem.find_first_not_of("0123456789_", 6) == std::string_view::npos)
     return std::string(stem.substr(6));
-  if (auto id = number_after(stem, {"slurm", "job"}); !id.empty()) return id;
+  // The pods of an indexed Job are numbered from 0.
+  if (auto id = number_after(stem, {"slurm", "job"}); id.size() >= 3 && id.front() != '0') return id;
   const auto last = stem.substr(stem.find_last_of("-_.") + 1);
-  const bool is_output = contains(name, ".out") || contains(name, ".err");
+  const auto parts = parts_of(stem);
+  const auto is_of_hosts = [&](std::string_view word) { return !parts.empty() && parts.front() == word; };
+  const bool is_output =
+      (contains(name, ".out") || contains(name, ".err")) &&
+      std::ranges::none_of(std::array{"node", "gpu", "host", "worker", "cn", "nid"}, is_of_hosts);
   return is_output && last.size() >= 5 && small_number(last) ? std::string(last) : "";
 }
 
@@ -59,7 +65,8 @@ JobPath read_job_path(std::string_view path) {
     if (above(level).starts_with("job-") && is_digit(Scanner{above(level)}.peek(4)))
       found.job = above(level).substr(4);
   }
-  found.rank = small_number(number_after(above(0), {"rank"}));
+  // An adapter's rank is another thing.
+  if (!contains(lower(above(0)), "lora")) found.rank = small_number(number_after(above(0), {"rank"}));
   if (!found.rank && is_generic_name(above(0))) found.rank = small_number(number_after(above(1), {"rank"}));
   if (above(2).starts_with("attempt_")) found.local_rank = small_number(above(1));
   return found;
@@ -67,12 +74,14 @@ JobPath read_job_path(std::string_view path) {
 
 bool is_plainly_a_jobs_name(std::string_view name) {
   constexpr std::string_view kWords[] = {
-      "agent",    "attempt",   "crash",     "debug",    "deepspeed",  "driver",   "err",     "error",
-      "errors",   "eval",      "exception", "exp",      "experiment", "fail",     "failed",  "failure",
-      "finetune", "hang",      "job",       "kill",     "launch",     "launcher", "llama",   "loss",
-      "megatron", "mpirun",    "nohup",     "oom",      "out",        "output",   "paste",   "pasted",
-      "pretrain", "rank",      "restart",   "run",      "sft",        "slurm",    "timeout", "torchrun",
-      "trace",    "traceback", "trainer",   "training", "typescript"};
+      "agent",    "attempt",   "crash",     "debug", "deepspeed",  "driver",   "err",     "error",
+      "errors",   "eval",      "exception", "exp",   "experiment", "fail",     "failed",  "failure",
+      "finetune", "hang",      "job",       "kill",  "launch",     "launcher", "llama",   "loss",
+      "megatron", "mpirun",    "nohup",     "oom",   "out",        "output",   "paste",   "pasted",
+      "pretrain", "rank",      "restart",   "run",   "sft",        "slurm",    "timeout", "torchrun",
+      "trace",    "traceback", "bert",      "gpt",   "qwen",       "resnet",   "vit",     "mistral",
+      "mixtral",  "gemma",     "deepseek",  "lora",  "main",       "model",    "vllm",    "trainer",
+      "training", "typescript"};
   const auto parts = parts_of(name);
   const bool has_job_word = std::ranges::any_of(
       parts, [&](const auto& part) { return std::ranges::find(kWords, part) != std::end(kWords); });

@@ -135,6 +135,21 @@ bool scan_glog(Scanner& s, JobLine& line) {
   return line.is_marked = line.is_marked || !contains(place, ".go:");
 }
 
+// "ERROR 12-29 07:45:20 worker.py:236] " from vLLM, later with the place in brackets.
+bool scan_vllm(Scanner& s, JobLine& line) {
+  const auto level = s.take_while(is_upper);
+  Civil civil{.year = kPlaceholderYear};
+  if (!(level.size() >= 4 && s.skip(' ') && s.number(civil.month, 2, 2) && s.skip('-') &&
+        s.number(civil.day, 2, 2) && s.skip(' ') && scan_time_of_day(s, civil) && s.skip(' ')))
+    return false;
+  const auto time = to_time(civil);
+  if (!time || !s.word().ends_with(']')) return false;
+  s.skip(' ');
+  set_stamp(line, {*time, Clock::kNoYear});
+  line.is_routine = level != "ERROR" && level != "CRITICAL";
+  return line.is_marked = true;
+}
+
 // "n1:38114:38211 [1] ", which NCCL puts before its own place and level.
 bool scan_nccl(Scanner& s, JobLine& line) {
   std::optional<std::uint32_t> ignored;
@@ -146,8 +161,8 @@ bool scan_nccl(Scanner& s, JobLine& line) {
 }
 
 using Scan = bool (*)(Scanner&, JobLine&);
-constexpr std::array<Scan, 9> kPrefixes{scan_rank, scan_glog,      scan_date, scan_task,   scan_role,
-                                        scan_nccl, scan_ray_actor, scan_pod,  scan_mpi_tag};
+constexpr std::array<Scan, 10> kPrefixes{scan_vllm, scan_rank, scan_glog,      scan_date, scan_task,
+                                         scan_role, scan_nccl, scan_ray_actor, scan_pod,  scan_mpi_tag};
 
 bool peel_one(JobLine& line) {
   for (const Scan scan : kPrefixes) {

@@ -20,7 +20,8 @@ bool is_system_line(std::string_view text) {
   Scanner s{text};
   s.skip('[');
   if (!scan_iso_stamp(s)) return true;
-  return !header.host.empty() || (text[10] == 'T' && text.substr(19).starts_with(','));
+  const bool is_from_dmesg = Scanner{text}.peek(10) == 'T' && Scanner{text}.peek(19) == ',';
+  return !header.host.empty() || is_from_dmesg;
 }
 
 bool is_bar(std::string_view part) {
@@ -53,6 +54,13 @@ JobLine peel_within(std::string_view text, const JobLine& whole) {
   if (piece.printer.empty() && !whole.job.pid) piece.printer = whole.printer;
   if (whole.stamp.clock == Clock::kExact) piece.stamp = whole.stamp;
   return piece;
+}
+
+// The 3 of "[Rank 3] NCCL watchdog thread terminated".
+std::string_view rank_in_tag(std::string_view message) {
+  Scanner s{message.substr(std::min(message.substr(0, 80).find("[Rank "), message.size()))};
+  const auto digits = s.skip("[Rank ") ? s.take_while(is_digit) : "";
+  return s.skip(']') ? digits : "";
 }
 
 struct Field {
@@ -139,6 +147,7 @@ void JobReader::read_piece(const Line& line, JobLine piece) {
                   .job = std::move(piece.job)};
   if (reading.otherwise.empty() && is_bare_bar(piece.message)) reading.otherwise = "job.progress";
   reading.values.add("printer", piece.printer).add("address", piece.address).add("place", verdict.place);
+  if (!reading.job.rank) reading.values.add("tag_rank", rank_in_tag(piece.message));
   emit(line, trim(piece.message), piece.stamp, std::move(reading), {});
 }
 

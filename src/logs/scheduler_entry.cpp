@@ -44,7 +44,12 @@ std::string_view first_of(const Values& fields, std::initializer_list<std::strin
 
 // A list that was cut short would name the wrong hosts.
 std::string_view host_list(std::string_view text) {
-  return expand_host_list(text) ? text : std::string_view();
+  const auto is_allowed = [](char c) {
+    return is_alnum(c) || std::string_view("-_.,[]").find(c) != std::string_view::npos;
+  };
+  const bool is_whole =
+      std::ranges::all_of(text, is_allowed) && std::ranges::count(text, '[') == std::ranges::count(text, ']');
+  return is_whole ? text : std::string_view();
 }
 
 Stamp stamp_of(std::string_view text) {

@@ -34,6 +34,8 @@ bool is_about_communication(std::string_view message) {
                                          "BrokenPipe",
                                          "Broken pipe",
                                          "ConnectionReset",
+                                         "ConnectionRefused",
+                                         "ConnectionAborted",
                                          "by peer",
                                          "Socket Timeout",
                                          "ray.exceptions"};
@@ -41,7 +43,8 @@ bool is_about_communication(std::string_view message) {
 }
 
 bool announces_a_harmless_one(std::string_view message) {
-  return message.starts_with("Exception ignored") || message.starts_with("--- Logging error ---");
+  return message.starts_with("Exception ignored") || message.starts_with("--- Logging error ---") ||
+         message.starts_with("Error in atexit");
 }
 
 }  // namespace
@@ -52,7 +55,9 @@ Tracebacks::Verdict Tracebacks::read(const JobLine& line) {
   const bool is_place = text.starts_with("File \"");
   if (is_place || announces_a_harmless_one(text)) {
     if (open_.size() >= kMaxOpen) open_.clear();
-    open_[key].is_harmless |= !is_place;
+    // An error in clearing up after a worker ends nothing.
+    open_[key].is_harmless |=
+        !is_place || text.ends_with(" in _run_finalizers") || text.ends_with(" in __del__");
   }
   const auto found = open_.find(key);
   if (found != open_.end()) {

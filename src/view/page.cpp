@@ -63,10 +63,18 @@ void Page::field(std::string_view label, std::string_view text, Style style) {
   }
 }
 
-void Page::quote(std::string_view text) {
-  out_.append(kLabelColumns + 2, ' ');
-  append(clipped(printable(text), terminal_.columns - kLabelColumns - 2), Style::kFaint);
-  out_ += '\n';
+void Page::quote(std::string_view text, std::size_t most_lines) {
+  const std::size_t columns = terminal_.columns - kLabelColumns - 2;
+  const std::string shown = printable(text);
+  for (std::string_view rest = shown; most_lines > 0; --most_lines) {
+    const auto space =
+        most_lines > 1 && rest.size() > columns ? rest.rfind(' ', columns) : std::string_view::npos;
+    out_.append(kLabelColumns + 2, ' ');
+    append(clipped(std::string(rest.substr(0, space)), columns), Style::kFaint);
+    out_ += '\n';
+    if (space == std::string_view::npos) return;
+    rest.remove_prefix(space + 1);
+  }
 }
 
 void Page::table(const std::vector<std::vector<std::string>>& rows) {

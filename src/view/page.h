@@ -22,7 +22,7 @@ class Page {
   // Wrapped in a column to the right of its label. An empty label continues the field before.
   void field(std::string_view label, std::string_view text, Style style = Style::kPlain);
   // In the same column, but cut to one line: for quoting a log.
-  void quote(std::string_view text);
+  void quote(std::string_view text, std::size_t most_lines = 1);
   // Aligned columns under a faint first row. The last column is cut to fit.
   void table(const std::vector<std::vector<std::string>>& rows);
 
