@@ -90,7 +90,8 @@ std::string_view fate_of(const JobFailure& failure, const JobVerdict& verdict) {
   const Note& lead = *verdict.evidence.front();
   const bool is_fatal =
       failure.has_ended || lead.glyph().severity == Severity::kFatal || !lead.text("place").empty();
-  return is_fatal ? "failed" : "logged an error, and no sound step after it";
+  return is_fatal || verdict.basis != Basis::kOwnError ? "failed"
+                                                       : "logged an error, and no sound step after it";
 }
 
 // torchrun's summary is the first thing that people read, and on most nodes it names a victim.

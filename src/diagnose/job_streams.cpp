@@ -106,6 +106,9 @@ void take_host_from_path(JobStream& stream, const Story& story, const std::set<s
   const bool agrees = printers.empty() || printers.contains(short_host_name(story.host));
   const bool is_plausible =
       is_named || !is_plainly_a_jobs_name(story.host) || (has_own_log && has_digit(story.host));
+  // People name the one file that they hand over as they please.
+  if (!is_named && !has_own_log && !has_digit(story.host) && stream.notes.front().source->origin.is_argument)
+    return;
   if (!(agrees ? is_plausible : (is_pods && has_own_log) || is_named)) return;
   stream.host = story.host;
   stream.host_is_a_guess = !is_named && !has_own_log;

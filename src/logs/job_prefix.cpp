@@ -94,7 +94,7 @@ bool scan_pod(Scanner& s, JobLine& line) {
 // A date and time, bare or in brackets. The container runtime's own files add a stream and a flag.
 bool scan_date(Scanner& s, JobLine& line) {
   const bool of_container = has_container_stamp(s.rest);
-  const bool bracketed = s.skip('[');
+  const bool bracketed = s.skip('[') || s.skip(" [");  // Megatron starts with a space
   const auto stamp = scan_iso_stamp(s);
   if (!stamp || (bracketed && !s.skip(']'))) return false;
   set_stamp(line, *stamp);

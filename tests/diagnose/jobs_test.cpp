@@ -166,6 +166,66 @@ TEST(Jobs, SeveralThatFailedNameTheNodeThatTheyShare) {
   EXPECT_EQ(verdict_of({{"slurm-1.out", on("n[1-4]")}, {"slurm-2.out", on("n[3-6]")}}), "unknown - -");
 }
 
+TEST(Jobs, StepsInAnotherFileShowThatAnErrorWasOutlived) {
+  const std::string error = "[2026-03-03 08:00:00] [rank3]: " + kOom + "\n";
+  const std::string steps =
+      " [2026-03-03 09:58:00] iteration 60/ 1000 | consumed samples: 10 | lm loss: 2.1 |\n";
+  const std::string limit =
+      "slurmstepd: error: *** JOB 7 ON n0 CANCELLED AT 2026-03-03T10:00:00 DUE TO TIME LIMIT ***\n";
+  EXPECT_EQ(verdict_of({{"slurm-7.err", error}, {"slurm-7.out", "SLURM_JOB_ID=7\n" + steps}}), "none");
+  EXPECT_EQ(verdict_of({{"slurm-7.err", error + limit}, {"slurm-7.out", "SLURM_JOB_ID=7\n" + steps}}),
+            "application - -");
+}
+
+TEST(Jobs, AStrayTracebackDoesNotOutrankALostNodeOrAHang) {
+  const std::string stray =
+      "Traceback (most recent call last):\n  File \"a.py\", line 1, in log\nValueError: closed\n";
+  EXPECT_EQ(verdict_of({{"slurm-7.err", stray}, {"slurm-7.out", "srun: error: Node failure on n2\n"}}),
+            "unknown n2 -");
+  EXPECT_EQ(verdict_of_output(trained() + stray + timeouts({0, 1, 2, 4, 5})), "unknown n1 3");
+}
+
+TEST(Jobs, TheFolderThatHoldsAWholeJobsOutputIsNotItsHost) {
+  EXPECT_EQ(verdict_of({{"n0/train.log", trained() + traceback(3, kOom)},
+                        {"n0/dmesg", kernel("09:00:00", "eth0: up")}}),
+            "gpu-oom n1 3");
+}
+
+TEST(Jobs, TheSchedulersWordOnOtherJobsAndNodesIsNotTaken) {
+  const std::string output = trained() + timeouts({0, 1, 2, 4, 5});
+  EXPECT_EQ(verdict_of({{"train.log", output},
+                        {"slurmctld.log",
+                         "[2026-03-03T10:05:00.000] error: Nodes z9 not responding, setting DOWN\n"}}),
+            "unknown n1 3");
+  EXPECT_EQ(
+      verdict_of({{"train.log", output},
+                  {"sacct.txt", "JobID|State|End|NodeList\n8|OUT_OF_MEMORY|2026-03-03T09:59:00|z[1-2]\n"}}),
+      "unknown n1 3");
+}
+
+TEST(Jobs, ADaemonsErrorInASyslogIsNoJobs) {
+  EXPECT_EQ(verdict_of(
+                {{"n1/syslog", "Mar  3 10:00:00 n1 dnf[77]: OSError: [Errno 28] No space left on device\n"}}),
+            "none");
+}
+
+TEST(Jobs, AFaultHoursAwayIsNotTakenForAnotherZone) {
+  const std::string fault =
+      "2026-03-03T17:11:00+00:00 n1 kernel: NVRM: Xid (PCI:0000:2a:00): 79, GPU has fallen off the bus.\n";
+  EXPECT_EQ(verdict_of({{"slurm-7.out", trained() + timeouts({0, 1, 2, 4, 5})}, {"n1/syslog", fault}}),
+            "unknown n1 3");
+}
+
+TEST(Jobs, AnOldVersionsTagGivesTheRank) {
+  EXPECT_EQ(verdict_of_output("[E ProcessGroupNCCL.cpp:916] [Rank 1] NCCL watchdog thread terminated with "
+                              "exception: CUDA error: uncorrectable ECC error encountered\n"),
+            "gpu-memory - 1");
+}
+
+TEST(Jobs, AGapAmongRanksThatReportInOneFileIsSilence) {
+  EXPECT_EQ(verdict_of_output(timeouts({0, 1, 2, 3, 4, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15})), "unknown - 5");
+}
+
 TEST(Jobs, OneRankIsFoundAmongThousands) {
   std::string output = roll_call(256, 8);
   for (int rank = 0; rank < 2048; ++rank) output += rank == 1234 ? "" : timeout_line(rank, "10:10:05");

@@ -90,6 +90,10 @@ TEST(JobOutput, AnErrorOfCommunicationThatNoRuleKnowsBlamesNoOne) {
             "unknown - -");
 }
 
+TEST(JobOutput, SurvivesAStampThatEndsTheLine) {
+  EXPECT_EQ(verdict_of_output(traceback(1, kOom) + "2026-12-20T1:00:00\n"), "gpu-oom - 1");
+}
+
 TEST(JobOutput, ComesThroughSyslogToo) {
   EXPECT_EQ(verdict_of({{"syslog", "Mar  3 10:00:00 n1 python3[9]: [rank4]: " + kOom + "\n"}}),
             "gpu-oom n1 4");
