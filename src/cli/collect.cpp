@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "cli/redact_option.h"
 #include "collect/destination.h"
 #include "collect/views.h"
+#include "diagnose/redact_logs.h"
 #include "os/file_status.h"
 #include "os/interrupt.h"
 #include "os/machine.h"
@@ -86,20 +88,36 @@ std::string default_path() {
                      now.minute, now.second);
 }
 
+Result<void> redact_into(const std::string& path, const std::string& folder, const KeyStore& keys,
+                         const Console& console) {
+  const auto catalog = Catalog::load();
+  if (!catalog) return fail(catalog.error());
+  const auto done = redact_logs({folder}, path, keys, *catalog);
+  if (!done) return fail(done.error());
+  warn_of(done->warnings, console);
+  return {};
+}
+
 Result<int> run(const Arguments& arguments, const Console& console) {
   const auto request = request_of(arguments);
   if (!request) return fail(request.error());
   const std::string path = arguments.one("--out", default_path());
   auto destination = Destination::open(path);
   if (!destination) return fail(destination.error());
+  const auto keys = keys_if_asked(arguments);
+  if (!keys) return fail(keys.error());
+  // What is to be redacted never lies where the user will pick the bundle up.
+  const auto raw = *keys ? std::optional(TemporaryFolder::create()) : std::nullopt;
+  if (raw && !*raw) return fail(raw->error());
   if (arguments.has("--bmc-insecure"))
     console.warn("the BMCs' certificates are not checked, so the password may go to an impostor");
 
   const InterruptGuard guard;
-  Bundle bundle(destination->folder(), request->bmc_access.credentials.password);
+  Bundle bundle(raw ? (*raw)->path() : destination->folder(), request->bmc_access.credentials.password);
   const auto collection = collect_as_asked(*request, bundle, console);
   if (!collection) return fail(collection.error());
-  if (const auto finished = destination->finish(); !finished) return fail(finished.error());
+  const auto finished = raw ? redact_into(path, (*raw)->path(), **keys, console) : destination->finish();
+  if (!finished) return fail(finished.error());
   for (const std::string& gap : collection->gaps) console.warn(gap);
   Page page(console.out_terminal);
   write_report(page, *collection, path);
@@ -110,7 +128,7 @@ Result<int> run(const Arguments& arguments, const Console& console) {
 }  // namespace
 
 Command collect_command() {
-  return {
+  Command command{
       .name = "collect",
       .summary = "Gather the logs and state of hosts, BMCs or a job into a bundle for diagnose",
       .options =
@@ -152,6 +170,8 @@ Command collect_command() {
           "  backstay collect --job 1234 --sudo --out job.tar.zst\n"
           "  backstay collect --hosts 'n[001-512]' --bmc 'https://{host}-bmc' --bmc-credentials bmc.txt",
       .run = run};
+  for (const Option& option : redact_options()) command.options.push_back(option);
+  return command;
 }
 
 Result<Collection> collect_as_asked(CollectRequest request, Bundle& bundle, const Console& console) {

@@ -6,6 +6,7 @@
 #include "diagnose/analysis.h"
 #include "diagnose/calendar.h"
 #include "diagnose/digest_merge.h"
+#include "diagnose/measured.h"
 #include "diagnose/redact_sources.h"
 #include "logs/host_names.h"
 #include "redact/key_store.h"
@@ -76,9 +77,10 @@ Result<Diagnosis> diagnose(const DiagnoseRequest& request, const Catalog& catalo
     warn_of_nameless(stories.front(), diagnosis.warnings);
   }
   diagnosis.warnings.insert(diagnosis.warnings.end(), inventory->warnings.begin(), inventory->warnings.end());
-  complete_dates(stories, request.from_local);
+  const FromLocal from_local = request.from_local ? request.from_local : collected_zone(stories);
+  complete_dates(stories, from_local);
   diagnosis.charts.wanted = request.charts;
-  diagnosis.zone_is_given = static_cast<bool>(request.from_local);
+  diagnosis.zone_is_given = static_cast<bool>(from_local);
   analyse(stories, *inventory, catalog, diagnosis);
   return diagnosis;
 }

@@ -56,6 +56,9 @@ std::string what_happened(const Findings& findings, const Incident& incident) {
     return what_happened_on_one_host(group, incident);
   const std::string hosts =
       fmt::format("{} of {}", with_commas(findings.failed_hosts), counted(fleet_size(findings), "host"));
+  // Their time is that of the asking.
+  if (incident.glyph == "host.unreachable")
+    return fmt::format("{} did not answer when their logs were collected.", hosts);
   if (!group.silent.empty() && group.is_mostly_silent())
     return fmt::format("The logs of {} stop together, while the others' go on.", hosts);
   if (group.episodes.empty())

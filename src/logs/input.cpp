@@ -10,6 +10,7 @@
 #include "logs/flight_dump.h"
 #include "logs/flight_file.h"
 #include "logs/gathered.h"
+#include "view/html_page.h"
 
 namespace backstay {
 namespace {
@@ -179,7 +180,8 @@ std::string_view InputReader::read_start(ByteStream& stream, const Origin& origi
 void InputReader::read_stream(ByteStream& stream, const Origin& origin, int depth) {
   const std::string_view start = read_start(stream, origin);
   if (start.empty() && is_named_as_dump(origin)) read_flight_file(start, origin, sink_);
-  if (start.empty() || sink_.take_whole(origin, start, stream)) return;
+  // A report of our own often lies beside the logs that it is of.
+  if (start.empty() || start.starts_with(kHtmlPageStart) || sink_.take_whole(origin, start, stream)) return;
   if (is_pickle(start)) return read_dump(std::string(start), stream, origin);
   if (is_archive(start)) {
     if (depth >= kMaxArchiveDepth)

@@ -24,6 +24,15 @@ TEST_F(CollectHosts, ThisHostGivesAPrivateBundleThatDiagnoseReads) {
     EXPECT_EQ(std::filesystem::status(path).permissions() & ~perms::owner_all, perms::none) << path;
 }
 
+TEST_F(CollectHosts, ARedactedBundleNamesNoHostAndGivesTheSameCause) {
+  stand_in("dmesg", fmt::format("echo '[    1.500000] {}'", kXid));
+  const std::string key = scratch_.write("key", "sixteen bytes or more");
+  ASSERT_EQ(collect({"--hosts", "osprey-41", "--redact", "--redact-key", key}).status, 0);
+  EXPECT_EQ(only_incident(diagnosis())["category"].text, "gpu-off-bus");
+  const FileList files = list_files(bundle()).value();
+  for (const auto& path : files.paths) EXPECT_THAT(path + read_file(path).value(), Not(HasSubstr("osprey")));
+}
+
 TEST_F(CollectHosts, SaysWhatEachProbeDidOnceForAllHosts) {
   stand_in("dmesg", "echo 'dmesg: read kernel buffer failed: Operation not permitted' >&2; exit 1");
   stand_in("nvidia-smi", "echo 'Unable to determine the device handle'; exit 15");

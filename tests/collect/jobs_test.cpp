@@ -67,6 +67,27 @@ TEST_F(CollectJobs, DiagnoseWorksFromTheEpilogAndSaysWhatItLacks) {
                     Contains(HasSubstr("ssh was refused by n[1-2]"))));
 }
 
+TEST_F(CollectJobs, ItsOutputIsReadInTheLocalZoneUnlessAnotherIsGiven) {
+  write_at("work/slurm-77.out",
+           "slurmstepd: error: *** JOB 77 ON n1 CANCELLED AT 2026-03-03T19:00:20 DUE TO NODE FAILURE, SEE "
+           "SLURMCTLD LOG FOR DETAILS ***\n",
+           0s);
+  const auto time_of_line = [](const Names& words) {
+    const Json incident = backstay(words).json()["incidents"].items.at(0);
+    const auto& evidence = incident["evidence"].items;
+    const auto line =
+        std::ranges::find_if(evidence, [](const Json& item) { return item["file"].text.ends_with(".out"); });
+    return line != evidence.end() ? (*line)["time"].text : "";
+  };
+  stand_in("sinfo", "");
+  setenv("TZ", "Asia/Tokyo", 1);
+  EXPECT_EQ(time_of_line({"diagnose", "--job", "77", "--json"}), "2026-03-03T10:00:20Z");
+  EXPECT_EQ(time_of_line({"diagnose", "--job", "77", "--json", "--timezone", "UTC"}), "2026-03-03T19:00:20Z");
+  collect({"--job", "77"});
+  unsetenv("TZ");
+  EXPECT_EQ(time_of_line({"diagnose", bundle(), "--json"}), "2026-03-03T10:00:20Z");
+}
+
 TEST_F(CollectJobs, PodLogsGoUnderTheirNodes) {
   stand_in("kubectl", R"(case "$*" in
   *"job-name=llama --output=json --namespace=ml") echo '{"items": [

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "base/text.h"
+#include "fuzz/collect.h"
 #include "fuzz/parts.h"
 #include "os/files.h"
 
@@ -39,6 +40,10 @@ constexpr FuzzTarget kTargets[] = {
     {"scheduler", fuzz_diagnose, "tests/fuzz/seeds/scheduler.txt"},
     {"nvidia_smi", fuzz_diagnose, "tests/fuzz/seeds/nvidia-smi"},
     {"fabric", fuzz_diagnose, "tests/data/recordings/fabric"},
+    {"note", fuzz_diagnose, "tests/data/collection.txt"},
+    {"transcript", fuzz_transcript, "tests/fuzz/seeds/collect/transcript.txt"},
+    {"slurm", fuzz_slurm, "tests/fuzz/seeds/collect/slurm.txt"},
+    {"bmc_address", fuzz_bmc_address, "tests/fuzz/seeds/collect/bmc.txt"},
     {"diagnose", fuzz_diagnose, "tests/data/cases tests/fuzz/seeds/headers.txt", rule_seeds},
 };
 
