@@ -16,6 +16,8 @@ namespace backstay {
 namespace {
 
 constexpr std::size_t kMaxWarningsPerFile = 10;
+// In one file. A host has a source for each kind of log and of clock.
+constexpr std::size_t kMaxSources = 400'000;
 
 // Sends each record to the folder of its source.
 class FoldingSink final : public LogSink {
@@ -38,7 +40,14 @@ class FoldingSink final : public LogSink {
 
   void warn(std::string message) override { warnings_.add(message); }
 
+  bool has_had_enough() const override { return folders_.size() + jobs_.size() > kMaxSources; }
+
   void end() override {
+    if (has_had_enough()) {
+      warn(fmt::format("skipped: it holds more than {} hosts' logs; split it", with_commas(kMaxSources)));
+      folders_.clear();
+      jobs_.clear();
+    }
     if (read_.sources.empty()) read_.sources.reserve(folders_.size());
     for (; !folders_.empty(); folders_.pop_front()) {
       Folder& folder = folders_.front();
@@ -115,6 +124,18 @@ struct Worker {
   InputReader reader;
 };
 
+// The limits are set for a large machine. On a small one, all that was read of this file goes with its
+// worker.
+std::vector<FileSources> read_one(std::unique_ptr<Worker>& worker, const Origin& file) try {
+  worker->reader.read(file);
+  return worker->sink.take(file);
+} catch (const std::bad_alloc&) {
+  worker.reset();
+  std::vector<FileSources> files(1);
+  files.front().warnings = {fmt::format("{}: skipped: too large for the memory at hand", file.path)};
+  return files;
+}
+
 }  // namespace
 
 Files read_files(const Inputs& inputs, const Catalog& catalog, unsigned threads,
@@ -136,8 +157,7 @@ Files read_files(const Inputs& inputs, const Catalog& catalog, unsigned threads,
     auto& worker = workers[number];
     if (!worker)
       worker = std::make_unique<Worker>(catalog, *read.glyphs, [&](std::size_t bytes) { advance(0, bytes); });
-    worker->reader.read(inputs.files[index]);
-    of_file[index] = worker->sink.take(inputs.files[index]);
+    of_file[index] = read_one(worker, inputs.files[index]);
     advance(1, 0);
   });
 

@@ -23,6 +23,8 @@ class ArchiveBudget {
  private:
   std::uint64_t packed_ = 0;
   std::vector<std::uint64_t> unpacked_;  // by layer
+  std::uint64_t lines_ = 0;              // of what was unpacked at a suspicious ratio
+  std::uint64_t zeros_ = 0;
   std::uint64_t members_ = 0;
   std::optional<Error> refusal_;
 };

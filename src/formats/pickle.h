@@ -29,7 +29,7 @@ struct Pickle {
   const PickleValue* root = nullptr;
 
   Pickle() = default;
-  Pickle(Pickle&&) = default;
+  Pickle(Pickle&&) = default;  // NOLINT(performance-noexcept-move-constructor): a deque's is not
   Pickle& operator=(Pickle&&) = default;
   ~Pickle() = default;
 };

@@ -40,9 +40,9 @@ const Value* as_pickled(const Json& json, Pickle& pickle) {
 std::optional<std::int64_t> number_of(const Value& value) {
   if (value.kind == Value::Kind::kInteger) return value.integer;
   std::int64_t number = 0;
-  const char* end = value.text.data() + value.text.size();
-  const auto result = std::from_chars(value.text.data(), end, number);
-  return result.ec == std::errc() && result.ptr == end ? std::optional(number) : std::nullopt;
+  const auto [end, error] = std::from_chars(value.text.data(), value.text.data() + value.text.size(), number);
+  return error == std::errc() && end == value.text.data() + value.text.size() ? std::optional(number)
+                                                                              : std::nullopt;
 }
 
 // Nothing for a number so large that sums with it could overflow. -1 is "none yet".

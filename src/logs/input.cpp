@@ -166,6 +166,7 @@ std::string_view InputReader::read_start(ByteStream& stream, const Origin& origi
   while (filled < kSniffBytes && hole < kMaxHoleBytes) {
     const auto size = stream.read(std::span(buffer_).subspan(filled));
     if (!size) warn_about(origin, "cannot read: " + size.error().message);
+    if (!size && filled == 0) return {};
     if (!size || *size == 0) break;
     filled += *size;
     const auto zeros = leading_zeros({buffer_.data(), filled});

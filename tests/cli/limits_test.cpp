@@ -71,6 +71,14 @@ TEST_F(UnderAMemoryCap, BombsAreRefused) {
                 HasSubstr("unpacks to over 500 times its size"));
 }
 
+TEST_F(UnderAMemoryCap, BombsOfShortLinesOrEmptyMembersAreRefusedEarly) {
+  EXPECT_THAT(warnings_of(repeated(compressed(std::string(kMegabyte, '\n'), ARCHIVE_FILTER_ZSTD), 1000)),
+              HasSubstr("over 10 lines a byte"));
+  const auto header = packed({{"empty", ""}}, ARCHIVE_FORMAT_TAR_USTAR, ARCHIVE_FILTER_NONE).substr(0, 512);
+  EXPECT_THAT(warnings_of(repeated(compressed(repeated(header, 1000)), 2000)),
+              HasSubstr("very many members"));
+}
+
 // No member is large, and none is read to its end.
 TEST_F(UnderAMemoryCap, NestedArchivesShareOneLimit) {
   std::string zip(kMegabyte, '\x01');
@@ -89,6 +97,13 @@ TEST_F(UnderAMemoryCap, JsonThatIsTooDeepOrTooLargeIsRefused) {
   EXPECT_THAT(warnings_of("{\"Members\":" + repeated("[", 100'000)), HasSubstr("nested more than 100 deep"));
   EXPECT_THAT(warnings_of("{\"Members\":[" + repeated("0,", 4'100'000) + "0]}"),
               HasSubstr("more than 4,000,000 values"));
+}
+
+TEST_F(UnderAMemoryCap, AFileOfEndlessHostsIsLeftOut) {
+  std::string lines;
+  for (int host = 0; host < 450'000; ++host)
+    lines += fmt::format("2026-03-03T10:00:00Z h{} kernel: hello\n", host);
+  EXPECT_THAT(warnings_of(lines), HasSubstr("bad: skipped"));
 }
 
 TEST_F(UnderAMemoryCap, AListOfTooManyHostsIsRefused) {

@@ -47,8 +47,6 @@ std::vector<std::string> examples(std::string_view files, std::string (*prefix)(
   return seeds;
 }
 
-}  // namespace
-
 void check_views(const Diagnosis& diagnosis) {
   require(parse_json(to_json(diagnosis)).has_value(), "the diagnosis is JSON");
   Page page({});
@@ -56,6 +54,8 @@ void check_views(const Diagnosis& diagnosis) {
   require(is_utf8(page.text()) && !contains(page.text(), "\x1b"), "the report is printable");
   require(!contains(to_html(diagnosis), "<fuzz"), "text stays text in HTML");
 }
+
+}  // namespace
 
 void fuzz_diagnose(std::string_view bytes) {
   constexpr std::array kNames{"n1/rank_0.log", "n1/rank_1.log", "n2/rank_2.log",

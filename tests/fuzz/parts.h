@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "catalog/catalog.h"
-#include "diagnose/diagnosis.h"
 
 namespace backstay {
 
@@ -23,7 +22,6 @@ void fuzz_workbook(std::string_view bytes);
 std::vector<std::string> archive_seeds();
 
 // In logs.cpp.
-void check_views(const Diagnosis& diagnosis);
 void fuzz_header(std::string_view bytes);
 void fuzz_stamp(std::string_view bytes);
 void fuzz_path(std::string_view bytes);
@@ -35,5 +33,10 @@ void fuzz_diagnose(std::string_view bytes);
 std::vector<std::string> rule_seeds();
 std::vector<std::string> job_seeds();
 std::vector<std::string> flight_seeds();
+
+// In exchange.cpp.
+void fuzz_digest_records(std::string_view bytes);
+void fuzz_redaction(std::string_view bytes);
+std::vector<std::string> digest_record_seeds();
 
 }  // namespace backstay

@@ -40,10 +40,13 @@ constexpr FuzzTarget kTargets[] = {
     {"scheduler", fuzz_diagnose, "tests/fuzz/seeds/scheduler.txt"},
     {"nvidia_smi", fuzz_diagnose, "tests/fuzz/seeds/nvidia-smi"},
     {"fabric", fuzz_diagnose, "tests/data/recordings/fabric"},
-    {"note", fuzz_diagnose, "tests/data/collection.txt"},
+    {"note", fuzz_diagnose, "tests/data/collection.txt tests/fuzz/seeds/note.txt"},
     {"transcript", fuzz_transcript, "tests/fuzz/seeds/collect/transcript.txt"},
     {"slurm", fuzz_slurm, "tests/fuzz/seeds/collect/slurm.txt"},
     {"bmc_address", fuzz_bmc_address, "tests/fuzz/seeds/collect/bmc.txt"},
+    {"digest", fuzz_diagnose, "tests/data/digests"},
+    {"digest_records", fuzz_digest_records, "", digest_record_seeds},
+    {"redaction", fuzz_redaction, "tests/fuzz/seeds tests/data/flight-recorder/healthy", rule_seeds},
     {"diagnose", fuzz_diagnose, "tests/data/cases tests/fuzz/seeds/headers.txt", rule_seeds},
 };
 
