@@ -47,6 +47,14 @@ bool is_placeholder(std::string_view digits) {
   return digits.find_first_not_of('0') == kNone || digits.find_first_not_of('f') == kNone;
 }
 
+// udev names a USB adapter, such as the link to a BMC, after its address: "enx3cecef123456".
+std::string_view mac_in_interface(std::string_view text) {
+  if (!text.starts_with("enx")) return {};
+  text.remove_prefix(3);
+  const auto word = text.substr(0, std::ranges::find_if_not(text, is_alnum) - text.begin());
+  return word.size() == 12 && std::ranges::all_of(word, is_hex) ? word : "";
+}
+
 bool is_private(std::uint32_t address) {
   return address >> 24 == 10 || address >> 20 == 0xAC1 || address >> 16 == 0xC0A8;
 }
@@ -139,6 +147,11 @@ void AddressReplacer::learn_text(std::string_view text) {
 std::optional<Replacement> AddressReplacer::replace(std::string_view text, std::size_t at) {
   const auto before = text.substr(0, at);
   text.remove_prefix(at);
+  if (const auto mac = mac_in_interface(text); !mac.empty()) {
+    const std::string name = "enx" + pseudonyms_.hex("id", lower(mac));
+    pseudonyms_.remember(name, text.substr(0, name.size()));
+    return Replacement{name.size(), name};
+  }
   const auto size = std::ranges::find_if_not(text, is_hex) - text.begin();
   if (size == 0) return std::nullopt;
   const char joint = size < std::ssize(text) ? text[size] : ' ';

@@ -13,6 +13,8 @@ using Kind = Mention::Kind;
 constexpr std::size_t kMaxNameBytes = 253;
 constexpr std::size_t kMaxListBytes = 1 << 20;
 constexpr std::size_t kLeastSerialBytes = 6;
+constexpr std::ptrdiff_t kLeastTellingLetters = 4;
+constexpr std::size_t kMostExtraDigits = 6;
 
 bool is_name_part(char c) { return is_alnum(c) || c == '.' || c == '-' || c == '_' || c == '+'; }
 
@@ -27,9 +29,13 @@ std::string start_of(std::string_view text) {
   return letters.empty() ? std::to_string(leading(text, kMaxNameBytes, is_digit).size()) : lower(letters);
 }
 
+// "node9" and "node10" are of one series. With fewer letters, as in "h1" and "h100", that is no guide.
 std::string series_of(std::string_view name) {
   std::string series(name);
   std::ranges::replace_if(series, is_digit, '#');
+  if (std::ranges::count_if(name, is_letter) < kLeastTellingLetters) return series;
+  const auto repeats = std::ranges::unique(series, [](char a, char b) { return a == '#' && b == '#'; });
+  series.erase(repeats.begin(), repeats.end());
   return series;
 }
 
@@ -81,7 +87,9 @@ void LearntNames::learn_host(std::string_view name) {
   const bool may_be_hex = plain.size() <= 8 && std::ranges::all_of(plain, is_hex);
   if (is_device_name(plain) || may_be_hex) return add(name, Kind::kHost, Where::kAsSpelled);
   add(name, Kind::kHost, Where::kAnywhere);
-  if (name.size() > 2 && has_digit(name)) series_.insert(series_of(name));
+  if (name.size() <= 2 || !has_digit(name)) return;
+  series_.insert(series_of(name));
+  longest_ = std::max(longest_, name.size() + kMostExtraDigits);
 }
 
 void LearntNames::learn_domain(std::string_view name) {
@@ -98,8 +106,13 @@ void LearntNames::learn_domain(std::string_view name) {
 
 void LearntNames::learn_user(std::string_view name) {
   const std::string plain = lower(name);
-  const bool is_name = !name.empty() && name.size() <= kMaxNameBytes && is_letter(name.front()) &&
-                       is_alnum(name.back()) && std::ranges::all_of(name, is_name_part);
+  // "2okafor" is a name, and "250ms" and "0xffff" are not.
+  const bool starts_well =
+      !name.empty() &&
+      (is_letter(name.front()) || (is_digit(name.front()) && !plain.starts_with("0x") &&
+                                   std::ranges::count_if(name, is_letter) >= kLeastTellingLetters));
+  const bool is_name = starts_well && name.size() <= kMaxNameBytes && is_alnum(name.back()) &&
+                       std::ranges::all_of(name, is_name_part);
   if (!is_name || is_common_name(plain) || plain.starts_with("systemd-")) return;
   add(name, Kind::kUser,
       is_ordinary_word(plain) || is_device_name(plain) ? Where::kAtPlaces : Where::kAnywhere);
