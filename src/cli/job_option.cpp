@@ -4,6 +4,7 @@
 
 #include "cli/collect.h"
 #include "os/interrupt.h"
+#include "os/machine.h"
 
 namespace backstay {
 
@@ -19,6 +20,7 @@ Result<std::optional<TemporaryFolder>> gather_job_if_asked(DiagnoseRequest& requ
   using namespace std::chrono_literals;
   if (!arguments.has("--job")) return std::nullopt;
   if (arguments.one("--job").empty()) return fail("--job: the value is empty");
+  take_environment_value("BACKSTAY_BMC_PASSWORD");  // or ssh and Slurm's tools would inherit it
   const InterruptGuard guard;
   auto folder = TemporaryFolder::create();
   if (!folder) return fail(folder.error());

@@ -16,8 +16,9 @@ namespace {
 constexpr char kSeparator = '\x1f';
 // Without the widths, sacct cuts the Z off.
 constexpr std::string_view kSavedFields = "JobID,JobName,State,ExitCode,Submit%21,Start%21,End%21,NodeList";
+// Free text comes last, since a line break in it ends the row.
 constexpr std::string_view kOwnFields =
-    "JobID,JobIDRaw,JobName,User,UID,State,Start%21,End%21,NodeList,WorkDir";
+    "JobID,JobIDRaw,User,UID,State,Start%21,End%21,NodeList,WorkDir,JobName";
 
 Result<std::string> ask(std::vector<std::string> words) {
   return output_of(
@@ -148,6 +149,30 @@ void keep_failed_tasks(std::vector<SlurmRun>& runs) {
   if (!std::ranges::all_of(runs, is_sound_task)) std::erase_if(runs, is_sound_task);
 }
 
+bool names_two_owners(std::string_view description) {
+  std::set<std::string_view> owners;
+  for (const auto line : split(description, '\n')) {
+    for (const auto word : split(line, ' ')) {
+      if (word.starts_with("UserId=")) owners.insert(word);
+    }
+  }
+  return owners.size() > 1;
+}
+
+// The owner decides which files an operator reads, and a job's name or command line can pose as other fields
+// and rows. So it is taken from a description that names one only, or else from a table with no free text.
+std::optional<std::uint32_t> owner_of(const SlurmJob& job) {
+  if (const auto described = run_in_description(job.description.value_or("")).user_id) return described;
+  const std::string rows = ask({"sacct", "-P", "-X", "-n", "-j", job.id, "--format=UID"}).value_or("");
+  return user_id_of(split(rows, '\n').front());
+}
+
+// Job ids also come round again, and sacct lists every job that had one.
+void keep_runs_of(std::optional<std::uint32_t> owner, std::vector<SlurmRun>& runs) {
+  if (owner) std::erase_if(runs, [&](const SlurmRun& run) { return run.user_id.value_or(*owner) != *owner; });
+  for (SlurmRun& run : runs) run.user_id = owner;
+}
+
 std::string as_argument(Time time) {
   return format_time(std::chrono::floor<std::chrono::seconds>(time)).substr(0, 19);
 }
@@ -201,9 +226,13 @@ Result<SlurmJob> find_slurm_job(const std::string& id) {
                          : "";
   if (job.accounting && runs_in_accounting(table).empty())
     job.accounting = fail("sacct has no record of it, or shows it only to its owner");
+  if (job.description && names_two_owners(*job.description))
+    job.description = fail("scontrol shows two owners for it, so it cannot be trusted");
   job.runs = slurm_runs_in(table, job.description.value_or(""));
+  if (!job.runs.empty()) keep_runs_of(owner_of(job), job.runs);
   if (job.runs.empty()) {
-    return fail("cannot find job {}: {}; {}", id, job.accounting.error().message,
+    return fail("cannot find job {}: {}; {}", id,
+                job.accounting ? "sacct shows no run of its owner" : job.accounting.error().message,
                 job.description ? "scontrol does not show it" : job.description.error().message);
   }
   return job;

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "formats/archive_writer.h"
+#include "formats/json_writer.h"
 #include "os/owned_files.h"
 
 namespace backstay {
@@ -12,6 +13,18 @@ namespace {
 // A shorter one, such as "root", is an everyday word of logs, which rules need.
 constexpr std::size_t kShortestHidden = 6;
 constexpr std::size_t kMaxNameBytes = 200;
+
+// A Redfish log or a journal quotes it with the escapes of JSON.
+std::string as_in_json(std::string_view text) {
+  const std::string quoted = JsonWriter().string(text).finish();
+  return quoted.substr(1, quoted.rfind('"') - 1);
+}
+
+void star_out(std::string_view secret, std::string& text) {
+  for (auto at = text.find(secret); !secret.empty() && at != std::string::npos;
+       at = text.find(secret, at + secret.size()))
+    text.replace(at, secret.size(), secret.size(), '*');
+}
 
 }  // namespace
 
@@ -23,11 +36,10 @@ Bundle::File::~File() {
 void Bundle::File::write(std::string_view bytes) {
   size_bytes_ += bytes.size();
   held_ += bytes;
-  const std::string& password = bundle_.password_;
-  for (auto at = held_.find(password); !password.empty() && at != std::string::npos;
-       at = held_.find(password, at + password.size()))
-    held_.replace(at, password.size(), password.size(), '*');
-  if (held_.size() > password.size()) flush(held_.size() - password.size());
+  const std::string escaped = as_in_json(bundle_.password_);  // never the shorter
+  star_out(escaped, held_);
+  star_out(bundle_.password_, held_);
+  if (held_.size() > escaped.size()) flush(held_.size() - escaped.size());
 }
 
 void Bundle::File::flush(std::size_t size) {

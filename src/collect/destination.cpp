@@ -5,6 +5,19 @@
 
 namespace backstay {
 
+namespace {
+
+Result<void> pack(const std::string& folder, ArchiveWriter& archive) {
+  const auto files = list_files(folder);
+  if (!files) return fail(files.error());
+  for (const std::string& path : files->paths) {
+    if (auto added = archive.add_file(path.substr(folder.size() + 1), path); !added) return added;
+  }
+  return archive.finish();
+}
+
+}  // namespace
+
 Result<Destination> Destination::open(const std::string& path) {
   const bool is_empty_folder =
       is_folder(path) && !is_tar_name(path) && matching_paths(as_pattern(path) + "/*").empty();
@@ -29,12 +42,11 @@ Result<Destination> Destination::open(const std::string& path) {
 
 Result<void> Destination::finish() {
   if (!archive_) return {};
-  const auto files = list_files(folder());
-  if (!files) return fail(files.error());
-  for (const std::string& path : files->paths) {
-    if (auto added = archive_->add_file(path.substr(folder().size() + 1), path); !added) return added;
-  }
-  return archive_->finish();
+  auto packed = pack(folder(), *archive_);
+  // The hosts may have been rebooted before anyone asks them again.
+  const std::string kept = folder() + "-kept";
+  if (packed || !rename_folder(folder(), kept)) return packed;
+  return fail("{}; what was gathered is in {}", packed.error().message, kept);
 }
 
 }  // namespace backstay

@@ -7,6 +7,7 @@
 #include "cluster/slurm_output.h"
 #include "os/deadline.h"
 #include "os/files.h"
+#include "os/interrupt.h"
 #include "os/machine.h"
 #include "os/owned_files.h"
 
@@ -39,6 +40,11 @@ class Gatherer {
   }
 
   void save_own_files(const SlurmRun& run) {
+    if (!run.user_id) {
+      return found_.gaps.push_back(fmt::format(
+          "could not get the output of job {}: Slurm does not say whose it is; give its path to diagnose",
+          run.id));
+    }
     const std::string& script = script_of(run);
     const auto outputs = output_patterns(run, script);
     std::string problem;
@@ -54,7 +60,7 @@ class Gatherer {
                                                           : "nothing is at " + join(outputs, " or ")));
     }
     if (searching_.passed() && &run != &job_.runs.front()) return;
-    take_matches(dump_patterns(run, script, run.user_id ? home_of(*run.user_id) : ""), run, true, problem);
+    take_matches(dump_patterns(run, script, home_of(*run.user_id)), run, true, problem);
   }
 
   // The layout is deploy/slurm/epilog's: job-ID/NODE/run-TIME/FILE.
@@ -80,6 +86,7 @@ class Gatherer {
   std::string in_job_folder(std::string_view name) const { return fmt::format("job-{}/{}", job_.id, name); }
 
   void save_table(std::string_view name, std::string_view what, const Result<std::string>& table) {
+    names_.insert(in_job_folder(name));
     if (table) return bundle_.write(in_job_folder(name), *table);
     found_.gaps.push_back(fmt::format("could not get {}: {}", what, table.error().message));
   }
@@ -125,7 +132,7 @@ class Gatherer {
   }
 
   void take(const std::string& path, const SlurmRun& run, std::string name) {
-    if (!taken_.insert(real_path(path)).second) return;
+    if (interrupted() || !taken_.insert(real_path(path)).second) return;
     if (!copy_) return found_.left_in_place.push_back(path);
     // A folder keeps namesakes apart, since a dump's rank is the end of its name.
     if (!names_.insert(name).second) name.insert(name.rfind('/'), fmt::format("/{}", taken_.size()));
@@ -154,7 +161,7 @@ JobFiles collect_job_files(const SlurmJob& job, const std::string& epilog_folder
   Gatherer gatherer(job, copy, bundle);
   gatherer.save_tables();
   for (const SlurmRun& run : job.runs) {
-    if (!run.start) continue;
+    if (!run.start || interrupted()) continue;
     gatherer.save_own_files(run);
     gatherer.save_epilog_files(run, epilog_folder);
   }

@@ -63,10 +63,11 @@ constexpr std::string_view kSyslog = R"sh(
   for f in /var/log/syslog /var/log/messages /var/log/kern.log; do [ -f "$f" ] && break; done
   as_root tail -c 100000000 "$f")sh";
 
+// Its owner may swap a dump for a link or a pipe once it has been found.
 constexpr std::string_view kDumps = R"sh(
 for f in /tmp/nccl_trace_rank_[0-9]*; do
   found=$(find "$f" -prune -type f -user "$owner" -newermt "@$since" ! -newermt "@$until" 2>/dev/null)
-  [ -z "$found" ] || probe "${f##*/}" cat "$f"
+  [ -z "$found" ] || probe "${f##*/}" dd if="$f" iflag=nofollow,nonblock bs=64k status=none
 done
 )sh";
 

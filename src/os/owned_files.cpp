@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cstdio>
 #include <filesystem>
 #include <system_error>
 
@@ -73,6 +74,11 @@ Result<void> check_folder_can_be(const std::string& path) {
   while (access(nearest.c_str(), F_OK) != 0 && parent_of(nearest) != nearest) nearest = parent_of(nearest);
   if (access((nearest + "/.").c_str(), W_OK | X_OK) == 0) return {};
   return fail("{}: cannot write: {}", path, last_error());
+}
+
+Result<void> rename_folder(const std::string& from, const std::string& to) {
+  if (std::rename(from.c_str(), to.c_str()) == 0) return {};
+  return fail("{}: cannot rename: {}", from, last_error());
 }
 
 std::vector<std::string> matching_paths(const std::string& pattern) {

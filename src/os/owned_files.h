@@ -18,6 +18,8 @@ namespace backstay {
 [[nodiscard]] Result<void> make_private_folder(const std::string& path);
 // Whether we could make it and write in it. Changes nothing.
 [[nodiscard]] Result<void> check_folder_can_be(const std::string& path);
+// Within one file system.
+[[nodiscard]] Result<void> rename_folder(const std::string& from, const std::string& to);
 
 // The paths that a shell pattern matches, sorted.
 std::vector<std::string> matching_paths(const std::string& pattern);

@@ -75,8 +75,17 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
   return pointers;
 }
 
+// A daemon that starts us may hand down an ignored SIGCHLD. Every exit status would then be lost.
+void keep_exit_statuses() {
+  struct sigaction action{};
+  if (sigaction(SIGCHLD, nullptr, &action) != 0 || action.sa_handler != SIG_IGN) return;
+  action.sa_handler = SIG_DFL;
+  sigaction(SIGCHLD, &action, nullptr);
+}
+
 // Returns an error number, or 0.
 int spawn(const Program& program, const std::array<int, 3>& streams, pid_t& pid) {
+  keep_exit_statuses();
   auto arguments = program.arguments;
   auto environment = environment_with(program.environment);
   posix_spawn_file_actions_t actions;

@@ -2,6 +2,7 @@
 
 import os
 import time
+from pathlib import Path
 
 import pytest
 from sandbox import NODES, REPOSITORY, USERS
@@ -127,6 +128,22 @@ def test_the_epilog_records_a_hung_nvidia_smi_and_removes_old_jobs(sandbox, tmp_
     assert sorted(path.name for path in tmp_path.glob("[!.]*")) == ["job-7", "other"]
     [incident] = sandbox.json("backstay", "diagnose", tmp_path / "job-7")["incidents"]
     assert incident["host"] == "n9" and "nvidia-smi hung" in incident["summary"]
+
+
+def test_the_epilog_saves_only_so_many_dumps(sandbox, tmp_path):
+    make_tools(sandbox, "n9")
+    dumps = [Path(f"/tmp/nccl_trace_rank_{os.getpid()}{rank:02}") for rank in range(20)]
+    try:
+        for dump in dumps:
+            dump.write_text("dump")
+            os.chown(dump, USERS["trainer"], -1)
+        run_epilog(sandbox, tmp_path)
+    finally:
+        for dump in dumps:
+            dump.unlink(missing_ok=True)
+    [run] = tmp_path.glob("job-7/n9/run-*")
+    assert len(list(run.glob("nccl_trace_rank_*"))) == 16
+    assert "probe dumps cut" in (run / "collection.txt").read_text()
 
 
 def test_the_epilog_writes_nothing_where_users_can_and_still_succeeds(sandbox, tmp_path):

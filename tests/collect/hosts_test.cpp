@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "collect/stand_ins.h"
 #include "os/file_status.h"
 
@@ -94,6 +95,23 @@ TEST_F(CollectHosts, ThePasswordReachesIpmitoolOnlyThroughItsEnvironment) {
               HasSubstr("-H n1-bmc -p 623 -U reader -E -L USER sel elist [s3cr3t-word]"));
   EXPECT_THAT(read_file(scratch_.path("env")).value(), Not(HasSubstr("s3cr3t")));
   EXPECT_EQ(saved("n1/dmesg.txt"), "sudo: COMMAND=ipmitool -P ***********\n");
+}
+
+TEST_F(CollectHosts, ThePasswordIsStarredOutOfJsonToo) {
+  stand_in("dmesg", R"(printf '%s\n' 'pa"ss\word' '"pa\"ss\\word"')");
+  collect({"--hosts", "n1", "--bmc-credentials", scratch_.write("login", R"(me:pa"ss\word)")});
+  EXPECT_EQ(saved("n1/dmesg.txt"), "**********\n\"************\"\n");
+}
+
+TEST_F(CollectHosts, WhatWasGatheredOutlivesAnArchiveThatCannotBeWritten) {
+  scratch_.write("out/marker", "");
+  stand_in("dmesg", fmt::format("rm -r '{}'; echo evidence", scratch_.path("out")));
+  const Outcome outcome = backstay({"collect", "--hosts", "n1", "--out", scratch_.path("out/b.tar.gz")});
+  ASSERT_THAT(outcome.err, HasSubstr("what was gathered is in "));
+  const std::string kept(trim(std::string_view(outcome.err).substr(outcome.err.rfind(" in ") + 4)));
+  ASSERT_EQ(read_file(kept + "/n1/dmesg.txt").value_or(""), "evidence\n");
+  std::filesystem::remove_all(kept);
+  EXPECT_EQ(outcome.status, 2);
 }
 
 TEST_F(CollectHosts, BadRequestsAreRefusedBeforeAnythingIsWritten) {

@@ -15,12 +15,13 @@ class CollectJobs : public CollectTest {
  protected:
   // An old sacct, a controller that has forgotten the job, and no ssh.
   CollectJobs() {
-    stand_in("sacct",
-             fmt::format(
-                 R"(case "$*" in *FailedNode* | *StdOut*) echo 'Invalid field requested' >&2; exit 1 ;; esac
+    stand_in(
+        "sacct",
+        fmt::format(
+            R"(case "$*" in *FailedNode* | *StdOut*) echo 'Invalid field requested' >&2; exit 1 ;; *=UID) echo {0}; exit ;; esac
 echo 'JobID|JobName|UID|State|Start|End|NodeList|WorkDir|SubmitLine'
-echo '77|llama|{}|FAILED|2026-03-03T09:00:00Z|2026-03-03T10:00:30Z|n[1-2]|{}|sbatch train.sh')",
-                 own_user_id(), scratch_.path("work")));
+echo '77|llama|{0}|FAILED|2026-03-03T09:00:00Z|2026-03-03T10:00:30Z|n[1-2]|{1}|sbatch train.sh')",
+            own_user_id(), scratch_.path("work")));
     stand_in("sinfo",
              "echo 'n2|drained|2026-03-03T10:01:00Z|Xid 79'; echo 'n2|drained|2026-03-03T10:01:00Z|Xid 79'");
     stand_in_for_ssh("*) echo 'Access denied by pam_slurm_adopt' >&2; exit 255 ;;");

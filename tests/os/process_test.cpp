@@ -32,6 +32,11 @@ TEST(Process, GivesInputAndEnvironmentAndKeepsTheStreamsApart) {
   EXPECT_EQ(finished.complaint(), "last");
 }
 
+TEST(Process, AFailureIsSeenAlsoWhereOurParentIgnoredItsChildren) {
+  ASSERT_NE(std::signal(SIGCHLD, SIG_IGN), SIG_ERR);
+  EXPECT_EQ(run_program(shell("exit 3")).value().status, 3);
+}
+
 TEST(Process, NamesAProgramThatIsNotThere) {
   EXPECT_THAT(run_program({.arguments = {"no-such-program"}}).error().message,
               HasSubstr("no-such-program is not installed"));
