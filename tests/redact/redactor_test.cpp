@@ -90,7 +90,7 @@ TEST(Redactor, GivesEverySpellingOfAHostOnePseudonym) {
   EXPECT_TRUE(same_host(redacted("WREN01.hpc.acme.com", hosts), name));
   EXPECT_TRUE(same_host(redacted("wren01.hpc", hosts), redacted("wren01.hpc.acme.com", hosts)));
   EXPECT_EQ(redacted("wren01-bmc wren01.log \\nwren01 \x1b[32mwren01 wren011", hosts),
-            fmt::format("{0}-bmc {0}.log \\n{0} \x1b[32m{0} wren011", name));
+            fmt::format("{0}-bmc {0}.log \\n{0} \x1b[32m{0} {1}", name, redacted("wren011", {"wren011"})));
   EXPECT_EQ(redacted("wren[01-02]", hosts), name + "," + redacted("wren02", {"wren02"}));
 }
 
