@@ -155,6 +155,10 @@ void JobLayout::learn_shape(const Notes& notes) {
 Process JobLayout::as_printed(const Note& note) const {
   const JobContext& job = note.remark->job;
   Process process{.host = host_named(note.text("host"))};
+  // Ray knows its nodes by their addresses alone.
+  if (process.host.empty() && note.stream->host.empty() && note.is_cause() && is_address(note.text("host")) &&
+      !note.text("host").starts_with("127."))
+    process.host = note.text("host");
   if (is_about_a_worker(note)) {
     process.rank = note.id("rank");
     process.local_rank = note.id("local_rank");

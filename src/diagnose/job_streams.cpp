@@ -81,7 +81,9 @@ std::set<std::string> hosts_named_in(const std::deque<JobStream>& streams) {
 std::set<std::string> printers_of(const JobStream& stream) {
   std::set<std::string> hosts;
   for (const Note& note : stream.notes) {
-    const auto host = note.text("summary").empty() ? note.text("printer") : note.text("host");
+    const bool names_its_own =
+        note.id("summary") || (note.is_cause() && std::ranges::any_of(note.text("host"), is_letter));
+    const auto host = names_its_own ? note.text("host") : note.text("printer");
     if (!host.empty() && !note.is_stop()) hosts.insert(short_host_name(host));
   }
   return hosts;

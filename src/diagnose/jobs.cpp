@@ -97,7 +97,10 @@ class Explainer {
       blame_stopped_host(job, stories_, verdict);
       Incident& added = incidents_.emplace_back(make_job_incident(job, verdict));
       if (is_only_of_nodes(job.failure)) {
+        const auto lost = verdict.suspected_hosts();
         added.what = std::exchange(added.cause, {});
+        if (verdict.glyph->name == "job.node_failure" && !lost.empty())
+          added.what = fmt::format("The scheduler lost {}.", some_hosts({lost.begin(), lost.end()}));
         added.jobs.clear();
       }
     }

@@ -1,6 +1,7 @@
 #include "logs/wrapping.h"
 
 #include <algorithm>
+#include <array>
 
 #include "logs/header.h"
 #include "logs/job_prefix.h"
@@ -11,6 +12,7 @@ namespace {
 constexpr std::size_t kLeastWidth = 60;
 constexpr std::size_t kMostWidth = 260;
 constexpr std::size_t kLinesTried = 400;
+constexpr std::size_t kBytesTried = 16 << 10;
 
 }  // namespace
 
@@ -31,6 +33,9 @@ std::size_t wrapped_width(std::string_view text) {
   if (const auto first = text.substr(0, text.find('\n')); first.size() > 3 * kMostWidth) return 0;
   if (Header header; parse_header(text.substr(0, text.find('\n')), {}, header) && !header.host.empty())
     return 0;
+  // The test below is too slow for the thousands of BMC logs of a fleet.
+  const auto is_in_text = [&](std::string_view word) { return contains(text.substr(0, kBytesTried), word); };
+  if (std::ranges::none_of(std::array{"[rank", "NCCL", "torch", "Traceback"}, is_in_text)) return 0;
   std::vector<std::string_view> lines;
   for (Scanner s{text}; !s.rest.empty() && lines.size() < kLinesTried; s.skip('\n')) {
     const auto line = s.take(s.rest.find('\n'));
