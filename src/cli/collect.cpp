@@ -92,7 +92,7 @@ Result<void> redact_into(const std::string& path, const std::string& folder, con
                          const Console& console) {
   const auto catalog = Catalog::load();
   if (!catalog) return fail(catalog.error());
-  const auto done = redact_logs({folder}, path, keys, *catalog);
+  const auto done = redact_logs({folder}, path, keys, *catalog, Readers::kOwnerOnly);
   if (!done) return fail(done.error());
   warn_of(done->warnings, console);
   return {};
@@ -112,13 +112,20 @@ Result<int> run(const Arguments& arguments, const Console& console) {
   if (arguments.has("--bmc-insecure"))
     console.warn("the BMCs' certificates are not checked, so the password may go to an impostor");
 
+  // The temporary folder's own name would be taken for a host's.
+  const std::string folder = raw ? (*raw)->path() + "/bundle" : destination->folder();
   const InterruptGuard guard;
-  Bundle bundle(raw ? (*raw)->path() : destination->folder(), request->bmc_access.credentials.password);
+  Bundle bundle(folder, request->bmc_access.credentials.password);
   const auto collection = collect_as_asked(*request, bundle, console);
   if (!collection) return fail(collection.error());
-  const auto finished = raw ? redact_into(path, (*raw)->path(), **keys, console) : destination->finish();
+  const auto finished = raw ? redact_into(path, folder, **keys, console) : destination->finish();
   if (!finished) return fail(finished.error());
   for (const std::string& gap : collection->gaps) console.warn(gap);
+  if (!collection->got_something) {
+    console.warn(collection->gaps.empty() && !request->use_shell
+                     ? "nothing was collected: --no-ssh leaves nothing to ask without --bmc or a job"
+                     : "nothing was collected: no host or BMC could be read");
+  }
   Page page(console.out_terminal);
   write_report(page, *collection, path);
   console.out(arguments.has("--json") ? to_json(*collection, path) : page.text());

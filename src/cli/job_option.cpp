@@ -39,6 +39,7 @@ Result<std::optional<TemporaryFolder>> gather_job_if_asked(DiagnoseRequest& requ
   std::set<std::string> given;
   for (const std::string& path : request.paths) given.insert(real_path(path));
   request.paths.push_back(folder->path());
+  request.temporary_folder = folder->path();
   for (const std::string& path : collection->left_in_place) {
     if (!given.contains(real_path(path))) request.paths.push_back(path);
   }

@@ -4,7 +4,9 @@
 #include "base/unicode.h"
 #include "cli/diagnose.h"
 #include "cli/redact_option.h"
+#include "diagnose/digest_file.h"
 #include "diagnose/redact_logs.h"
+#include "formats/archive.h"
 #include "formats/json_writer.h"
 
 namespace backstay {
@@ -18,6 +20,10 @@ Result<int> reverse(const KeyStore& keys, const Arguments& arguments, const Cons
   for (const auto& path : arguments.all("PATH")) {
     const auto text = read_file(path);
     if (!text) return fail(text.error());
+    if (is_archive(*text) || is_digest(*text)) {
+      return fail("{}: --reverse takes text; unpack an archive first, or give it what diagnose printed",
+                  path);
+    }
     const std::string restored = restore(*text, *originals);
     if (!console.out_terminal.interactive) {
       console.out(restored);

@@ -24,7 +24,7 @@ enum class SshFailure : std::uint8_t {
   kOurs,      // this says nothing of the host
 };
 
-// By what ssh printed on standard error.
-SshFailure judge_ssh_failure(std::string_view errors);
+// By what ssh printed on standard error, when asked for "HOST" or "USER@HOST".
+SshFailure judge_ssh_failure(std::string_view errors, std::string_view destination);
 
 }  // namespace backstay

@@ -175,7 +175,10 @@ class Collector {
     const auto add_gaps = [&](const HostNotes& notes) {
       std::ranges::move(gaps_in(notes), std::back_inserter(result_.gaps));
     };
-    if (interrupted()) result_.gaps.insert(result_.gaps.begin(), "the collection was interrupted");
+    if (interrupted()) {
+      result_.gaps.emplace_back("the collection was interrupted");
+      std::ranges::rotate(result_.gaps, result_.gaps.end() - 1);
+    }
     add_gaps(result_.notes);
     add_gaps({{"the fabric", general}});
     for (const HostNote::Entry& entry : general.entries)

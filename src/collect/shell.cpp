@@ -19,8 +19,8 @@ std::string new_mark() {
   return fmt::format("backstay-{:08x}{:08x}{:08x}", random(), random(), random());
 }
 
-std::string_view outcome_of(const Finished& ssh, const Program& program) {
-  const SshFailure failure = judge_ssh_failure(ssh.errors);
+std::string_view outcome_of(const Finished& ssh, const Program& program, std::string_view destination) {
+  const SshFailure failure = judge_ssh_failure(ssh.errors, destination);
   if (failure == SshFailure::kRefused) return kRefused;
   if (failure == SshFailure::kNoAnswer) return kUnreachable;
   if (ssh.end == Finished::End::kTimedOut)
@@ -48,8 +48,8 @@ HostNote collect_by_shell(const ShellRequest& request, Bundle& bundle) {
   if (transcript.started()) {
     note.reach(is_local ? "local" : "ssh", kOk);
   } else {
-    note.reach(is_local ? "local" : "ssh", finished && !is_local ? outcome_of(*finished, program) : kUntested,
-               why);
+    note.reach(is_local ? "local" : "ssh",
+               finished && !is_local ? outcome_of(*finished, program, request.destination) : kUntested, why);
   }
   std::ranges::move(transcript.finish(why).entries, std::back_inserter(note.entries));
   return note;

@@ -13,7 +13,14 @@ namespace {
 
 using AddOne = Result<void> (*)(std::string_view, Targets&);
 
+// These would pass for qualified host names.
+bool is_named_like_a_list(std::string_view text) {
+  constexpr std::string_view kEndings[] = {".txt", ".list", ".lst", ".csv", ".tsv", ".conf", ".cfg", ".ini"};
+  return std::ranges::any_of(kEndings, [&](auto ending) { return text.ends_with(ending); });
+}
+
 Result<void> add_each(const std::string& text, bool is_file, AddOne add, Targets& targets) {
+  if (!is_file && is_named_like_a_list(text)) return fail("{}: no such file", text);
   if (!is_file) return add(text, targets);
   auto content = read_file(text, 64 << 20);
   if (!content) return fail(content.error());

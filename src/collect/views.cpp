@@ -32,7 +32,7 @@ void write_report(Page& page, const Collection& collection, const std::string& p
     page.table(rows);
     page.blank_line();
   }
-  page.paragraph("Wrote " + path, Style::kBold);
+  page.paragraph("Wrote " + path + (collection.got_something ? "" : ", which holds no logs"), Style::kBold);
   if (collection.got_something) page.paragraph("Next: backstay diagnose " + path);
 }
 

@@ -42,6 +42,19 @@ void warn_of_nameless(const Story& story, std::vector<std::string>& warnings) {
       nameless->origin.path));
 }
 
+void cite_within(const std::string& folder, Sources& read) {
+  const std::string root = folder + '/';
+  for (std::string& warning : read.warnings) {
+    if (warning.starts_with(root)) warning.erase(0, root.size());
+  }
+  for (Source& source : read.sources) {
+    Origin& origin = source.origin;
+    if (!origin.path.starts_with(root)) continue;
+    origin.name = origin.path.erase(0, root.size());
+    origin.root_bytes = 0;
+  }
+}
+
 void redact_with(const KeyStore& keys, std::vector<Story>& stories, Inventory& inventory,
                  std::vector<std::string>& warnings) {
   const auto redactor = keys.make_redactor();
@@ -65,6 +78,7 @@ Result<Diagnosis> diagnose(const DiagnoseRequest& request, const Catalog& catalo
   Files files = read_files(*inputs, catalog, request.threads, request.on_progress);
   leave_out(*inventory_files, files.files);
   Sources read = merge_files(std::move(files));
+  if (!request.temporary_folder.empty()) cite_within(request.temporary_folder, read);
   if (read.events == 0) return fail(nothing_to_read(request.paths, read.warnings));
   auto inventory = load_inventory(request.inventories, read.sources);
   if (!inventory) return fail(inventory.error());

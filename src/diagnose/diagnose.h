@@ -17,6 +17,7 @@ class KeyStore;
 struct DiagnoseRequest {
   std::vector<std::string> paths;
   std::vector<std::string> inventories;
+  std::string temporary_folder;  // one of `paths` that will be gone, so its files are cited without it
   unsigned threads = 1;
   FromLocal from_local;  // for stamps with no zone; if empty they are read as UTC
   OnProgress on_progress;

@@ -8,6 +8,7 @@
 #include "diagnose/digest_file.h"
 #include "diagnose/redact_sources.h"
 #include "logs/path_names.h"
+#include "os/file_status.h"
 #include "redact/key_store.h"
 
 namespace backstay {
@@ -18,6 +19,16 @@ void keep_part(const DigestRequest& request, Inputs& inputs) {
   std::erase_if(inputs.files, [&](const Origin& file) {
     return hash_text(std::string_view(file.path).substr(file.root_bytes)) % request.parts != request.part;
   });
+}
+
+// An old digest may be all that is left of its logs. Merging it would count twice any log that has grown.
+Result<void> keep_output_apart(const std::string& output, Inputs& inputs) {
+  if (output == "-") return {};
+  const std::size_t before = inputs.files.size();
+  leave_out({.files = {{.path = output}}}, inputs);
+  if (inputs.files.size() == before || file_size(output).value_or(0) == 0) return {};
+  return fail("{}: is among the inputs, so it cannot be the output too; choose another name, or remove it",
+              output);
 }
 
 void note_command_line(const DigestRequest& request, std::vector<FileSources>& files) {
@@ -68,7 +79,7 @@ void give_to(const std::string& host, FileSources& file) {
 Result<Digest> make_digest(const DigestRequest& request, const Catalog& catalog) {
   auto inputs = find_inputs(request.paths);
   if (!inputs) return fail(inputs.error());
-  if (request.output != "-") leave_out({.files = {{.path = request.output}}}, *inputs);
+  if (const auto apart = keep_output_apart(request.output, *inputs); !apart) return fail(apart.error());
   if (request.redact_with != nullptr) request.redact_with->leave_out_of(*inputs);
   keep_part(request, *inputs);
 

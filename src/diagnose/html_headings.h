@@ -10,7 +10,7 @@ namespace backstay {
 bool is_rack_heading(std::string_view heading);
 // A make, a serial, a version or a place: what a vendor may be told. Not an owner, an address or a price.
 bool is_equipment_heading(std::string_view heading);
-// Inventories do hold BMC passwords, and a report leaves the site.
+// Inventories do hold BMC passwords, and a report or a redacted copy leaves the site.
 bool is_secret_heading(std::string_view heading);
 
 }  // namespace backstay

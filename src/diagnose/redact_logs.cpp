@@ -6,6 +6,7 @@
 #include "base/unicode.h"
 #include "diagnose/digest_file.h"
 #include "diagnose/redact_sources.h"
+#include "diagnose/secret_columns.h"
 #include "formats/archive.h"
 #include "formats/pickle.h"
 #include "logs/journal.h"
@@ -78,11 +79,14 @@ class Copier final : public LogSink {
  private:
   void copy_text(const Origin& origin, std::string_view start, ByteStream& rest) {
     TableColumns columns;
-    const auto change = [&](std::string_view line) { return pass(line, columns); };
+    SecretColumns secrets(origin.path.substr(origin.path.rfind('/') + 1));
+    const auto change = [&](std::string_view line) { return pass(secrets.blank(line), columns); };
     if (tree_ != nullptr) tree_->begin_file(name_of(origin), origin.modified);
     const auto read = rewrite_lines(start, rest, change, [&](std::string_view text) {
       return tree_ != nullptr ? tree_->append(text) : Result<void>();
     });
+    if (!secrets.headings().empty())
+      warn("emptied the columns that are headed like a secret: " + join(secrets.headings(), ", "));
     if (!read) warn(fmt::format("the rest was left out: {}", read.error().message));
   }
 
@@ -170,12 +174,12 @@ Result<Inputs> inputs_of(std::vector<std::string> paths, const std::string& outp
 }  // namespace
 
 Result<RedactedLogs> redact_logs(const std::vector<std::string>& paths, const std::string& output,
-                                 const KeyStore& keys, const Catalog& catalog) {
+                                 const KeyStore& keys, const Catalog& catalog, Readers readers) {
   const auto folder = TemporaryFolder::create();
   if (!folder) return fail(folder.error());
   const auto inputs = inputs_of(paths, output, keys, *folder);
   if (!inputs) return fail(inputs.error());
-  auto tree = OutputTree::create(output);
+  auto tree = OutputTree::create(output, readers);
   if (!tree) return fail(tree.error());
 
   const auto redactor = keys.make_redactor();

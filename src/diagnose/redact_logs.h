@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "catalog/catalog.h"
+#include "os/durable_file.h"
 #include "redact/key_store.h"
 
 namespace backstay {
@@ -20,6 +21,7 @@ struct RedactedLogs {
 // Archives among the logs become folders. Nothing is at `output` unless all went well.
 [[nodiscard]] Result<RedactedLogs> redact_logs(const std::vector<std::string>& paths,
                                                const std::string& output, const KeyStore& keys,
-                                               const Catalog& catalog);
+                                               const Catalog& catalog,
+                                               Readers readers = Readers::kAsUmaskAllows);
 
 }  // namespace backstay

@@ -54,6 +54,18 @@ Result<void> StagingFolder::append(std::string_view name, std::string_view bytes
   return {};
 }
 
+Result<void> StagingFolder::make_private() const {
+  std::error_code error;
+  for (fs::recursive_directory_iterator entry(path_, error);
+       !error && entry != fs::recursive_directory_iterator();) {
+    fs::permissions(entry->path(), fs::perms::group_all | fs::perms::others_all, fs::perm_options::remove,
+                    error);
+    if (!error) entry.increment(error);
+  }
+  if (error) return fail("{}: cannot make private: {}", path_, error.message());
+  return {};
+}
+
 Result<void> StagingFolder::move_out(std::string_view name, const std::string& target) const {
   std::error_code error;
   if (!is_folder(target)) {

@@ -20,6 +20,8 @@ class StagingFolder {
   std::string path_of(std::string_view name) const;
   // Creates the file, and the folders on the way, if need be.
   [[nodiscard]] Result<void> append(std::string_view name, std::string_view bytes) const;
+  // Leaves all of the content to its owner alone, wherever it is moved.
+  [[nodiscard]] Result<void> make_private() const;
   // `name` is a file, or "" for all of the content; then `target` may be an empty folder.
   [[nodiscard]] Result<void> move_out(std::string_view name, const std::string& target) const;
 

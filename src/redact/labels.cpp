@@ -89,7 +89,9 @@ void add_qualified(std::string_view line, std::size_t start, std::string_view na
     if (!is_public_domain(plain) || contains(own.substr(own.rend() - first), "."))
       found.push_back({Kind::kUser, own.substr(own.rend() - first)});
   }
-  if (is_public_domain(plain) || !(is_mail || before.ends_with("://") || is_plainly_qualified(plain))) return;
+  const bool is_share = before.ends_with("//") && is_top_level_domain(plain.substr(plain.rfind('.') + 1));
+  const bool is_marked = is_mail || is_share || before.ends_with("://");
+  if (is_public_domain(plain) || !(is_marked || is_plainly_qualified(plain))) return;
   const bool names_host = has_digit(name.substr(0, name.find('.'))) && std::ranges::count(name, '.') >= 2;
   found.push_back({names_host ? Kind::kHost : Kind::kDomain, name});
 }

@@ -35,19 +35,19 @@ bool is_file_name(const std::string& path) {
 
 }  // namespace
 
-Result<OutputTree> OutputTree::create(const std::string& path) {
+Result<OutputTree> OutputTree::create(const std::string& path, Readers readers) {
   for (const std::string_view ending : {".zip", ".gz", ".zst", ".xz", ".bz2"}) {
     if (path.ends_with(ending) && !is_tar_name(path))
       return fail("{}: an archive's name must end in .tar, .tar.gz or .tar.zst", path);
   }
   if (is_folder(path) ? !list_files(path).value_or(FileList()).paths.empty()
-                      : path != "-" && identity_of(path) && !is_tar_name(path)) {
+                      : path != "-" && identity_of(path)) {
     return fail("{}: is there already; name a new file, or a new or empty folder", path);
   }
   const bool is_stream = path_exists(path) && !is_folder(path) && !identity_of(path);
   auto aside = StagingFolder::create_beside(is_stream ? "-" : path);
   if (!aside) return fail(aside.error());
-  return OutputTree(path, std::move(*aside));
+  return OutputTree(path, std::move(*aside), readers);
 }
 
 // A second file of one name is numbered as a rotated log is.
@@ -81,7 +81,7 @@ Result<void> OutputTree::append(std::string_view bytes) {
 }
 
 Result<void> OutputTree::write_archive() const {
-  auto writer = ArchiveWriter::create(path_);
+  auto writer = ArchiveWriter::create(path_, readers_);
   if (!writer) return fail(writer.error());
   for (const Member& member : members_) {
     if (auto added = writer->add_file(member.name, aside_.path_of(member.name)); !added) return added;
@@ -103,6 +103,9 @@ Result<void> OutputTree::finish() {
     if (auto set = set_modified(aside_.path_of(member.name), member.modified); !set) return set;
   }
   if (is_tar_name(path_)) return write_archive();
+  if (readers_ == Readers::kOwnerOnly) {
+    if (auto closed = aside_.make_private(); !closed) return closed;
+  }
   if (members_.size() == 1 && is_file_name(path_)) return write_single_file();
   if (path_ == "-") return fail("there are {} files, and standard output takes one", members_.size());
   return aside_.move_out("", path_);

@@ -169,7 +169,8 @@ std::string restore(std::string_view text, const Originals& originals) {
     for (const std::size_t size : sizes) {
       if (size == 0 || at + size > text.size() || (at + size < text.size() && is_alnum(text[at + size])))
         continue;
-      const auto found = originals.find(text.substr(at, size));
+      auto found = originals.find(text.substr(at, size));
+      if (found == originals.end()) found = originals.find(lower(text.substr(at, size)));
       if (found != originals.end()) return Replacement{size, found->second};
     }
     return std::nullopt;

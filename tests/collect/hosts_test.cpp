@@ -34,6 +34,36 @@ TEST_F(CollectHosts, ARedactedBundleNamesNoHostAndGivesTheSameCause) {
   for (const auto& path : files.paths) EXPECT_THAT(path + read_file(path).value(), Not(HasSubstr("osprey")));
 }
 
+TEST_F(CollectHosts, ARedactedBundleIsAsPrivateAndAsFlatAsAPlainOne) {
+  const std::string key = scratch_.write("key", "sixteen bytes or more");
+  for (const auto& out : {bundle(), scratch_.path("b.tar.gz")})
+    ASSERT_EQ(backstay({"collect", "--hosts", "n1", "--redact", "--redact-key", key, "-o", out}).status, 0);
+  Names paths = list_files(bundle()).value().paths;
+  paths.insert(paths.end(), {bundle(), scratch_.path("b.tar.gz")});
+  using std::filesystem::perms;
+  for (const auto& path : paths)
+    EXPECT_EQ(std::filesystem::status(path).permissions() & ~perms::owner_all, perms::none) << path;
+  EXPECT_TRUE(path_exists(bundle() + "/collection.txt"));
+}
+
+TEST_F(CollectHosts, ADeadJumpHostSaysNothingOfTheHost) {
+  stand_in_for_ssh(R"(n2) echo 'ssh: connect to host bastion port 22: Connection timed out' >&2; exit 255 ;;
+                      n3) echo 'ssh: connect to host 192.0.2.1 port 22: No route to host' >&2
+                          echo 'Connection closed by UNKNOWN port 65535' >&2; exit 255 ;;
+                      n4) echo 'ssh: connect to host 192.0.2.4 port 22: No route to host' >&2; exit 255 ;;
+                      n5) echo 'ssh: connect to host n5-ib port 22: No route to host' >&2; exit 255 ;;)");
+  const Json collection = collect({"--hosts", "n[1-5]", "--json"}).json();
+  Names outcomes;
+  for (const Json& host : collection["hosts"].items) outcomes.push_back(host["reached"]["ssh"].text);
+  EXPECT_EQ(outcomes, (Names{"ok", "untested", "untested", "unreachable", "unreachable"}));
+}
+
+TEST_F(CollectHosts, SaysWhyItGotNothing) {
+  const Outcome outcome = collect({"--hosts", "n1", "--no-ssh"});
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.err, HasSubstr("nothing was collected: --no-ssh"));
+}
+
 TEST_F(CollectHosts, SaysWhatEachProbeDidOnceForAllHosts) {
   stand_in("dmesg", "echo 'dmesg: read kernel buffer failed: Operation not permitted' >&2; exit 1");
   stand_in("nvidia-smi", "echo 'Unable to determine the device handle'; exit 15");
@@ -71,7 +101,7 @@ TEST_F(CollectHosts, OnlyAHostThatIsDownIsAnIncident) {
 }
 
 TEST_F(CollectHosts, OurOwnNetworkIsNoFleetWideIncident) {
-  stand_in_for_ssh("*) echo 'ssh: connect to host n port 22: Connection timed out' >&2; exit 255 ;;");
+  stand_in_for_ssh("*) echo \"ssh: connect to host $2 port 22: Connection timed out\" >&2; exit 255 ;;");
   EXPECT_EQ(collect({"--hosts", "n[1-20]"}).status, 2);
   EXPECT_THAT(diagnosis()["incidents"].items, IsEmpty());
 }
@@ -123,6 +153,7 @@ TEST_F(CollectHosts, BadRequestsAreRefusedBeforeAnythingIsWritten) {
            {{"--hosts", "../n1"}, "nor a list of hosts"},
            {{"--hosts", scratch_.write("list", "n1\n$(id)\n")}, "list:2:"},
            {{"--hosts", scratch_.write("empty", "\n")}, "lists nothing"},
+           {{"--hosts", "absent-hosts.txt"}, "no such file"},
            {{"--job", "1 --allusers"}, "not a Slurm job id"},
            {{"--kubernetes-job=--all"}, "not a Kubernetes job"},
            {{"--timeout", "soon"}, "expected a duration"},

@@ -46,6 +46,11 @@ TEST_F(CollectJobs, FindsTheOutputByTheScriptAndOnlyThisJobsDumps) {
             "NODELIST|STATE|TIMESTAMP|REASON\nn2|drained|2026-03-03T10:01:00Z|Xid 79\n");
 }
 
+TEST_F(CollectJobs, ARedactedJobLiesAtTheTopOfItsBundle) {
+  collect({"--job", "77", "--redact", "--redact-key", scratch_.write("key", "sixteen bytes or more")});
+  EXPECT_TRUE(path_exists(bundle() + "/collection.txt") && path_exists(bundle() + "/job-77"));
+}
+
 TEST_F(CollectJobs, WithNoScriptALogThatHasTheIdInItsNameWillDo) {
   write_at("work/logs/run_77.log", "ours", 0s);
   write_at("work/logs/run_177.log", "another's", 0s);
@@ -66,6 +71,18 @@ TEST_F(CollectJobs, DiagnoseWorksFromTheEpilogAndSaysWhatItLacks) {
               AllOf(Contains(HasSubstr("could not get the kernel log or GPU state of n1:")),
                     Contains(HasSubstr("could not get the output of job 77")),
                     Contains(HasSubstr("ssh was refused by n[1-2]"))));
+}
+
+TEST_F(CollectJobs, DiagnoseCitesNoFolderThatItHasDeleted) {
+  stand_in_for_ssh("");
+  stand_in(
+      "dmesg",
+      "[ $NODE != n2 ] || echo '2026-03-03T10:00:00,000000+00:00 NVRM: Xid (PCI:0000:3b:00): 79, pid=1'");
+  const Json found = backstay({"diagnose", "--job", "77", "--json"}).json();
+  const Json& incident = found["incidents"].items.at(0);
+  EXPECT_EQ(incident["host"].text, "n2");
+  EXPECT_EQ(incident["evidence"].items.at(0)["file"].text, "n2/dmesg.txt");
+  EXPECT_THAT(texts(found["warnings"]), Not(Contains(HasSubstr("/collection.txt"))));
 }
 
 TEST_F(CollectJobs, ItsOutputIsReadInTheLocalZoneUnlessAnotherIsGiven) {

@@ -163,6 +163,16 @@ rules:
   EXPECT_EQ(answer({digest({log, "--catalog", scratch.path("rules")})}), expected);
 }
 
+TEST_F(Digests, NeverReplaceOneThatIsAmongTheInputs) {
+  const auto old = digest({scratch.write("n1.log", kXid)});
+  const auto bytes = read_file(old).value();
+  const auto log = scratch.write("n2.log", kXid);
+  for (const auto& input : {old, scratch.path("digests")})
+    EXPECT_THAT(backstay({"digest", input, log, "-o", old}).err, HasSubstr("is among the inputs"));
+  EXPECT_EQ(read_file(old).value(), bytes);
+  EXPECT_EQ(backstay({"digest", log, "-o", old}).status, 0);
+}
+
 TEST_F(Digests, RefuseBadRequests) {
   const auto log = scratch.write("n1.log", kXid);
   const auto out = scratch.path("out");

@@ -158,6 +158,20 @@ TEST_F(Sharing, AnInventoryKeepsItsColumnsAndVersions) {
                                Not("12.1.2.4"), Not("7XK4Q53")));
 }
 
+TEST_F(Sharing, AnInventoryLosesItsPasswords) {
+  const auto table = scratch.write("in/fleet.csv",
+                                   "Our fleet,,\r\nsize,bmc_password,rack\r\n19\",hunter2,a\r\n"
+                                   "21,\"hun,\"\"ter\",b\r\n23,hunter2\r\n25,\"hun\nter\",c\r\n");
+  const std::string out = fresh(".csv");
+  EXPECT_THAT(with_key({"redact", table, "-o", out}).err, HasSubstr("like a secret: bmc_password"));
+  EXPECT_EQ(read_file(out).value(),
+            "Our fleet,,\r\nsize,bmc_password,rack\r\n19\",,a\r\n21,,b\r\n23,\r\n25,\"\n\",c\r\n");
+  for (const char* text : {"Invalid token, retrying\nstep 1, done\n", "size,rack\n19,secret\n21,open\n"}) {
+    const auto other = scratch.write(contains(text, "rack") ? "racks.csv" : "syslog", text);
+    EXPECT_EQ(read_file(copy_of(other, ".txt")).value(), text);
+  }
+}
+
 TEST_F(Sharing, NestedArchivesAreOpenedAndBinariesLeftOut) {
   const auto inner =
       packed({{"wren1/dmesg", std::string(kXid)}, {"wren1/core", std::string(99, '\1') + "wren1"}},
@@ -205,6 +219,11 @@ TEST_F(Sharing, AnAnswerIsMappedBack) {
   const std::string report = with_key({"diagnose", scratch.write("wren1.log", kXid), "--redact"}).out;
   EXPECT_THAT(report, Not(HasSubstr("wren1")));
   EXPECT_THAT(with_key({"redact", "--reverse", scratch.write("answer", report)}).out, HasSubstr("wren1"));
+  std::string shouted = report;
+  for (char& c : shouted) c = is_letter(c) ? static_cast<char>(c & ~0x20) : c;
+  EXPECT_THAT(with_key({"redact", "--reverse", scratch.write("answer", shouted)}).out, HasSubstr("wren1"));
+  const auto archive = copy_of(scratch.path("wren1.log"), ".tar.gz");
+  EXPECT_THAT(backstay({"redact", "--reverse", archive, "--redact-key", key}).err, HasSubstr("takes text"));
 }
 
 TEST_F(Sharing, TheUsualKeyIsMadeOnceAndIsPrivate) {
@@ -226,6 +245,7 @@ TEST_F(Sharing, BadRequestsAreRefused) {
     return backstay({"redact", log, "-o", out, "--redact-key", key_file}).err;
   };
   EXPECT_THAT(error(scratch.path("logs"), key), HasSubstr("is there already"));
+  EXPECT_THAT(error(scratch.write("old.tar.gz", "precious"), key), HasSubstr("is there already"));
   EXPECT_THAT(error(log, key), HasSubstr("cannot be the output"));
   EXPECT_THAT(error(fresh(".zip"), key), HasSubstr(".tar.gz"));
   EXPECT_THAT(error(fresh(), scratch.write("short", "1234")), HasSubstr("at least 16 bytes"));
