@@ -243,7 +243,8 @@ rules:
 
   # A bar with no label has no words, so no rule can be given it.
   - glyph: job.progress
-    words: epoch|training|train|steps|iteration|it|loss
+    # Not "training", which is in many a cluster's syslog; the reader knows such bars by their form.
+    words: epoch|steps|iteration|loss
     pattern: '^(?:[^E]|E[^rx]|Ex[^c])*?\d+/\d+ \[[\d:]+<[\d:?]+, +[\d.]+ ?(?:it/s|s/it)'
     match: 'Epoch 3:  45%|####5     | 45/100 [01:02<01:15,  1.37s/it]'
     no_match: 'Epoch 3: starting'

@@ -33,7 +33,9 @@ class Catalog::Contents {
         sensor_events_(glyphs) {
     for (std::uint32_t i = 0; i < rules_.size(); ++i) {
       if (rules_[i].scope == Rule::Scope::kAny) host_words.add(i, rules_[i].words);
-      if (rules_[i].decoder == Rule::Decoder::kBmc) continue;
+      const bool is_never_a_bmcs =
+          rules_[i].scope == Rule::Scope::kAny && rules_[i].glyph->subject != Subject::kHost;
+      if (rules_[i].decoder == Rule::Decoder::kBmc || is_never_a_bmcs) continue;
       (rules_[i].scope == Rule::Scope::kBmcLast ? bmc_last_words_ : bmc_words_).add(i, rules_[i].words);
     }
   }

@@ -20,7 +20,7 @@ Result<Layer> built_in_layer() {
   Layer layer{.patterns = RuleFile::Patterns::kTrust};
   for (const auto& [name, text] : built_in_catalog_files()) {
     if (!is_yaml(name)) continue;
-    auto file = RuleFile::parse(std::string(name), text);
+    auto file = RuleFile::parse_built_in(std::string(name), text);
     if (!file) return fail(file.error());
     layer.files.push_back(std::move(*file));
   }

@@ -8,6 +8,7 @@
 #include "catalog/fields.h"
 #include "catalog/spelling.h"
 #include "catalog/word_index.h"
+#include "formats/plain_yaml.h"
 
 namespace backstay {
 namespace {
@@ -124,6 +125,11 @@ Result<Rule> read_rule(std::string_view file, const Yaml& map, const Glyphs& gly
 }
 
 }  // namespace
+
+Result<RuleFile> RuleFile::parse_built_in(std::string name, std::string_view text) {
+  auto root = parse_plain_yaml(text);
+  return root ? RuleFile(std::move(name), *std::move(root)) : parse(std::move(name), text);
+}
 
 Result<RuleFile> RuleFile::parse(std::string name, std::string_view text) {
   auto root = parse_yaml(text, name);

@@ -16,6 +16,8 @@ class RuleFile {
   enum class Patterns { kTrust, kTry };
 
   [[nodiscard]] static Result<RuleFile> parse(std::string name, std::string_view text);
+  // Quicker, and checks less.
+  [[nodiscard]] static Result<RuleFile> parse_built_in(std::string name, std::string_view text);
 
   // A glyph that is already there keeps the attributes that this file does not give.
   [[nodiscard]] Result<void> add_glyphs(Glyphs& glyphs) const;

@@ -110,8 +110,9 @@ std::optional<HostColumn> find_host_column(const Table& table, const ShortNames&
   HostColumn best;
   std::size_t best_rank = 0;
   for (std::size_t column = 0; column < table.columns.size(); ++column) {
-    const auto matches = known.empty() ? 0 : count_matches(table, column, known);
     const auto rank = heading_rank(table.columns[column]);
+    if (best.matches == known.size() && rank <= best_rank) continue;  // nothing can beat it
+    const auto matches = known.empty() ? 0 : count_matches(table, column, known);
     if (std::tie(matches, rank) <= std::tie(best.matches, best_rank)) continue;
     best = {column, matches};
     best_rank = rank;

@@ -54,6 +54,8 @@ class Utf16Stream final : public ByteStream {
 bool is_binary(std::string_view start) {
   if (JournalExportReader::starts_entry(start)) return false;
   start = start.substr(0, 1024);
+  if (!start.empty() && std::ranges::all_of(start, [](unsigned char c) { return c >= ' ' || c == '\n'; }))
+    return false;
   std::size_t odd = 0;
   std::size_t others = 0;
   for (std::size_t i = 0; i < start.size(); ++i) {

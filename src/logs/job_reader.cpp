@@ -28,9 +28,10 @@ bool is_bar(std::string_view part) {
   return contains(part, "%|") || contains(part, "it/s") || contains(part, "s/it");
 }
 
-// Trainers draw theirs with no label. One with a label is as often of loading or saving.
-bool is_bare_bar(std::string_view message) {
+// Trainers draw theirs with no label, or with this one. Any other is as often of loading or saving.
+bool is_bar_of_training(std::string_view message) {
   Scanner s{trim(message)};
+  if (s.skip("Train") || s.skip("train")) s.take_while([](char c) { return !is_digit(c); });
   return !s.take_while(is_digit).empty() && s.skip("%|") && !contains(s.rest, "?it/s");
 }
 
@@ -145,7 +146,7 @@ void JobReader::read_piece(const Line& line, JobLine piece) {
   Reading reading{.glyph = verdict.is_frame ? "job.traceback" : "",
                   .otherwise = verdict.otherwise,
                   .job = std::move(piece.job)};
-  if (reading.otherwise.empty() && is_bare_bar(piece.message)) reading.otherwise = "job.progress";
+  if (reading.otherwise.empty() && is_bar_of_training(piece.message)) reading.otherwise = "job.progress";
   reading.values.add("printer", piece.printer).add("address", piece.address).add("place", verdict.place);
   if (!reading.job.rank) reading.values.add("tag_rank", rank_in_tag(piece.message));
   emit(line, trim(piece.message), piece.stamp, std::move(reading), {});
