@@ -11,6 +11,8 @@ import re
 import shlex
 import subprocess
 import sys
+import tempfile
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -18,9 +20,18 @@ ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "backstay" / "tidy"
 TIDY = "clang-tidy-19"
 OUR_INCLUDE = re.compile(r'^#include "([^"]+)"', re.MULTILINE)
+PRIVATE_BLOCK = re.compile(r"^namespace \{$(.*?)^\}  // namespace$", re.MULTILINE | re.DOTALL)
+DECLARED_NAME = re.compile(
+    r"^(?!using (?!enum )[\w: ]+;|[A-Z_]+\()(?=[\w[])[^=({\n]*?(\w+)(?:\[\])?(?: final)?(?: :| =| ?\{|\(|;)",
+    re.MULTILINE,
+)
+ENUMERATOR = re.compile(r"^  (k[A-Z]\w*)(?: = .*)?,", re.MULTILINE)
+BATCH_FILES = 16
+
+Flags = tuple[str, ...]
 
 
-def clang_flags(command: str) -> list[str]:
+def clang_flags(command: str) -> Flags:
     """Keeps the flags that change the meaning of the code; clang cannot read g++'s precompiled headers."""
     words = shlex.split(command)
     flags = []
@@ -29,7 +40,7 @@ def clang_flags(command: str) -> list[str]:
             flags += [word, following]
         elif word.startswith(("-D", "-I", "-std=")):
             flags.append(word)
-    return flags
+    return tuple(flags)
 
 
 def with_our_headers(source: Path) -> list[Path]:
@@ -41,34 +52,82 @@ def with_our_headers(source: Path) -> list[Path]:
     return found
 
 
-def check(source: Path, flags: list[str], linter: bytes) -> bool:
+def pass_marker(source: Path, flags: Flags, linter: bytes) -> Path:
     digest = hashlib.sha256(linter + " ".join(flags).replace(str(ROOT), "").encode())
     for path in with_our_headers(source):
         digest.update(path.read_bytes())
-    passed = CACHE / digest.hexdigest()
-    if passed.exists():
-        return True
-    result = subprocess.run([TIDY, "--quiet", source, "--", *flags], capture_output=True, text=True)
-    if result.returncode != 0:
-        print(result.stdout or result.stderr, flush=True)
-        return False
-    passed.touch()
-    return True
+    return CACHE / digest.hexdigest()
+
+
+def private_names(source: Path) -> set[str]:
+    """The names that a file declares for itself, roughly. One that is missed only costs time."""
+    blocks = PRIVATE_BLOCK.findall(source.read_text())
+    return {
+        name for block in blocks for pattern in (DECLARED_NAME, ENUMERATOR) for name in pattern.findall(block)
+    }
+
+
+def batches_of(sources: list[Path]) -> list[list[Path]]:
+    """Such that what one declares for itself is declared by no other, nor by its headers."""
+    batches: list[tuple[list[Path], set[str], set[str]]] = []
+    for source in sorted(sources):
+        names = private_names(source)
+        headers = with_our_headers(source)[1:]
+        shared = {name for path in headers for name in DECLARED_NAME.findall(path.read_text())}
+        for files, their_names, their_shared in batches:
+            clash = names & (their_names | their_shared) or shared & their_names
+            if not clash and len(files) < BATCH_FILES:
+                files.append(source)
+                their_names |= names
+                their_shared |= shared
+                break
+        else:
+            batches.append(([source], names, shared))
+    return [files for files, _, _ in batches]
+
+
+def clean_among(batch: list[Path], flags: Flags) -> list[Path]:
+    """Checks the files as one, since nearly all the time goes on the library headers that they share."""
+    with tempfile.NamedTemporaryFile("w", suffix=".cpp", dir=ROOT / "build") as joined:
+        joined.writelines(f'#include "{source}"  // NOLINT\n' for source in batch)
+        joined.flush()
+        command = [TIDY, "--quiet", f"--config-file={ROOT / '.clang-tidy'}", joined.name, "--", *flags]
+        result = subprocess.run(command, capture_output=True, text=True)
+    if result.returncode == 0:
+        return batch
+    if "clang-diagnostic-error" in result.stdout and len(batch) > 1:
+        # Their names clash after all, so the first that does not compile here is checked alone.
+        errors = "".join(line for line in result.stdout.splitlines() if "clang-diagnostic-error" in line)
+        odd = next((source for source in batch if str(source) in errors), batch[-1])
+        return clean_among([odd], flags) + clean_among([source for source in batch if source != odd], flags)
+    print(result.stdout or result.stderr, flush=True)
+    return []
 
 
 def main() -> int:
     CACHE.mkdir(parents=True, exist_ok=True)
     linter = subprocess.check_output([TIDY, "--version"]) + (ROOT / ".clang-tidy").read_bytes()
     wanted = [Path(name).resolve() for name in sys.argv[1:]] or [ROOT / "src", ROOT / "tests"]
-    jobs = {
+    flags = {
         Path(entry["file"]).resolve(): clang_flags(entry["command"])
         for entry in json.loads((ROOT / "build" / "compile_commands.json").read_text())
         if any(Path(entry["file"]).resolve().is_relative_to(path) for path in wanted)
     }
+    markers = {source: pass_marker(source, flags[source], linter) for source in flags}
+    by_flags = defaultdict(list)
+    for source in flags:
+        if not markers[source].exists():
+            by_flags[flags[source]].append(source)
+
+    def check(batch: list[Path]) -> None:
+        for source in clean_among(batch, flags[batch[0]]):
+            markers[source].touch()
+
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(lambda source: check(source, jobs[source], linter), jobs))
-    print(f"clang-tidy: {sum(results)} of {len(results)} files are clean")
-    return 0 if results and all(results) else 1
+        list(pool.map(check, [batch for sources in by_flags.values() for batch in batches_of(sources)]))
+    clean = sum(marker.exists() for marker in markers.values())
+    print(f"clang-tidy: {clean} of {len(markers)} files are clean")
+    return 0 if markers and clean == len(markers) else 1
 
 
 if __name__ == "__main__":

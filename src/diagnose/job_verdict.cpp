@@ -196,8 +196,8 @@ void take_identity(const JobVerdict& other, JobVerdict& verdict) {
 
 // Each source of blame, from the surest down.
 std::optional<JobVerdict> find_suspect(const JobCase& job, const std::optional<Stall>& stall) {
-  const auto stalled = judge_stall(stall, job);
-  const auto dead = judge_deaths(job);
+  auto stalled = judge_stall(stall, job);
+  auto dead = judge_deaths(job);
   auto peer = judge_peers(job);
   if (auto lost = judge_lost_nodes(job)) return lost;
   if (dead && dead->confidence > Confidence::kLow) return dead;

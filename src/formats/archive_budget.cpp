@@ -36,7 +36,10 @@ Error bomb(std::string_view sign) {
 
 void ArchiveBudget::add_unpacked(std::size_t layer, std::span<const char> bytes) {
   if (layer >= unpacked_.size()) unpacked_.resize(layer + 1);
-  if (is_all_zeros(bytes) && (zeros_ += bytes.size()) <= kFreeZeros) return;
+  if (is_all_zeros(bytes)) {
+    zeros_ += bytes.size();
+    if (zeros_ <= kFreeZeros) return;
+  }
   unpacked_[layer] += bytes.size();
   if (unpacked_[layer] > kUsualRatio * packed_) lines_ += std::ranges::count(bytes, '\n');
   if (lines_ > kFreeLines + kLinesPerByte * packed_)

@@ -173,7 +173,8 @@ bool GatheredReader::is_host_list(std::string_view text) {
 }
 
 bool GatheredReader::charge(std::uint64_t lines) {
-  if ((repeated_lines_ += lines) > kMaxRepeatedLines && refusal_.empty())
+  repeated_lines_ += lines;
+  if (repeated_lines_ > kMaxRepeatedLines && refusal_.empty())
     refusal_ = fmt::format("its lists of hosts stand for more than {} lines", with_commas(kMaxRepeatedLines));
   return refusal_.empty();
 }

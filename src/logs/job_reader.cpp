@@ -12,6 +12,18 @@ constexpr auto kNone = std::string_view::npos;
 constexpr std::size_t kMaxBytesRead = 1 << 16;
 constexpr std::size_t kMaxPieces = 256;
 
+// From a paste that went through a browser or a chat.
+constexpr std::string_view kHardSpace = "\xC2\xA0";
+
+std::string with_plain_spaces(std::string_view text) {
+  std::string plain;
+  for (Scanner s{text}; !s.rest.empty();) {
+    plain += s.take(s.rest.find(kHardSpace));
+    if (s.skip(kHardSpace)) plain += ' ';
+  }
+  return plain;
+}
+
 // A line of syslog or dmesg, as against one that a program stamped itself.
 bool is_system_line(std::string_view text) {
   Header header;
@@ -103,6 +115,7 @@ bool JobReader::recognises(std::string_view text) {
 
 bool JobReader::claim(const Line& line) {
   if (trim(line.text).empty()) return false;
+  if (contains(line.text, kHardSpace)) return claim({with_plain_spaces(line.text), line.number});
   JobLine peeled = peel_prefixes(line.text);
   if (peeled.message.size() > kMaxBytesRead) {
     const auto end = peeled.message.substr(peeled.message.size() - kMaxBytesRead);

@@ -23,8 +23,27 @@ std::vector<std::pair<std::string_view, std::size_t>> words_of(std::string_view 
   return words;
 }
 
+// sacct takes any --delimiter, and quotes nothing; a spreadsheet may. A comma within a host list parts
+// nothing.
+std::vector<std::string_view> split_cells(std::string_view text, char separator) {
+  std::vector<std::string_view> cells;
+  for (Scanner s{text};;) {
+    if (s.skip('"')) {
+      cells.push_back(s.take(s.rest.find('"')));
+      s.take(s.rest.find(separator));
+    } else {
+      bool in_list = false;
+      cells.push_back(s.take_while([&](char c) {
+        in_list = separator == ',' && (c == '[' || (in_list && c != ']'));
+        return c != separator || in_list;
+      }));
+    }
+    if (!s.skip(separator)) return cells;
+  }
+}
+
 bool is_heading(std::string_view text) {
-  if (text.size() > kMaxHeadingBytes || text.find_first_of(":=,") != kNone) return false;
+  if (text.size() > kMaxHeadingBytes || text.find_first_of(":=") != kNone) return false;
   const auto has = [&](std::string_view word) { return contains(text, word); };
   return (has("JobID") && has("State")) || (has("JOBID") && has("NODELIST")) ||
          (has("REASON") && has("NODELIST")) || (has("NodeName") && has("Reason")) ||
@@ -54,7 +73,7 @@ bool SchedulerReader::claim(const Line& line) {
   if (trim(line.text).empty()) return false;
   if (recognises(line.text)) return start(line);
   if (layout_ == Layout::kNone) return false;
-  if (layout_ == Layout::kPipes || layout_ == Layout::kAligned) return read_row(line);
+  if (layout_ == Layout::kSeparated || layout_ == Layout::kAligned) return read_row(line);
   if (layout_ == Layout::kPairs ? read_pairs(line) : read_description(line)) return true;
   finish();
   return false;
@@ -71,9 +90,10 @@ bool SchedulerReader::start(const Line& line) {
     return read_description(line);
   }
   columns_.clear();
-  layout_ = contains(line.text, "|") ? Layout::kPipes : Layout::kAligned;
-  if (layout_ == Layout::kPipes) {
-    for (const auto name : split(line.text, '|')) columns_.push_back({lower(trim(name))});
+  separator_ = Scanner{line.text}.peek(line.text.find_first_of("|;,\t"));
+  layout_ = separator_ != 0 ? Layout::kSeparated : Layout::kAligned;
+  if (layout_ == Layout::kSeparated) {
+    for (const auto name : split_cells(line.text, separator_)) columns_.push_back({lower(trim(name))});
   } else {
     for (const auto& [name, start] : words_of(line.text)) columns_.push_back({lower(name), start});
   }
@@ -82,8 +102,8 @@ bool SchedulerReader::start(const Line& line) {
   return true;
 }
 
-std::vector<std::string_view> SchedulerReader::cells_between_pipes(std::string_view text) const {
-  auto cells = split(text, '|');
+std::vector<std::string_view> SchedulerReader::separated_cells(std::string_view text) const {
+  auto cells = split_cells(text, separator_);
   if (cells.size() <= columns_.size()) return cells;
   // A reason may hold the separator.
   cells.resize(columns_.size());
@@ -115,7 +135,7 @@ bool SchedulerReader::read_row(const Line& line) {
       columns_[i].start = rules[i].second;
     return rules.size() == columns_.size();
   }
-  const auto cells = layout_ == Layout::kPipes ? cells_between_pipes(line.text) : aligned_cells(line.text);
+  const auto cells = layout_ == Layout::kSeparated ? separated_cells(line.text) : aligned_cells(line.text);
   if (cells.size() != columns_.size()) return false;
   Values row;
   for (std::size_t i = 0; i < columns_.size(); ++i) row.add(columns_[i].name, trim(cells[i]));

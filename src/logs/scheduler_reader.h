@@ -23,10 +23,10 @@ class SchedulerReader final : public Reader {
     std::string name;  // in lower case
     std::size_t start = 0;
   };
-  enum class Layout { kNone, kPipes, kAligned, kPairs, kDescription };
+  enum class Layout { kNone, kSeparated, kAligned, kPairs, kDescription };
 
   bool start(const Line& line);
-  std::vector<std::string_view> cells_between_pipes(std::string_view text) const;
+  std::vector<std::string_view> separated_cells(std::string_view text) const;
   std::vector<std::string_view> aligned_cells(std::string_view text) const;
   bool read_row(const Line& line);
   bool read_pairs(const Line& line);
@@ -34,6 +34,7 @@ class SchedulerReader final : public Reader {
   void keep(const Line& line, bool is_headline);
 
   Layout layout_ = Layout::kNone;
+  char separator_ = 0;
   std::vector<Column> columns_;
   Values entry_;  // that is being gathered from several lines
   RecordLine headline_;

@@ -109,7 +109,7 @@ TEST_P(Storm, ReportsHostsThatMatchNothing) {
   EXPECT_THAT(only_incident(diagnosis)["summary"].text, HasSubstr("no common cause"));
 }
 
-INSTANTIATE_TEST_SUITE_P(Seeds, Storm, Values(1, 2, 3));
+INSTANTIATE_TEST_SUITE_P(Seeds, Storm, testing::Values(1, 2, 3));
 
 TEST(Silence, ManyLogsThatStopTogetherAreAnIncidentOfUnknownCause) {
   TestFleet fleet(40, 1);

@@ -94,6 +94,12 @@ TEST(JobOutput, SurvivesAStampThatEndsTheLine) {
   EXPECT_EQ(verdict_of_output(traceback(1, kOom) + "2026-12-20T1:00:00\n"), "gpu-oom - 1");
 }
 
+TEST(JobOutput, MayHaveTheHardSpacesOfAPaste) {
+  EXPECT_EQ(verdict_of_output(
+                "[rank2]:\u00a0RuntimeError: CUDA\u00a0out of\u00a0memory. Tried to allocate 2.00 GiB.\n"),
+            "gpu-oom - 2");
+}
+
 TEST(JobOutput, ComesThroughSyslogToo) {
   EXPECT_EQ(verdict_of({{"syslog", "Mar  3 10:00:00 n1 python3[9]: [rank4]: " + kOom + "\n"}}),
             "gpu-oom n1 4");
@@ -112,6 +118,12 @@ TEST(SchedulerTables, SacctNamesTheFailedNode) {
                          "03T10:00:00|n[1-4]|n3\n"
                          "7.batch|batch|CANCELLED|0:15|2026-03-03T10:00:00|n1|\n"}}),
             "unknown n3 -");
+}
+
+TEST(SchedulerTables, SacctMayHaveAnyUsualDelimiter) {
+  for (const auto* table : {"JobID,State,NodeList,FailedNode\n7,NODE_FAIL,n[1,3],n3\n",
+                            "\"JobID\";\"State\";\"FailedNode\"\n\"7\";\"NODE_FAIL\";\"n3\"\n"})
+    EXPECT_EQ(verdict_of({{"sacct.txt", table}}), "unknown n3 -") << table;
 }
 
 TEST(SchedulerTables, SacctIsReadInItsDefaultLayout) {
