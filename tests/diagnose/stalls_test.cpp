@@ -77,7 +77,7 @@ TEST(Stalls, TheMinorityOfAMismatchIsSuspect) {
 }
 
 TEST(Stalls, DifferencesThatAreLegitimateAreNoMismatch) {
-  const auto verdict = [](const StalledJob::Wait& most, const StalledJob::Wait& rest, bool own_indexes) {
+  const auto verdict = [](const StalledJob::Wait& most, StalledJob::Wait rest, bool own_indexes) {
     StalledJob job;
     job.time_out({0, 1, 2, 3}, most);
     for (const std::uint32_t rank : {4, 5}) {
