@@ -145,9 +145,10 @@ std::vector<std::string> compress_host_list(std::vector<std::string> hosts) {
   for (std::size_t i = 0; i < hosts.size();) {
     const auto first = split_at_last_number(hosts[i]);
     std::vector<std::string_view> numbers{first.digits};
-    for (++i; i < hosts.size() && !first.digits.empty(); ++i) {
+    // A number past 64 bits cannot stand in a range.
+    for (++i; i < hosts.size() && parse_u64(first.digits); ++i) {
       const auto next = split_at_last_number(hosts[i]);
-      if (next.before != first.before || next.after != first.after) break;
+      if (next.before != first.before || next.after != first.after || !parse_u64(next.digits)) break;
       numbers.push_back(next.digits);
     }
     items.push_back(fmt::format("{}{}{}", first.before, format_ranges(numbers), first.after));
