@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "diagnose/attributes.h"
 #include "diagnose/job_verdict.h"
+#include "logs/flight_ranks.h"
 
 namespace backstay {
 namespace {
@@ -15,18 +16,6 @@ bool follows_from(const Note& note, const Note& stop) {
     return false;
   if (!is_policy(stop) && note.is_cause() && !note.is("job.exception")) return false;
   return &note == &stop || note.is_stop() || precedes(stop, note);
-}
-
-// "0-3,8"
-std::string ranges_of(const std::set<std::uint32_t>& ranks) {
-  std::vector<std::string> ranges;
-  for (auto first = ranks.begin(); first != ranks.end();) {
-    auto last = first;
-    while (std::next(last) != ranks.end() && *std::next(last) == *last + 1) ++last;
-    ranges.push_back(first == last ? std::to_string(*first) : fmt::format("{}-{}", *first, *last));
-    first = std::next(last);
-  }
-  return join(ranges, ",");
 }
 
 }  // namespace
@@ -103,7 +92,7 @@ std::string describe(const std::vector<Process>& processes) {
     if (!process.host.empty()) hosts.insert(process.host);
     if (process.rank) ranks.insert(*process.rank);
   }
-  std::string who = ranges_of(ranks);
+  std::string who = compress_ranks(std::vector(ranks.begin(), ranks.end()));
   if (ranks.empty()) {
     const bool has_local_rank = processes.size() == 1 && processes.front().local_rank;
     who = has_local_rank     ? fmt::format("local rank {}", processes.front().local_rank.value_or(0))

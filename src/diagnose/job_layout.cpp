@@ -4,12 +4,11 @@
 
 #include "base/hosts.h"
 #include "base/text.h"
-#include "logs/scanner.h"
+#include "logs/flight_ranks.h"
 
 namespace backstay {
 namespace {
 
-constexpr std::size_t kMaxRanks = 1 << 20;
 constexpr std::uint32_t kMaxRanksPerNode = 256;
 
 bool is_address(std::string_view name) {
@@ -44,19 +43,6 @@ void fill(Process& process, const Process& from) {
 bool may_be_same_host(std::string_view a, std::string_view b) { return a.empty() || b.empty() || a == b; }
 
 }  // namespace
-
-std::vector<std::uint32_t> numbers_in(std::string_view list) {
-  std::vector<std::uint32_t> numbers;
-  for (Scanner s{list}; !s.rest.empty(); s.take(1)) {
-    std::uint32_t first = 0;
-    if (!s.number(first, 1, 9)) continue;
-    std::uint32_t last = first;
-    if (s.skip('-')) s.number(last, 1, 9);
-    if (last < first || numbers.size() + (last - first) >= kMaxRanks) return {};
-    for (std::uint32_t number = first; number <= last; ++number) numbers.push_back(number);
-  }
-  return numbers;
-}
 
 void HostNames::add(const std::string& host) {
   if (!host.empty()) by_short_name_.try_emplace(short_host_name(host), host);
@@ -143,7 +129,7 @@ void JobLayout::learn_shape(const Notes& notes) {
   }
   // With no labels on the ranks' own lines, srun's word on its tasks is all there is.
   const auto has_many_tasks = [&](const Note* note) {
-    const auto tasks = numbers_in(note->text("tasks"));
+    const auto tasks = expand_ranks(note->text("tasks"));
     return tasks.size() > note->hosts().size() || (!tasks.empty() && tasks.back() >= most_rank);
   };
   tasks_are_nodes_ =
@@ -172,7 +158,7 @@ Process JobLayout::as_printed(const Note& note) const {
     if (!process.rank) process.rank = note.stream->rank;
     if (!process.local_rank) process.local_rank = note.stream->local_rank;
   }
-  const auto tasks = numbers_in(note.text("tasks"));
+  const auto tasks = expand_ranks(note.text("tasks"));
   const auto& hosts = note.hosts();
   if (!tasks.empty() || !hosts.empty()) {
     if (hosts.size() == 1) process.host = host_named(hosts.front());
@@ -199,7 +185,7 @@ void JobLayout::learn_communicator(const Note& note, Process& process) {
 }
 
 void JobLayout::learn(const Note& note) {
-  const auto tasks = numbers_in(note.text("tasks"));
+  const auto tasks = expand_ranks(note.text("tasks"));
   const auto hosts = hosts_of(note);
   if (!hosts.empty() && tasks.size() % hosts.size() == 0) {
     for (std::size_t i = 0; i < tasks.size(); ++i)

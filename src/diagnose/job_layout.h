@@ -103,7 +103,4 @@ class JobLayout {
   bool has_all_hosts_ = false;
 };
 
-// "0-3,5" or "[0, 1]". Too long a list gives nothing.
-std::vector<std::uint32_t> numbers_in(std::string_view list);
-
 }  // namespace backstay

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "diagnose/stalls.h"
+#include "logs/flight_ranks.h"
 #include "logs/scanner.h"
 
 namespace backstay {
@@ -66,7 +67,7 @@ std::optional<JobVerdict> judge_straggler(const JobCase& job) {
   const auto last = std::find_if(before.rbegin(), before.rend(),
                                  [](const Note* note) { return note->is("job.straggler"); });
   const auto ranks =
-      last == before.rend() ? std::vector<std::uint32_t>() : numbers_in((*last)->text("ranks"));
+      last == before.rend() ? std::vector<std::uint32_t>() : expand_ranks((*last)->text("ranks"));
   if (ranks.size() != 1 || job.complaints.empty() || job.is_victim({.rank = ranks.front()}))
     return std::nullopt;
   const bool is_old = (*last)->latest && job.failure.onset > *(*last)->latest + 1h;
