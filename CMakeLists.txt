@@ -20,6 +20,11 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86
 endif()
 
 include(cmake/compile_cache.cmake)
+include(cmake/engine.cmake)
+# A wheel needs nothing more.
+if(SKBUILD)
+  return()
+endif()
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
 
@@ -27,10 +32,11 @@ file(GLOB catalog_files CONFIGURE_DEPENDS catalog/*.yaml catalog/*.tsv)
 embed_files(${PROJECT_BINARY_DIR}/built_in_catalog.cpp ${catalog_files})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER sources EXCLUDE REGEX "main\\.cpp$|/src/burn/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "main\\.cpp$|/src/(burn|binding)/[^/]*$")
+list(REMOVE_ITEM sources ${engine_sources})
 add_library(backstay_core STATIC ${sources} ${PROJECT_BINARY_DIR}/built_in_catalog.cpp)
 target_include_directories(backstay_core PUBLIC src)
-target_link_libraries(backstay_core PUBLIC ${public_libraries} PRIVATE ${private_libraries})
+target_link_libraries(backstay_core PUBLIC backstay_engine_core ${public_libraries} PRIVATE ${private_libraries})
 target_precompile_headers(backstay_core PRIVATE ${common_headers})
 embed_text(html_page_style view/html_page.h src/view/html_page.css src/view/chart.css)
 embed_text(dashboard_style controller/dashboard_assets.h src/controller/dashboard.css)

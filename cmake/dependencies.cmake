@@ -1,22 +1,16 @@
-# tools/install-deps lists the Debian package of each.
+# Beside those of engine.cmake. tools/install-deps lists the Debian package of each.
 find_package(absl REQUIRED)
 find_package(Boost REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(CURL REQUIRED)
-find_package(fmt REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(OpenSSL REQUIRED)
-find_package(PkgConfig REQUIRED)
 find_package(pugixml REQUIRED)
-find_package(simdjson REQUIRED)
 find_package(SQLite3 REQUIRED)
-find_package(Threads REQUIRED)
-find_package(tl-expected REQUIRED)
 find_package(tsl-robin-map REQUIRED)
 find_package(yaml-cpp REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
-pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 
 set(public_libraries fmt::fmt tl::expected tsl::robin_map Threads::Threads)

@@ -8,12 +8,17 @@ ORDER = [
     *["base", "os"],
     *["formats", "net", "view"],
     *["catalog", "logs", "records", "gpu", "cluster"],
-    *["correlate", "redact", "diagnose", "health", "collect", "probe", "demo"],
+    *["correlate", "redact", "diagnose", "health", "collect", "probe", "checkpoint", "replica", "demo"],
     *["agent", "controller"],
-    *["cli", "burn"],
+    *["cli", "burn", "binding"],
 ]
 # The generator must not know what the analysis looks for, or the demo and the tests would prove nothing.
-ONLY = {"demo": ["base", "os", "formats", "demo"]}
+# Checkpoints are linked into trainers, which nothing of the network or the outside may bring down.
+ONLY = {
+    "demo": ["base", "os", "formats", "demo"],
+    "checkpoint": ["base", "os", "formats", "view", "checkpoint"],
+    "binding": ["base", "os", "formats", "checkpoint", "binding"],
+}
 
 
 def problems(path: Path) -> list[str]:

@@ -14,6 +14,7 @@
 
 #include "base/text.h"
 #include "os/deadline.h"
+#include "os/descriptor.h"
 #include "os/interrupt.h"
 #include "os/spawn.h"
 
@@ -25,19 +26,6 @@ using End = Finished::End;
 
 constexpr std::size_t kErrorBytesKept = 4096;
 
-struct Descriptor {
-  int number = -1;
-
-  Descriptor() = default;
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() { reset(); }
-
-  void reset() {
-    if (number >= 0) close(std::exchange(number, -1));
-  }
-};
-
 struct Pipe {
   Descriptor ours;
   Descriptor theirs;
@@ -45,16 +33,16 @@ struct Pipe {
   bool open() {
     std::array<int, 2> ends{};
     if (pipe2(ends.data(), O_CLOEXEC) != 0) return false;
-    ours.number = ends[0];
-    theirs.number = ends[1];
+    ours = Descriptor(ends[0]);
+    theirs = Descriptor(ends[1]);
     return true;
   }
 };
 
 // A file in memory, which unlike a pipe can neither block us nor raise SIGPIPE.
 bool open_input(Descriptor& file, std::string_view text) {
-  file.number = memfd_create("input", MFD_CLOEXEC);
-  return file.number >= 0 && pwrite(file.number, text.data(), text.size(), 0) == std::ssize(text);
+  file = Descriptor(memfd_create("input", MFD_CLOEXEC));
+  return file.is_open() && pwrite(file.number(), text.data(), text.size(), 0) == std::ssize(text);
 }
 
 class Child {
@@ -144,16 +132,16 @@ Result<Finished> run_program(const Program& program) {
   pid_t pid = 0;
   const bool ready = open_input(input, program.input) && output.open() && errors.open();
   const int error =
-      ready ? spawn(program, std::array{input.number, output.theirs.number, errors.theirs.number}, pid)
+      ready ? spawn(program, std::array{input.number(), output.theirs.number(), errors.theirs.number()}, pid)
             : errno;
   if (error == ENOENT) return fail("{} is not installed, or not on PATH", program.arguments.front());
   if (!ready || error != 0)
     return fail("cannot run {}: {}", program.arguments.front(), std::generic_category().message(error));
-  input.reset();
-  output.theirs.reset();
-  errors.theirs.reset();
+  input = Descriptor();
+  output.theirs = Descriptor();
+  errors.theirs = Descriptor();
   if (program.on_start) program.on_start(pid);
-  return Child(program, pid, output.ours.number, errors.ours.number).wait();
+  return Child(program, pid, output.ours.number(), errors.ours.number()).wait();
 }
 
 Result<std::string> output_of(const Program& program) {
