@@ -4,6 +4,7 @@
 
 #include "cli/agent.h"
 #include "cli/check.h"
+#include "cli/checkpoint.h"
 #include "cli/collect.h"
 #include "cli/controller.h"
 #include "cli/correlate.h"
@@ -20,9 +21,10 @@ namespace backstay {
 
 // Every command, in the order of the help text.
 inline std::vector<Command> all_commands() {
-  return {diagnose_command(), collect_command(),    digest_command(),   redact_command(), check_command(),
-          agent_command(),    controller_command(), node_command(),     probe_command(),  demo_command(),
-          explain_command(),  glyphs_command(),     correlate_command()};
+  return {diagnose_command(), collect_command(),    digest_command(),     redact_command(),
+          check_command(),    agent_command(),      controller_command(), node_command(),
+          probe_command(),    checkpoint_command(), demo_command(),       explain_command(),
+          glyphs_command(),   correlate_command()};
 }
 
 }  // namespace backstay

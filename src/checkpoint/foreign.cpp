@@ -1,0 +1,160 @@
+#include "checkpoint/foreign.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+
+namespace backstay::ckpt {
+namespace {
+
+constexpr int kMostLevels = 32;
+
+bool ends_in(std::string_view name, std::initializer_list<std::string_view> suffixes) {
+  return std::ranges::any_of(suffixes, [&](std::string_view suffix) { return name.ends_with(suffix); });
+}
+
+std::string_view last_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+bool is_ours(std::string_view name) {
+  return parse_generation_name(name) || (name.starts_with("rank-") && name.ends_with(".part"));
+}
+
+// A name decides where it can, so that a file whose start is damaged is still found.
+std::optional<ForeignKind> kind_by_name(std::string_view name) {
+  if (name.ends_with(".safetensors")) return ForeignKind::kSafetensors;
+  if (ends_in(name, {".pt", ".pth", ".ckpt", ".pth.tar"})) return ForeignKind::kTorchSave;
+  if (name.starts_with("pytorch_model") && name.ends_with(".bin")) return ForeignKind::kTorchSave;
+  return std::nullopt;
+}
+
+bool starts_as_torch_save(const ReadableFile& file) {
+  std::string start(std::min<std::uint64_t>(file.size(), 512), '\0');
+  if (!file.read(0, start)) return false;
+  constexpr std::string_view kLegacyMagic = "\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
+  if (start.starts_with('\x80')) return contains(std::string_view(start).substr(0, 32), kLegacyMagic);
+  return start.starts_with("PK\3\4") && contains(start, "/data.pkl");
+}
+
+class Search {
+ public:
+  explicit Search(Disk& disk) : disk_(disk) {}
+
+  Result<Found> run(const std::string& path) {
+    const auto names = disk_.list(path);
+    if (!names) return fail(names.error());
+    if (*names) {
+      add_folder(path, **names, 0);
+    } else {
+      const auto facts = disk_.look(path);
+      if (!facts) return fail(facts.error());
+      if (!*facts) return fail("{}: no such file or folder", path);
+      if (const auto file = disk_.open(path, Caching::kUse); !file) return fail(file.error());
+      add_file({path, (*facts)->size_bytes, (*facts)->modified});
+    }
+    std::ranges::sort(found_.foreign, std::greater(), [](const Foreign& one) {
+      return std::pair(one.modified(), std::string_view(one.path));
+    });
+    return std::move(found_);
+  }
+
+ private:
+  void enter(const std::string& folder, int level) {
+    if (level > kMostLevels || last_name(folder) == "lost+found") return;
+    const auto names = disk_.list(folder);
+    if (!names) found_.unreadable.push_back(names.error());
+    if (names && *names) add_folder(folder, **names, level);
+  }
+
+  void add_folder(const std::string& folder, const std::vector<std::string>& names, int level) {
+    if (holds_ours(folder, names)) return found_.ours.push_back(folder);
+    std::vector<ForeignFile> files;
+    for (const std::string& name : names) {
+      const std::string path = path_in(folder, name);
+      const auto facts = disk_.look(path);
+      if (!facts) found_.unreadable.push_back(facts.error());
+      if (!facts || !*facts) continue;
+      if ((*facts)->is_folder) {
+        enter(path, level + 1);
+      } else if (const auto link = disk_.list(path); !link || !*link) {
+        files.push_back({path, (*facts)->size_bytes, (*facts)->modified});
+      }
+    }
+    const auto commits = [](const ForeignFile& file) { return is_dcp_metadata(last_name(file.path)); };
+    const auto is_shard = [](const ForeignFile& file) { return file.path.ends_with(".distcp"); };
+    if (std::ranges::any_of(files, commits) || std::ranges::any_of(files, is_shard)) {
+      for (ForeignFile& file : files) follow_link(file);
+      std::ranges::stable_partition(files, std::not_fn(commits));
+      return found_.foreign.push_back({ForeignKind::kDcp, folder, std::move(files)});
+    }
+    for (const ForeignFile& file : files) {
+      if (!ends_in(file.path, {".tmp", ".partial", ".part"})) add_file(file);
+    }
+  }
+
+  // Other programs too have folders named after steps, and files named manifest.json.
+  bool holds_ours(const std::string& folder, const std::vector<std::string>& names) {
+    if (std::ranges::any_of(names, is_ours)) return true;
+    return std::ranges::any_of(std::array{kClaimName, kManifestName}, [&](std::string_view name) {
+      if (!std::ranges::binary_search(names, name)) return false;
+      const auto text = disk_.read(path_in(folder, name));
+      return text && *text &&
+             ((*text)->starts_with(R"({"xxh3":")") || contains(**text, "\"backstay.checkpoint"));
+    });
+  }
+
+  std::unique_ptr<ReadableFile> follow_link(ForeignFile& file) {
+    auto opened = file.size_bytes > 0 ? disk_.open(file.path, Caching::kUse) : nullptr;
+    if (!opened || !*opened) return nullptr;
+    file.size_bytes = (*opened)->size();
+    return std::move(*opened);
+  }
+
+  void add_file(ForeignFile file) {
+    const auto opened = follow_link(file);
+    auto kind = kind_by_name(last_name(file.path));
+    if (!kind && opened && starts_as_torch_save(*opened)) kind = ForeignKind::kTorchSave;
+    if (kind) found_.foreign.push_back({*kind, file.path, {file}});
+  }
+
+  Disk& disk_;
+  Found found_;
+};
+
+}  // namespace
+
+std::string_view to_word(ForeignKind kind) {
+  if (kind == ForeignKind::kDcp) return "dcp";
+  return kind == ForeignKind::kTorchSave ? "torch.save" : "safetensors";
+}
+
+std::uint64_t Foreign::size_bytes() const {
+  std::uint64_t total = 0;
+  for (const ForeignFile& file : files) total += file.size_bytes;
+  return total;
+}
+
+Time Foreign::modified() const {
+  Time last;
+  for (const ForeignFile& file : files) last = std::max(last, file.modified);
+  return last;
+}
+
+Result<Found> find_checkpoints(Disk& disk, const std::string& path) { return Search(disk).run(path); }
+
+bool is_dcp_metadata(std::string_view name) {
+  constexpr std::string_view kSuffix = ".metadata";
+  if (!name.ends_with(kSuffix)) return false;
+  name.remove_suffix(kSuffix.size());
+  return name.empty() || (name.starts_with("__") && parse_u64(name.substr(2)));
+}
+
+std::vector<Flaw> verify_foreign(Disk& /*disk*/, const Foreign& foreign, Depth depth) {
+  if (foreign.kind == ForeignKind::kDcp && !is_dcp_metadata(last_name(foreign.files.back().path))) {
+    return {{path_in(foreign.path, ".metadata") + ": missing, so the save is unfinished"}};
+  }
+  if (depth == Depth::kTrailers) return {};
+  return {{foreign.path + ": its checksums are not read", false}};
+}
+
+}  // namespace backstay::ckpt
