@@ -52,7 +52,7 @@ install(TARGETS backstay)
 add_executable(backstay-helper src/cli/helper_main.cpp)
 target_link_libraries(backstay-helper PRIVATE backstay_core)
 target_link_options(backstay-helper PRIVATE LINKER:--as-needed)
-add_dependencies(backstay backstay-helper)
+add_dependencies(backstay backstay-helper backstay-engine backstay-keeper)
 install(TARGETS backstay-helper DESTINATION libexec/backstay)
 
 include(cmake/burn.cmake)

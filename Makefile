@@ -1,7 +1,7 @@
 # A thin front for the presets in CMakePresets.json. Each target installs what it lacks.
 JOBS ?= $(shell nproc)
 
-.PHONY: build python demo test test-sanitize test-browser test-cluster test-gpu fuzz lint format bench clean
+.PHONY: build python demo test test-sanitize test-browser test-python test-python-oldest test-cluster test-gpu fuzz lint format bench clean
 
 build:
 	@tools/install-deps build
@@ -29,7 +29,13 @@ test-browser: build
 	@tools/install-deps browser
 	@build/venv/bin/pytest -q tests/browser
 
-test-cluster: build python
+test-python: build python
+	@tests/python/run newest
+
+test-python-oldest: build
+	@tests/python/run oldest
+
+test-cluster: build python test-python-oldest
 	@tools/install-deps cluster
 	@cmake --build --preset release --parallel $(JOBS) --target stand_ins
 	@build/venv/bin/pytest -q tests/cluster

@@ -40,6 +40,7 @@ Result<void> Session::survey(const Json& /*request*/, JsonWriter& reply) {
   std::uint64_t revoked = 0;
   for (const Revocation& revocation : found->revocations) revoked = std::max(revoked, revocation.generation);
   reply.end_array().key("revoked_generation").integer(revoked);
+  reply.key("fenced").boolean(found->fenced.has_value());
   reply.key("damage").strings(found->damage).key("strangers").strings(found->strangers);
   return {};
 }

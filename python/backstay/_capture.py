@@ -1,0 +1,87 @@
+"""Takes a state apart, into plain JSON and the shards that it names."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter, OrderedDict, deque
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+
+from ._errors import CheckpointError
+from ._objects import fields_of, is_stateful, parameters_of, state_of
+from ._shards import Shard, is_dtensor, placements_of, shards_of
+from ._values import child_name, encode_leaf
+
+_AS_THEY_ARE = (str, bool, type(None))
+
+
+class Capture:
+    """The shards are the caller's own memory. Everything else is a copy."""
+
+    def __init__(self, state: Any) -> None:
+        self.shards: list[Shard] = []
+        self._names: set[str] = set()
+        try:
+            self.tree = self._node(state, "")
+        except RecursionError:
+            raise CheckpointError("the state holds itself, or is nested too deeply") from None
+
+    def tree_bytes(self) -> bytes:
+        return json.dumps(self.tree, separators=(",", ":")).encode()
+
+    def _node(self, value: Any, name: str) -> Any:
+        if isinstance(value, torch.Tensor):
+            return self._tensor(value, name)
+        if type(value) in _AS_THEY_ARE:
+            return value
+        if type(value) is dict:
+            return {"dict": self._pairs(value, name)}
+        if isinstance(value, (int, float, torch.Size)):
+            return encode_leaf(value, name)
+        if is_stateful(value):
+            return self._object(value, name)
+        if isinstance(value, Mapping):
+            ordered = "ordered_dict" if isinstance(value, OrderedDict) else "dict"
+            return {"counter" if isinstance(value, Counter) else ordered: self._pairs(value, name)}
+        if isinstance(value, (list, tuple, deque)):
+            return self._sequence(value, name)
+        if (fields := fields_of(value)) is not None:
+            return {"record": self._pairs(fields, name)}
+        return encode_leaf(value, name)
+
+    def _pairs(self, mapping: Mapping[Any, Any], name: str) -> list[Any]:
+        return [
+            [key if type(key) is str else encode_leaf(key, name), self._node(item, child_name(name, key))]
+            for key, item in mapping.items()
+        ]
+
+    def _sequence(self, value: Any, name: str) -> Any:
+        # Most are long runs of small numbers: a sampler's order, a generator's state.
+        items = [
+            item if type(item) is int and 0 <= item < 2**63 else self._node(item, child_name(name, place))
+            for place, item in enumerate(value)
+        ]
+        if isinstance(value, deque):
+            return {"deque": items, "most": value.maxlen}
+        return items if isinstance(value, list) else {"tuple": items}
+
+    def _object(self, value: Any, name: str) -> Any:
+        node = self._node(state_of(value), name)
+        # Its state goes by position, so a load must be able to tell that the parameters are others.
+        if isinstance(value, torch.optim.Optimizer):
+            node["parameters"] = [parameter.shape for parameter in parameters_of(value)]
+        return node
+
+    def _tensor(self, tensor: torch.Tensor, name: str) -> Any:
+        if type(tensor) is torch.Tensor and tensor.is_sparse:
+            parts = {"indices": tensor._indices(), "values": tensor._values(), "shape": tensor.shape}
+            return {"sparse": [self._node(part, child_name(name, key)) for key, part in parts.items()]}
+        while name in self._names:  # as for the keys 1 and "1"
+            name += "~"
+        self._names.add(name)
+        self.shards += shards_of(name, tensor)
+        if is_dtensor(tensor):
+            return {"tensor": name, "placements": placements_of(tensor)}
+        return {"tensor": name}
