@@ -59,3 +59,4 @@ include(cmake/burn.cmake)
 
 enable_testing()
 add_subdirectory(tests)
+include(cmake/joined_build.cmake)

@@ -7,7 +7,6 @@ each of our headers that it includes. No path outside the checkout enters the ha
 import hashlib
 import json
 import os
-import re
 import shlex
 import subprocess
 import sys
@@ -16,17 +15,10 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+from batches import ROOT, batches_of, with_our_headers
+
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "backstay" / "tidy"
 TIDY = "clang-tidy-19"
-OUR_INCLUDE = re.compile(r'^#include "([^"]+)"', re.MULTILINE)
-PRIVATE_BLOCK = re.compile(r"^namespace \{$(.*?)^\}  // namespace$", re.MULTILINE | re.DOTALL)
-DECLARED_NAME = re.compile(
-    r"^(?!using (?!enum )[\w: ]+;|[A-Z_]+\()(?=[\w[])[^=({\n]*?(\w+)(?:\[\])?(?: final)?(?: :| =| ?\{|\(|;)",
-    re.MULTILINE,
-)
-ENUMERATOR = re.compile(r"^  (k[A-Z]\w*)(?: = .*)?,", re.MULTILINE)
-BATCH_FILES = 16
 
 Flags = tuple[str, ...]
 
@@ -43,47 +35,11 @@ def clang_flags(command: str) -> Flags:
     return tuple(flags)
 
 
-def with_our_headers(source: Path) -> list[Path]:
-    found = [source]
-    for path in found:
-        for name in OUR_INCLUDE.findall(path.read_text()):
-            candidates = (ROOT / "src" / name, ROOT / "tests" / name)
-            found += [header for header in candidates if header.exists() and header not in found]
-    return found
-
-
 def pass_marker(source: Path, flags: Flags, linter: bytes) -> Path:
     digest = hashlib.sha256(linter + " ".join(flags).replace(str(ROOT), "").encode())
     for path in with_our_headers(source):
         digest.update(path.read_bytes())
     return CACHE / digest.hexdigest()
-
-
-def private_names(source: Path) -> set[str]:
-    """The names that a file declares for itself, roughly. One that is missed only costs time."""
-    blocks = PRIVATE_BLOCK.findall(source.read_text())
-    return {
-        name for block in blocks for pattern in (DECLARED_NAME, ENUMERATOR) for name in pattern.findall(block)
-    }
-
-
-def batches_of(sources: list[Path]) -> list[list[Path]]:
-    """Such that what one declares for itself is declared by no other, nor by its headers."""
-    batches: list[tuple[list[Path], set[str], set[str]]] = []
-    for source in sorted(sources):
-        names = private_names(source)
-        headers = with_our_headers(source)[1:]
-        shared = {name for path in headers for name in DECLARED_NAME.findall(path.read_text())}
-        for files, their_names, their_shared in batches:
-            clash = names & (their_names | their_shared) or shared & their_names
-            if not clash and len(files) < BATCH_FILES:
-                files.append(source)
-                their_names |= names
-                their_shared |= shared
-                break
-        else:
-            batches.append(([source], names, shared))
-    return [files for files, _, _ in batches]
 
 
 def clean_among(batch: list[Path], flags: Flags) -> list[Path]:
