@@ -56,10 +56,11 @@ format:
 	@tools/install-deps lint
 	@tools/lint --fix
 
-bench: build
+bench: build python
 	@tools/install-deps bench
 	@cmake --build --preset release --parallel $(JOBS) --target stand_ins
-	@status=0; for part in fleet node controller; do build/venv/bin/python bench/$$part.py || status=1; done; exit $$status
+	@status=0; for part in fleet node controller; do build/venv/bin/python bench/$$part.py || status=1; done; \
+	  .venv/bin/python bench/checkpoint.py || status=1; exit $$status
 
 clean:
 	rm -rf build

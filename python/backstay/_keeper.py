@@ -64,7 +64,7 @@ class Keeper:
             # the job's pipes, so nothing waits for it.
             self._process = subprocess.Popen(
                 [str(built_file("backstay-keeper")), str(os.getpid()), root],
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 cwd="/",

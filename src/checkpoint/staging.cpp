@@ -20,6 +20,7 @@ constexpr std::uint64_t kTaskBytes = kBlocksOfATask * kBlockBytes;
 // The target and the size are multiples of 16.
 void stream_out(char* target, std::string_view bytes) {
 #ifdef __SSE2__
+#pragma GCC unroll 4
   for (std::size_t at = 0; at < bytes.size(); at += sizeof(__m128i)) {
     const __m128i chunk = _mm_loadu_si128(reinterpret_cast<const __m128i*>(&bytes[at]));
     _mm_stream_si128(reinterpret_cast<__m128i*>(target + at), chunk);
@@ -44,17 +45,19 @@ Result<void> Staging::reserve(std::uint64_t data_bytes) {
   return memory_.grow(round_up(needed + needed / 8 + kTaskBytes, kTaskBytes));
 }
 
-// The block is gathered in the cache and summed there, so the checksum is that of the very bytes that are
-// stored, even if a source changes meanwhile.
+// What is summed is the source, while the copy has it in the cache. So a source that changes meanwhile makes
+// the part unsound, and so does a fault in the staging memory.
 void Staging::fill_block(std::uint64_t block, std::span<const Piece> pieces, std::span<char> scratch) {
   const std::uint64_t begin = block * kBlockBytes;
   const std::uint64_t end = std::min(begin + kBlockBytes, round_up(end_, kDiskAlignment));
   char* const place = memory_.bytes().data() + begin;
   auto piece =
       std::ranges::partition_point(pieces, [&](const Piece& p) { return p.offset + p.size <= begin; });
-  if (piece != pieces.end() && piece->source == nullptr && piece->offset <= begin &&
-      piece->offset + piece->size >= end) {
-    checksums_[block] = checksum({place, end - begin});
+  if (piece != pieces.end() && piece->offset <= begin && piece->offset + piece->size >= end) {
+    const bool in_place = piece->source == nullptr;
+    const std::string_view bytes(in_place ? place : piece->source + (begin - piece->offset), end - begin);
+    if (!in_place) stream_out(place, bytes);
+    checksums_[block] = checksum(bytes);
     return;
   }
   std::uint64_t at = begin;
