@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+from array import array
 from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
 from typing import Any, TypeVar, cast
@@ -72,23 +73,24 @@ class Ranks:
         """Runs it on rank 0, and gives all the result."""
         return cast(T, self.each(lambda: work() if self.rank == 0 else None)[0])
 
-    def each_numbers(self, width: int, work: Callable[[], Sequence[int]]) -> torch.Tensor:
-        """As each(), for `width` 64-bit numbers, in one collective. Returns a row for each rank."""
+    def each_numbers(self, width: int, work: Callable[[], Sequence[int]]) -> list[Sequence[int]]:
+        """As each(), for `width` 64-bit numbers, in one collective. Returns the columns, each by rank."""
+        if self.count == 1:
+            return [[number] for number in work()]
         failure = None
         try:
-            own = [0, *work()]
+            own = array("q", [0, *work()])
         except Exception as error:
-            own, failure = [1] + [0] * width, error
-        rows = torch.empty((self.count, width + 1), dtype=torch.int64, device="cpu")
-        rows[self.rank] = torch.tensor(own, dtype=torch.int64, device="cpu")
-        if self.count > 1:
-            with _collective():
-                dist.all_gather(list(rows), rows[self.rank].clone(), group=self._group)
-        if rows[:, 0].any():
+            own, failure = array("q", [1] + [0] * width), error
+        table = own * self.count
+        rows = torch.frombuffer(table, dtype=torch.int64).view(self.count, -1)
+        with _collective():
+            dist.all_gather(list(rows), torch.frombuffer(own, dtype=torch.int64), group=self._group)
+        if any(table[:: len(own)]):
             self._share(None, failure)
         if failure is not None:
             raise failure
-        return rows[:, 1:]
+        return [table[column :: len(own)] for column in range(1, len(own))]
 
     def begin_vote(self, numbers: list[int]) -> Callable[[], list[int]]:
         """Does not wait. What it returns does, and gives the greatest of each number over all ranks."""

@@ -25,6 +25,8 @@ _MOST_WRITERS = 64
 # Odd, or the sums of a tensor and of its negative would be alike.
 _ROW_WORDS = 1021
 
+Summaries = Sequence[Sequence[int]]  # by bucket, and then by rank
+
 
 def device_sums(tensor: torch.Tensor) -> torch.Tensor:
     """A thousandth of its size, which changes if it does: its words summed by row and by column."""
@@ -83,11 +85,11 @@ class Replicas:
             )
         return numbers
 
-    def writers(self, summaries: torch.Tensor, rank: int) -> dict[int, int]:
+    def writers(self, summaries: Summaries, rank: int) -> dict[int, int]:
         """The rank that writes each shard. Ranks that hold the same bucket come to the same answer for it."""
         shared: dict[tuple[int, ...], list[tuple[int, bytes, int]]] = {}
         for bucket, members in self._buckets.items():
-            holders = tuple((summaries[:, bucket] == summaries[rank, bucket]).nonzero().flatten().tolist())
+            holders = tuple(other for other, its in enumerate(summaries[bucket]) if its == summaries[bucket][rank])
             shared.setdefault(holders, []).extend(
                 (-self._shards[p].local.nbytes, label, p) for label, p in members
             )

@@ -9,8 +9,6 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
-import torch
-
 from . import _cuda
 from ._capture import Capture
 from ._engine import Session
@@ -18,7 +16,7 @@ from ._errors import CheckpointError, describe, warn
 from ._keeper import Keeper
 from ._overlap import Overlap, versions
 from ._ranks import Ranks
-from ._replicas import BUCKETS, Replicas
+from ._replicas import BUCKETS, Replicas, Summaries
 from ._shards import Shard
 from ._snapshot import Snapshot
 
@@ -124,7 +122,7 @@ class Saver:
 
     def begin(
         self, step: int, prepare: Callable[[], Sequence[int]], *, overlaps: bool = False
-    ) -> torch.Tensor:
+    ) -> Summaries:
         """All ranks finish the last save and agree on this one. Returns what `prepare` gave on each."""
 
         def ready() -> list[int]:
@@ -132,9 +130,9 @@ class Saver:
             return [step, overlaps, *prepare()]
 
         self.finish_copy()  # its exchange comes before this one
-        rows = self._ranks.each_numbers(2 + BUCKETS, ready)
+        columns = self._ranks.each_numbers(2 + BUCKETS, ready)
         for column, what in enumerate(("the step", "whether to give `optimizer`")):
-            if len(seen := set(rows[:, column].tolist())) > 1:
+            if len(seen := set(columns[column])) > 1:
                 raise CheckpointError(f"the ranks disagree on {what} of a save: {sorted(seen)}")
         # Within a generation a later save must be a later step, or "newest" would be the wrong one.
         if self.generation is None or step <= self._step or self._needs_generation:
@@ -142,7 +140,7 @@ class Saver:
         self._step, self._needs_generation = step, False
         self._sequence += 1
         self.snapshot.begin()
-        return rows[:, 2:]
+        return columns[2:]
 
     def submit(self, tree: bytes) -> None:
         ranks = self._ranks
@@ -249,7 +247,7 @@ class Saver:
         )
         return _Work(capture, now, later, Replicas(now, self._ranks.count))
 
-    def _add(self, shards: Sequence[Shard], replicas: Replicas, summaries: torch.Tensor) -> None:
+    def _add(self, shards: Sequence[Shard], replicas: Replicas, summaries: Summaries) -> None:
         writers = replicas.writers(summaries, self._ranks.rank)
         elsewhere = {place: writer for place, writer in writers.items() if writer != self._ranks.rank}
         self.snapshot.add(shards, elsewhere, replicas.prints)

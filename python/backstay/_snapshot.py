@@ -158,7 +158,9 @@ class Snapshot:
             if offset + tensor.nbytes - pieces[0][1] >= _BATCH_BYTES:
                 batches.append((pieces, _cuda.mark(under_way)))
                 pieces, under_way = [], []
-        for batch, marks in [*batches, (pieces, _cuda.mark(under_way))]:
+        if pieces:
+            batches.append((pieces, _cuda.mark(under_way)))
+        for batch, marks in batches:
             for event in marks.values():
                 event.synchronize()
             self._staging.add(batch)

@@ -6,19 +6,17 @@
 
 #include "base/text.h"
 #include "checkpoint/checksum.h"
+#include "os/read_buffer.h"
 #include "os/threads.h"
 
 namespace backstay::ckpt {
 namespace {
 
-constexpr std::uint64_t kRunBytes = 16 * kBlockBytes;
+constexpr std::uint64_t kRunBytes = ReadBuffer::kBytes;
+static_assert(kRunBytes % kBlockBytes == 0);
 
 // More than the cores of a small machine, since most of their time goes on waiting for the disk.
 unsigned reading_threads() { return std::clamp(available_cores(), 4U, 8U); }
-
-struct alignas(kDiskAlignment) RunBuffer {
-  std::array<char, kRunBytes> bytes;
-};
 
 }  // namespace
 
@@ -32,7 +30,7 @@ struct PartReader::Run {
 
 // It keeps one file open, so that a checkpoint of thousands of parts needs few descriptors.
 struct PartReader::Worker {
-  std::unique_ptr<RunBuffer> buffer;
+  std::optional<ReadBuffer> buffer;
   const Part* part = nullptr;
   std::unique_ptr<ReadableFile> file;
 };
@@ -90,8 +88,8 @@ Checked<void> PartReader::read_run(const Run& run, Worker& worker) {
     worker.file = std::move(*file);
     worker.part = run.part;
   }
-  if (!worker.buffer) worker.buffer = std::make_unique_for_overwrite<RunBuffer>();
-  const std::span bytes = std::span(worker.buffer->bytes).first(run.end - run.begin);
+  if (!worker.buffer) worker.buffer.emplace();
+  const std::span bytes = worker.buffer->bytes().first(run.end - run.begin);
   if (const auto read = worker.file->read(run.begin, bytes); !read) return unreadable(read.error());
   return deliver(run, {bytes.data(), bytes.size()});
 }
