@@ -1,0 +1,127 @@
+"""What the adapters for Hugging Face and Lightning have in common."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import inspect
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import torch
+import torch.distributed as dist
+
+from ._checkpointer import Checkpointer
+from ._errors import CheckpointError, warn
+from ._objects import state_of
+
+
+def check_options(options: Mapping[str, Any]) -> None:
+    """The Checkpointer is made only when training starts, which is late to learn of a misspelling."""
+    inspect.signature(Checkpointer).bind("folder", **options)
+    if options.get("read_only"):
+        raise ValueError("an adapter cannot be read_only; load with a Checkpointer of your own")
+
+
+def rank_and_count() -> tuple[int, int]:
+    return (
+        (dist.get_rank(), dist.get_world_size()) if dist.is_available() and dist.is_initialized() else (0, 1)
+    )
+
+
+def warn_once_per_job(message: str) -> None:
+    if rank_and_count()[0] == 0:
+        warn(message)
+
+
+@contextlib.contextmanager
+def wrapping(target: Any, name: str, wrapper: Callable[..., Any]) -> Iterator[None]:
+    """Meanwhile, that one object's method is `wrapper`, which gets the original as its first argument."""
+    if not hasattr(target, name):
+        raise CheckpointError(
+            f"{type(target).__name__} has no {name}(): backstay does not support this release"
+        )
+    own = vars(target).get(name)
+    setattr(target, name, functools.partial(wrapper, getattr(target, name)))
+    try:
+        yield
+    finally:
+        if own is None:
+            delattr(target, name)
+        else:
+            setattr(target, name, own)
+
+
+def _types_of(weights: Mapping[str, Any]) -> dict[str, str]:
+    return {name: str(value.dtype) for name, value in weights.items() if torch.is_tensor(value)}
+
+
+def _may_overlap(optimizer: Any) -> bool:
+    # A schedule-free optimizer also changes the parameters in its train() and eval().
+    return not hasattr(getattr(optimizer, "optimizer", optimizer), "eval")
+
+
+class Saves:
+    """Joins a framework's schedule with the Checkpointer's, and saves no step twice.
+
+    A state is a dict with the weights under "model".
+    """
+
+    def __init__(self, checkpointer: Checkpointer, options: Mapping[str, Any], overlap: bool) -> None:
+        self.checkpointer, self._overlap = checkpointer, overlap
+        self.is_periodic = bool(options.get("every_steps") or options.get("every_seconds"))
+        self._has_schedule = self.is_periodic or bool(options.get("on_signal"))
+        self.step = 0  # the last that was saved or loaded
+        self.ranks_before = rank_and_count()[1]  # how many saved what was loaded
+
+    def offer(
+        self, step: int, state: Callable[[], dict[str, Any]], optimizers: Sequence[Any], *, wanted: bool
+    ) -> None:
+        """Saves if the framework wants it or the Checkpointer's schedule does."""
+        if step == self.step:
+            return
+
+        def whole() -> dict[str, Any]:
+            made = state()
+            return {**made, "job": {"ranks": rank_and_count()[1], "types": _types_of(made["model"])}}
+
+        overlaps = self._overlap and optimizers and all(map(_may_overlap, optimizers))
+        optimizer = list(optimizers) if overlaps else None
+        if self._has_schedule and self.checkpointer.maybe_save(step, whole, optimizer=optimizer):
+            self.step = step
+        elif wanted:
+            self.checkpointer.save(step, whole(), optimizer=optimizer)
+            self.step = step
+
+    def load(self, state: dict[str, Any]) -> int | None:
+        """Also on another number of ranks: each then takes an old rank's buffers and generators."""
+        state["job"] = None
+        try:
+            step = self.checkpointer.load(state, strict=state["model"] is not None)
+        except CheckpointError:
+            if state["model"] is None or not self._fits_but_for_ranks(state["model"]):
+                raise
+            step = self.checkpointer.load(state, strict=False)
+        if step is not None:
+            if state["job"] is None:
+                raise CheckpointError(
+                    f"step {step} was not saved by this adapter; give it a folder of its own"
+                )
+            self.step, self.ranks_before = step, state["job"]["ranks"]
+        return step
+
+    @property
+    def rank_is_new(self) -> bool:
+        """Such a rank keeps its own generators, or it would draw the same numbers as an old one."""
+        return rank_and_count()[0] >= self.ranks_before
+
+    def _fits_but_for_ranks(self, model: Any) -> bool:
+        state: dict[str, Any] = {"job": None}
+        self.checkpointer.load(state, strict=False)
+        job = state["job"]
+        if job is None or job["ranks"] == rank_and_count()[1]:
+            return False
+        types = _types_of(model if isinstance(model, Mapping) else state_of(model))
+        if different := sorted(set(types.items()) ^ set(job["types"].items())):
+            raise CheckpointError(f'the model and its checkpoint differ in "{different[0][0]}"') from None
+        return True
