@@ -9,6 +9,7 @@ import contextlib
 import hashlib
 import json
 import os
+import signal
 import socket
 import struct
 import subprocess
@@ -59,6 +60,8 @@ class Keeper:
         self._link, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         times = {"timeout_us": int(timeout * 1e6), "linger_us": int(linger * 1e6)}
         _send(self._link, "start", (), root=root, name=_socket_name(root), **times, **settings)
+        # The keeper inherits this, so no signal can end it before it has set its handlers.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
         try:
             # Its own session keeps it clear of a launcher that kills the trainer's group. It holds none of
             # the job's pipes, so nothing waits for it.
@@ -75,6 +78,7 @@ class Keeper:
             raise CheckpointError(f"cannot start the checkpoint keeper: {error}") from error
         finally:
             theirs.close()
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     def is_alive(self) -> bool:
         return self._process.poll() is None

@@ -45,7 +45,7 @@ class Loader:
         others = [name for name in found["strangers"] if _OTHER_FORMATS.fullmatch(name)]
         if others and not found["checkpoints"]:
             warn(f"{self._root}: it has no checkpoint of backstay's; {others[-1]} is not resumed from")
-        self.revoked_generation = found["revoked_generation"]
+        self.revoked_generation = max((last for last, _ in found["revocations"]), default=0)
         return [Listed(**listed) for listed in found["checkpoints"]]
 
     def newest_sound(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import random
 import sys
+import warnings
 from argparse import Namespace
 from types import SimpleNamespace
 from typing import Any
@@ -101,7 +102,9 @@ def _give_module(module: torch.nn.Module, state: dict[str, Any]) -> None:
 def _give_optimizer(optimizer: torch.optim.Optimizer, state: dict[str, Any]) -> None:
     # DCP drops an empty dict, and turns the numbers into strings.
     numbered = {int(key) if str(key).isdigit() else key: item for key, item in state.get("state", {}).items()}
-    optimizer.load_state_dict({**state, "state": numbered})
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Optimizer.load_state_dict currently casts")
+        optimizer.load_state_dict({**state, "state": numbered})
     # That casts the state to its parameter's type, which would round float32 moments of bfloat16 weights.
     for number, parameter in enumerate(parameters_of(optimizer)):
         taken = optimizer.state.get(parameter, {})

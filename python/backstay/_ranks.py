@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from array import array
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
 from typing import Any, TypeVar, cast
@@ -15,6 +16,10 @@ import torch.distributed as dist
 from ._errors import CheckpointError, Unsound, describe
 
 T = TypeVar("T")
+
+# Gloo's destructor holds the GIL while it joins threads that need the GIL to let go of their last collective.
+# So a group that is closed lives on until it has long been idle.
+_retired: deque[Any] = deque(maxlen=2)
 
 
 @contextlib.contextmanager
@@ -57,6 +62,7 @@ class Ranks:
     def close(self) -> None:
         group, self._group = self._group, None
         if group is not None:
+            _retired.append(group)
             with contextlib.suppress(Exception):  # the job may have destroyed all groups already
                 dist.destroy_process_group(group)
 

@@ -89,7 +89,9 @@ class Replicas:
         """The rank that writes each shard. Ranks that hold the same bucket come to the same answer for it."""
         shared: dict[tuple[int, ...], list[tuple[int, bytes, int]]] = {}
         for bucket, members in self._buckets.items():
-            holders = tuple(other for other, its in enumerate(summaries[bucket]) if its == summaries[bucket][rank])
+            holders = tuple(
+                other for other, its in enumerate(summaries[bucket]) if its == summaries[bucket][rank]
+            )
             shared.setdefault(holders, []).extend(
                 (-self._shards[p].local.nbytes, label, p) for label, p in members
             )

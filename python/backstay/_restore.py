@@ -22,6 +22,8 @@ from ._values import MAPPINGS, child_name, decode_leaf, dtype_name, kind_of, mak
 
 Finish = Callable[[], Any]  # makes the changes to one value, and returns it
 
+_STATISTICS = (".running_mean", ".running_var")
+
 
 class _Fit(enum.Enum):
     PLAIN = enum.auto()  # the caller's containers: all that they hold must be stored, and the rest is added
@@ -55,6 +57,7 @@ class Template:
         self.state = state
         self.inner: dict[int, Any] = {}
         self.dtensors: dict[tuple[int, ...], Any] = {}  # one of each shape
+        self.buffers: set[int] = set()  # of modules, by address
         self._walk(state)
 
     def _walk(self, value: Any) -> None:
@@ -63,6 +66,12 @@ class Template:
         elif is_stateful(value):
             self.inner[id(value)] = state_of(value)
             self._walk(self.inner[id(value)])
+            if isinstance(value, torch.nn.Module):
+                self.buffers.update(
+                    one.data_ptr()
+                    for one in value.buffers()
+                    if type(one) is torch.Tensor and not one.is_sparse
+                )
         elif not isinstance(value, (torch.Tensor, int, float, str)):
             for child in _children(value):
                 self._walk(child)
@@ -249,7 +258,9 @@ class Restore:
                 types = f"{dtype_name(box.dtype)}, and is now {dtype_name(target.dtype)}"
                 raise self._misfit(f'"{name}" is {types}; strict=False converts it')
         for shard in shards_of(name, target):
-            self.cuts += self._stored.plan(shard, self._strict)
+            # DDP's buffers differ between steps, and it takes rank 0's for all.
+            is_buffer = shard.local.data_ptr() in self._template.buffers or name.endswith(_STATISTICS)
+            self.cuts += self._stored.plan(shard, self._strict and not is_buffer)
         return target
 
     def _allocate(self, box: Box, placements: list[Any] | None, parameter: Any) -> torch.Tensor:

@@ -120,9 +120,7 @@ class Saver:
             self.finish_copy()
             self.wait(block=False)
 
-    def begin(
-        self, step: int, prepare: Callable[[], Sequence[int]], *, overlaps: bool = False
-    ) -> Summaries:
+    def begin(self, step: int, prepare: Callable[[], Sequence[int]], *, overlaps: bool = False) -> Summaries:
         """All ranks finish the last save and agree on this one. Returns what `prepare` gave on each."""
 
         def ready() -> list[int]:
@@ -136,7 +134,7 @@ class Saver:
                 raise CheckpointError(f"the ranks disagree on {what} of a save: {sorted(seen)}")
         # Within a generation a later save must be a later step, or "newest" would be the wrong one.
         if self.generation is None or step <= self._step or self._needs_generation:
-            self.generation = self._ranks.first(self._claim)
+            self.generation = self._ranks.first(lambda: self._claim(step))
         self._step, self._needs_generation = step, False
         self._sequence += 1
         self.snapshot.begin()
@@ -204,8 +202,12 @@ class Saver:
     def _session(self) -> Session:
         return Session(self._settings.root, self._settings.timeout)
 
-    def _claim(self) -> int:
+    def _claim(self, step: int) -> int:
         with self._session() as session:
+            if self.generation is not None and not self._needs_generation:
+                for last, from_step in session.ask("survey")["revocations"]:
+                    if last >= self.generation and step >= from_step:  # a new generation would escape it
+                        raise CheckpointError(f"step {step} is revoked; load a sound checkpoint first")
             return int(session.ask("claim", holding=self.generation)["generation"])
 
     def _claim_if_writable(self) -> int | None:

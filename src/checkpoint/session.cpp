@@ -37,9 +37,11 @@ Result<void> Session::survey(const Json& /*request*/, JsonWriter& reply) {
   }
   reply.end_array().key("generations").begin_array();
   for (const Generation& generation : found->generations) reply.integer(generation.number);
-  std::uint64_t revoked = 0;
-  for (const Revocation& revocation : found->revocations) revoked = std::max(revoked, revocation.generation);
-  reply.end_array().key("revoked_generation").integer(revoked);
+  reply.end_array().key("revocations").begin_array();
+  for (const Revocation& revocation : found->revocations) {
+    reply.begin_array().integer(revocation.generation).integer(revocation.from_step).end_array();
+  }
+  reply.end_array();
   reply.key("fenced").boolean(found->fenced.has_value());
   reply.key("damage").strings(found->damage).key("strangers").strings(found->strangers);
   return {};

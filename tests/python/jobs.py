@@ -41,7 +41,7 @@ def _rank_main(scratch, rank, ranks, function, arguments):
     os._exit(0)
 
 
-def run_ranks(ranks, function, *arguments, seconds=120):
+def run_ranks(ranks, function, *arguments, seconds=90):
     """Calls function(rank, *arguments) in each, and returns how each ended. A hang fails the test."""
     with tempfile.TemporaryDirectory() as scratch:
         processes = [
