@@ -18,6 +18,8 @@ constexpr std::uint32_t kMaxDepth = 100;
 // In values, with each repeat written out. It bounds the work of whoever walks the result.
 constexpr std::uint64_t kMaxExpanded = 100'000'000;
 constexpr std::size_t kBytesPerValue = 16;
+constexpr std::size_t kInertScale = 8;
+constexpr std::string_view kTruncated = "the pickle is truncated";
 
 // The opcodes are those of CPython's Lib/pickletools.py.
 enum Opcode : unsigned char {
@@ -33,11 +35,15 @@ enum Opcode : unsigned char {
   kBinInt1 = 'K',
   kBinInt2 = 'M',
   kNone = 'N',
+  kBinPersId = 'Q',
+  kReduce = 'R',
   kBinString = 'T',
   kShortBinString = 'U',
   kBinUnicode = 'X',
   kEmptyList = ']',
   kAppend = 'a',
+  kBuild = 'b',
+  kGlobal = 'c',
   kAppends = 'e',
   kBinGet = 'h',
   kLongBinGet = 'j',
@@ -48,6 +54,7 @@ enum Opcode : unsigned char {
   kSetItems = 'u',
   kEmptyDict = '}',
   kProto = 0x80,
+  kNewObj = 0x81,
   kTuple1 = 0x85,
   kTuple2 = 0x86,
   kTuple3 = 0x87,
@@ -61,6 +68,8 @@ enum Opcode : unsigned char {
   kEmptySet = 0x8f,
   kAddItems = 0x90,
   kFrozenSet = 0x91,
+  kNewObjEx = 0x92,
+  kStackGlobal = 0x93,
   kMemoize = 0x94,
   kFrame = 0x95,
   kByteArray8 = 0x96,
@@ -74,11 +83,12 @@ constexpr std::pair<unsigned char, std::string_view> kRunsCode[] = {
 // The stack machine. After an error each step does nothing harmful, so only the loop checks for one.
 class Machine {
  public:
-  explicit Machine(std::string_view bytes) : rest_(bytes), size_(bytes.size()) {}
+  Machine(std::string_view bytes, bool inert) : rest_(bytes), size_(bytes.size()), inert_(inert) {}
 
   Result<Pickle> run() {
     for (std::size_t count = 0; !error_; ++count) {
-      if (count == kMaxOpcodes) return fail("the pickle has more than {} opcodes", with_commas(kMaxOpcodes));
+      if (count == scaled(kMaxOpcodes))
+        return fail("the pickle has more than {} opcodes", with_commas(count));
       offset_ = size_ - rest_.size();
       const auto opcode = static_cast<unsigned char>(number(1));
       if (opcode == kStop) break;
@@ -87,6 +97,7 @@ class Machine {
     if (stack_.size() != 1 || !marks_.empty()) damaged();
     if (error_) return fail(*error_);
     pickle_.root = &pickle_.values[stack_.front()];
+    pickle_.size_bytes = size_ - rest_.size();
     return std::move(pickle_);
   }
 
@@ -98,6 +109,9 @@ class Machine {
   };
 
   void step(unsigned char opcode);
+  void step_inertly(unsigned char opcode);
+
+  std::uint64_t scaled(std::uint64_t limit) const { return inert_ ? limit * kInertScale : limit; }
 
   void refuse(std::string message) {
     if (!error_) error_ = Error{std::move(message)};
@@ -113,7 +127,7 @@ class Machine {
   }
 
   std::string_view take(std::uint64_t size) {
-    if (size > rest_.size()) refuse("the pickle is truncated");
+    if (size > rest_.size()) refuse(std::string(kTruncated));
     const auto bytes = rest_.substr(0, size);
     rest_.remove_prefix(bytes.size());
     return bytes;
@@ -128,8 +142,8 @@ class Machine {
   std::uint64_t number(std::size_t size) { return little_endian(take(size)); }
 
   void push(PickleValue value) {
-    if (extents_.size() == kMaxValues)
-      refuse(fmt::format("the pickle holds more than {} values", with_commas(kMaxValues)));
+    if (extents_.size() == scaled(kMaxValues))
+      refuse(fmt::format("the pickle holds more than {} values", with_commas(extents_.size())));
     stack_.push_back(static_cast<std::uint32_t>(extents_.size()));
     extents_.push_back({.expanded = 1 + value.text.size() / kBytesPerValue});
     pickle_.values.push_back(std::move(value));
@@ -176,15 +190,30 @@ class Machine {
     }
     stack_.resize(from);
     if (extent.depth > kMaxDepth) refuse(fmt::format("the pickle is nested more than {} deep", kMaxDepth));
-    if (extent.expanded > kMaxExpanded)
-      refuse(fmt::format("the pickle's repeats expand to more than {} values", with_commas(kMaxExpanded)));
+    if (extent.expanded > scaled(kMaxExpanded))
+      refuse(fmt::format("the pickle's repeats expand to more than {} values",
+                         with_commas(scaled(kMaxExpanded))));
   }
 
-  void make_tuple(std::size_t from) {
-    push({.kind = Kind::kList});
+  // Replaces the values from there on with a container of them.
+  void wrap(Kind kind, std::size_t from) {
+    push({.kind = kind});
     const auto moved = std::span(stack_).subspan(from);
     std::ranges::rotate(moved, moved.end() - 1);
-    fill(Kind::kList, from + 1);
+    fill(kind, from + 1);
+  }
+  void make_tuple(std::size_t from) { wrap(Kind::kList, from); }
+
+  // As fill(), where the container may be an object, such as an OrderedDict.
+  void extend(Kind kind, std::size_t from) {
+    if (from == 0 || pickle_.values[stack_[from - 1]].kind != Kind::kObject) return fill(kind, from);
+    wrap(kind, from);
+    fill(Kind::kObject, from);
+  }
+
+  void push_line() {
+    push({.kind = Kind::kText, .text = take(rest_.find('\n'))});
+    take(1);
   }
 
   // Picklers number the memo in order, from 0 or from 1.
@@ -201,6 +230,7 @@ class Machine {
 
   std::string_view rest_;
   std::size_t size_;
+  bool inert_;
   std::size_t offset_ = 0;  // of the opcode at hand
   Pickle pickle_;
   std::vector<Extent> extents_;  // beside the values
@@ -234,16 +264,30 @@ void Machine::step(unsigned char opcode) {
     case kEmptyDict: return push({.kind = Kind::kDict});
     case kTuple1: case kTuple2: case kTuple3: return make_tuple(last(opcode - kTuple1 + 1));
     case kTuple: case kFrozenSet: return make_tuple(pop_mark());
-    case kAppend: return fill(Kind::kList, last(1));
-    case kAppends: case kAddItems: return fill(Kind::kList, pop_mark());
-    case kSetItem: return fill(Kind::kDict, last(2));
-    case kSetItems: return fill(Kind::kDict, pop_mark());
+    case kAppend: return extend(Kind::kList, last(1));
+    case kAppends: case kAddItems: return extend(Kind::kList, pop_mark());
+    case kSetItem: return extend(Kind::kDict, last(2));
+    case kSetItems: return extend(Kind::kDict, pop_mark());
     case kBinPut: return put(number(1));
     case kLongBinPut: return put(number(4));
     case kMemoize: return put(memo_.size());
     case kBinGet: return get(number(1));
     case kLongBinGet: return get(number(4));
-    default: return refuse_opcode(opcode);
+    default: return inert_ ? step_inertly(opcode) : refuse_opcode(opcode);
+  }
+  // clang-format on
+}
+
+void Machine::step_inertly(unsigned char opcode) {
+  // clang-format off
+  switch (opcode) {
+    case kGlobal: push_line(); push_line(); return make_tuple(last(2));
+    case kStackGlobal: return make_tuple(last(2));
+    case kNewObjEx: make_tuple(last(2)); return wrap(Kind::kObject, last(2));
+    case kReduce: case kNewObj: return wrap(Kind::kObject, last(2));
+    case kBuild: return fill(Kind::kObject, last(1));
+    case kBinPersId: return;
+    default: return damaged();
   }
   // clang-format on
 }
@@ -255,6 +299,9 @@ const PickleValue& PickleValue::operator[](std::string_view key) const {
   for (std::size_t i = 0; kind == Kind::kDict && i + 1 < items.size(); i += 2) {
     if (items[i]->kind == Kind::kText && items[i]->text == key) return *items[i + 1];
   }
+  for (std::size_t i = 2; kind == Kind::kObject && i < items.size(); ++i) {
+    if (const PickleValue& member = (*items[i])[key]; &member != &missing) return member;
+  }
   return missing;
 }
 
@@ -264,7 +311,18 @@ bool is_pickle(std::string_view start) {
 
 Result<Pickle> parse_pickle(std::string_view bytes) {
   if (!is_pickle(bytes)) return fail("not a pickle of protocol 2 to 5");
-  return Machine(bytes).run();
+  return Machine(bytes, false).run();
+}
+
+Result<Pickle> parse_pickle_inertly(std::string_view bytes) {
+  if (!is_pickle(bytes)) return fail("not a pickle of protocol 2 to 5");
+  return Machine(bytes, true).run();
+}
+
+bool is_pickle_truncated(const Error& error) { return error.message == kTruncated; }
+
+bool is_pickle_past_limit(const Error& error) {
+  return contains(error.message, " more than ") || error.message.ends_with("holds itself");
 }
 
 }  // namespace backstay

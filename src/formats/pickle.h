@@ -11,7 +11,7 @@ namespace backstay {
 
 // A plain Python value. One that the pickle repeats is shared, and none holds itself.
 struct PickleValue {
-  enum class Kind : std::uint8_t { kNone, kBool, kInteger, kFloat, kText, kList, kDict };
+  enum class Kind : std::uint8_t { kNone, kBool, kInteger, kFloat, kText, kList, kDict, kObject };
 
   Kind kind = Kind::kNone;
   std::int64_t integer = 0;  // 0 or 1 for a boolean; one that needs more than 64 bits is kNone
@@ -19,7 +19,8 @@ struct PickleValue {
   std::string_view text;                  // of a string or of bytes; need not be UTF-8
   std::vector<const PickleValue*> items;  // of a list, tuple or set; of a dict, each key and then its value
 
-  // Of a dict, by a key that is a string. None where there is no such member, so look-ups can be chained.
+  // Of a dict or an object, by a key that is a string. None where there is no such member, so look-ups can be
+  // chained.
   const PickleValue& operator[](std::string_view key) const;
 };
 
@@ -27,6 +28,7 @@ struct PickleValue {
 struct Pickle {
   std::deque<PickleValue> values;
   const PickleValue* root = nullptr;
+  std::size_t size_bytes = 0;  // up to its end; more may follow
 
   Pickle() = default;
   Pickle(Pickle&&) = default;  // NOLINT(performance-noexcept-move-constructor): a deque's is not
@@ -40,5 +42,16 @@ bool is_pickle(std::string_view start);
 // Nothing is imported or called: an opcode that would do so is refused by name. An error does not name the
 // file.
 [[nodiscard]] Result<Pickle> parse_pickle(std::string_view bytes);
+
+// Nothing is imported or called here either, but what would be is described, and the limits are eight times
+// as high. A class or a function is a list of its module and its name. A persistent id stands for itself. The
+// result of a call is a kObject, whose items are what is called, its arguments, and then each state, dict or
+// list that it is filled from.
+[[nodiscard]] Result<Pickle> parse_pickle_inertly(std::string_view bytes);
+
+// Whether parsing gave this error for a pickle that ends too soon.
+bool is_pickle_truncated(const Error& error);
+// Whether it gave it for one that may be sound, but is too large, too deep or circular.
+bool is_pickle_past_limit(const Error& error);
 
 }  // namespace backstay
