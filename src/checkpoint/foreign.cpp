@@ -4,6 +4,8 @@
 #include <array>
 
 #include "base/text.h"
+#include "checkpoint/dcp.h"
+#include "checkpoint/torch_file.h"
 
 namespace backstay::ckpt {
 namespace {
@@ -28,12 +30,18 @@ std::optional<ForeignKind> kind_by_name(std::string_view name) {
   return std::nullopt;
 }
 
-bool starts_as_torch_save(const ReadableFile& file) {
+bool is_torch_save(const ReadableFile& file) {
   std::string start(std::min<std::uint64_t>(file.size(), 512), '\0');
-  if (!file.read(0, start)) return false;
-  constexpr std::string_view kLegacyMagic = "\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
-  if (start.starts_with('\x80')) return contains(std::string_view(start).substr(0, 32), kLegacyMagic);
-  return start.starts_with("PK\3\4") && contains(start, "/data.pkl");
+  return file.read(0, start) && starts_as_torch_save(start);
+}
+
+Checked<void> check_file(Disk& disk, const std::string& path, ForeignKind kind, Depth depth) {
+  const auto file = disk.open(path, Caching::kBypass);
+  if (!file) return unreadable(file.error());
+  if (!*file) return damaged("missing");
+  FileWindow window(**file);
+  return kind == ForeignKind::kTorchSave ? check_torch_save(**file, depth)
+                                         : check_safetensors(window, 0, depth);
 }
 
 class Search {
@@ -95,6 +103,8 @@ class Search {
   // Other programs too have folders named after steps, and files named manifest.json.
   bool holds_ours(const std::string& folder, const std::vector<std::string>& names) {
     if (std::ranges::any_of(names, is_ours)) return true;
+    if (parse_step_name(last_name(folder)) && parse_generation_name(last_name(folder_above(folder))))
+      return true;
     return std::ranges::any_of(std::array{kClaimName, kManifestName}, [&](std::string_view name) {
       if (!std::ranges::binary_search(names, name)) return false;
       const auto text = disk_.read(path_in(folder, name));
@@ -113,7 +123,7 @@ class Search {
   void add_file(ForeignFile file) {
     const auto opened = follow_link(file);
     auto kind = kind_by_name(last_name(file.path));
-    if (!kind && opened && starts_as_torch_save(*opened)) kind = ForeignKind::kTorchSave;
+    if (!kind && opened && is_torch_save(*opened)) kind = ForeignKind::kTorchSave;
     if (kind) found_.foreign.push_back({*kind, file.path, {file}});
   }
 
@@ -149,12 +159,18 @@ bool is_dcp_metadata(std::string_view name) {
   return name.empty() || (name.starts_with("__") && parse_u64(name.substr(2)));
 }
 
-std::vector<Flaw> verify_foreign(Disk& /*disk*/, const Foreign& foreign, Depth depth) {
-  if (foreign.kind == ForeignKind::kDcp && !is_dcp_metadata(last_name(foreign.files.back().path))) {
-    return {{path_in(foreign.path, ".metadata") + ": missing, so the save is unfinished"}};
+std::vector<Flaw> verify_foreign(Disk& disk, const Foreign& foreign, Depth depth) {
+  const bool is_folder = foreign.kind == ForeignKind::kDcp;
+  auto flaws = is_folder ? verify_dcp(disk, foreign, depth) : std::vector<Flaw>();
+  for (const ForeignFile& file : foreign.files) {
+    // Trainers put files of their own beside DCP's, such as Megatron's common.pt.
+    const auto kind = is_folder ? kind_by_name(last_name(file.path)) : foreign.kind;
+    if (!kind) continue;
+    if (const auto sound = check_file(disk, file.path, *kind, depth); !sound) {
+      flaws.push_back(in_file(file.path, sound.error()));
+    }
   }
-  if (depth == Depth::kTrailers) return {};
-  return {{foreign.path + ": its checksums are not read", false}};
+  return flaws;
 }
 
 }  // namespace backstay::ckpt

@@ -1,11 +1,15 @@
 #include "cli/checkpoint.h"
 
+#include "cli/checkpoint_verbs.h"
+
 namespace backstay {
 namespace {
 
 // In the order of the help text.
 std::vector<Command> checkpoint_verbs() {
-  std::vector<Command> verbs;
+  std::vector<Command> verbs{checkpoint_list_command(), checkpoint_verify_command(),
+                             checkpoint_prune_command(), checkpoint_export_command(),
+                             checkpoint_revoke_command()};
   return verbs;
 }
 

@@ -15,6 +15,15 @@ const Catalog& fuzz_catalog();
 void fuzz_api(std::string_view bytes);
 std::vector<std::string> api_seeds();
 
+// In saved_state.cpp.
+void fuzz_checkpoint_index(std::string_view bytes);
+void fuzz_checkpoint_part(std::string_view bytes);
+void fuzz_checkpoint_records(std::string_view bytes);
+void fuzz_foreign_checkpoint(std::string_view bytes);
+std::vector<std::string> checkpoint_index_seeds();
+std::vector<std::string> checkpoint_part_seeds();
+std::vector<std::string> checkpoint_record_seeds();
+
 // In slurm.cpp.
 void fuzz_nccl_tests(std::string_view bytes);
 void fuzz_slurm_state(std::string_view bytes);

@@ -70,6 +70,10 @@ constexpr FuzzTarget kTargets[] = {
     {"agent_reports", fuzz_agent_reports, "tests/data/agent"},
     {"probe_result", fuzz_probe_result, "tests/data/probe"},
     {"probe_texts", fuzz_probe_texts, "tests/fuzz/seeds/probe.txt"},
+    {"checkpoint_records", fuzz_checkpoint_records, "", checkpoint_record_seeds},
+    {"checkpoint_part", fuzz_checkpoint_part, "", checkpoint_part_seeds},
+    {"checkpoint_index", fuzz_checkpoint_index, "", checkpoint_index_seeds},
+    {"foreign_checkpoint", fuzz_foreign_checkpoint, "tests/data/checkpoints/foreign/torch-2.16"},
     {"diagnose", fuzz_diagnose, "tests/data/cases tests/fuzz/seeds/headers.txt", rule_seeds},
 };
 

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "checkpoint/foreign.h"
+#include "checkpoint/zip_check.h"
+
+// The folders that torch.distributed.checkpoint writes.
+namespace backstay::ckpt {
+
+// A tensor's shard, or any other value: usually one archive of torch.save.
+struct DcpItem {
+  std::string name;
+  std::string file;
+  ByteRange range;
+  bool is_tensor = false;
+  bool is_partial = false;  // the sizes of its tensor's shards do not add up to the whole
+  std::string transform;    // the first extension that it went through, such as "stream.zstd/1"
+};
+
+// The items of a .metadata file, by file and offset. That file has no checksum, so it is held against itself:
+// each shard that it describes must have a place. The message of a flaw names no file.
+[[nodiscard]] Checked<std::vector<DcpItem>> parse_dcp_metadata(std::string_view bytes);
+
+// Of a file named as "__3_0.distcp" or "__3.metadata".
+std::optional<std::uint64_t> dcp_rank_of(std::string_view path);
+
+std::vector<Flaw> verify_dcp(Disk& disk, const Foreign& folder, Depth depth);
+
+}  // namespace backstay::ckpt

@@ -1,0 +1,196 @@
+#include "checkpoint/inventory.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "checkpoint/dcp.h"
+#include "checkpoint/lease.h"
+
+namespace backstay::ckpt {
+namespace {
+
+std::string_view last_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
+bool has_generations(const std::vector<std::string>& names) {
+  return std::ranges::any_of(names,
+                             [](const std::string& name) { return parse_generation_name(name).has_value(); });
+}
+
+// The root that a generation's or a checkpoint's folder lies in, by their names.
+std::optional<std::string> root_above(const std::string& path) {
+  const std::string generation = parse_step_name(last_name(path)) ? folder_above(path) : path;
+  if (!parse_generation_name(last_name(generation))) return std::nullopt;
+  return folder_above(generation);
+}
+
+Result<Shelf> shelf_of_root(Disk& disk, const std::string& root) {
+  auto survey = survey_folder(disk, root);
+  if (!survey) return fail(survey.error());
+  Shelf shelf{.path = root, .root = root, .damage = survey->damage};
+  for (const Listed& listed : survey->checkpoints) {
+    shelf.holdings.push_back({.path = path_in(root, name_of(listed.id)),
+                              .root = root,
+                              .id = listed.id,
+                              .standing = listed.standing,
+                              .why = listed.why});
+  }
+  const auto first = std::ranges::find(shelf.holdings, Standing::kCurrent, &Holding::standing);
+  if (first != shelf.holdings.end()) first->is_first = true;
+  shelf.survey = std::move(*survey);
+  return shelf;
+}
+
+Result<Shelf> part_of_root(Disk& disk, const std::string& root, const std::string& path) {
+  auto shelf = shelf_of_root(disk, root);
+  if (!shelf) return shelf;
+  const auto step = parse_step_name(last_name(path));
+  const std::string generation(last_name(step ? folder_above(path) : path));
+  std::erase_if(shelf->holdings, [&](const Holding& holding) {
+    return !holding.id || generation_name(holding.id->generation) != generation ||
+           (step && holding.id->step != *step);
+  });
+  std::erase_if(shelf->damage, [&](const std::string& message) {
+    return step || !message.starts_with(path_in(root, generation));
+  });
+  shelf->path = step && !shelf->holdings.empty() ? shelf->holdings.front().path : path;
+  shelf->survey.reset();
+  return shelf;
+}
+
+Result<Shelf> shelf_of_ours(Disk& disk, const std::string& path, const std::string& real_path) {
+  const auto listed = disk.list(path);
+  if (!listed) return fail(listed.error());
+  const auto names = listed->value_or(std::vector<std::string>());
+  if (has_generations(names)) return shelf_of_root(disk, path);
+  for (const std::string& spelling : {path, real_path}) {
+    if (const auto root = root_above(spelling)) return part_of_root(disk, *root, spelling);
+  }
+  Shelf shelf{.path = path};
+  if (!std::ranges::binary_search(names, kClaimName)) shelf.holdings.push_back({.path = path});
+  for (const std::string& name : names) {
+    if (parse_step_name(name)) shelf.holdings.insert(shelf.holdings.begin(), {.path = path_in(path, name)});
+  }
+  return shelf;
+}
+
+void examine_ours(Disk& disk, Holding& holding, Depth depth) {
+  std::optional<Lease> lease;
+  if (depth == Depth::kEveryByte && holding.id && !holding.root.empty())
+    lease.emplace(disk, holding.root, *holding.id);
+  holding.flaws = verify_checkpoint(disk, holding.path, holding.id, depth);
+  if (const auto manifest = read_manifest(disk, holding.path, holding.id)) {
+    holding.id = manifest->id;
+    holding.ranks = manifest->parts.size();
+    holding.size_bytes = manifest->size_bytes();
+    holding.time = manifest->committed;
+  }
+}
+
+// PyTorch overwrites a folder in place, and writes the metadata last.
+void note_later_shards(const Foreign& folder, Holding& holding) {
+  Time committed;
+  for (const ForeignFile& file : folder.files) {
+    if (is_dcp_metadata(last_name(file.path))) committed = std::max(committed, file.modified);
+  }
+  const auto later = std::ranges::find_if(folder.files, [&](const ForeignFile& file) {
+    return file.path.ends_with(".distcp") && file.modified > committed + std::chrono::minutes(1);
+  });
+  if (committed == Time() || later == folder.files.end()) return;
+  holding.notes.push_back(
+      fmt::format("{}: written {} after the metadata. Unless a copy did that, a later save was interrupted "
+                  "and two steps are mixed",
+                  later->path, format_duration(later->modified - committed)));
+}
+
+bool has_changed(Disk& disk, const Foreign& foreign) {
+  const auto now = find_checkpoints(disk, foreign.path);
+  return now && std::ranges::find(now->foreign, foreign) == now->foreign.end();
+}
+
+void examine_foreign(Disk& disk, const Foreign& foreign, Holding& holding, Depth depth) {
+  holding.flaws = verify_foreign(disk, foreign, depth);
+  if (holding.is_damaged() && has_changed(disk, foreign)) {
+    holding.flaws = {{foreign.path + ": it changed while it was read, so a save may be under way", false}};
+  }
+  holding.size_bytes = foreign.size_bytes();
+  holding.time = foreign.modified();
+  if (foreign.kind != ForeignKind::kDcp) return;
+  for (const ForeignFile& file : foreign.files) {
+    if (const auto rank = dcp_rank_of(file.path))
+      holding.ranks = std::max(holding.ranks.value_or(0), *rank + 1);
+  }
+  note_later_shards(foreign, holding);
+}
+
+std::string without_last_slashes(std::string path) {
+  while (path.size() > 1 && path.back() == '/') path.pop_back();
+  return path;
+}
+
+}  // namespace
+
+std::optional<std::uint64_t> Holding::step() const {
+  if (!foreign) return id ? std::optional(id->step) : std::nullopt;
+  constexpr std::string_view kDigits = "0123456789";
+  std::string_view name = last_name(path);
+  name = name.substr(0, name.find_last_of(kDigits) + 1);
+  return parse_u64(name.substr(name.find_last_not_of(kDigits) + 1));
+}
+
+bool Holding::is_damaged() const { return std::ranges::any_of(flaws, &Flaw::is_damage); }
+
+Result<Inventory> take_inventory(Disk& disk, const std::string& path, const std::string& real_path) {
+  const std::string top = without_last_slashes(path);
+  auto found = find_checkpoints(disk, top);
+  if (!found) return fail(found.error());
+  Inventory inventory{.unreadable = std::move(found->unreadable)};
+  for (const std::string& folder : found->ours) {
+    auto shelf = shelf_of_ours(disk, folder, folder == top ? real_path : folder);
+    if (!shelf) inventory.unreadable.push_back(shelf.error());
+    if (shelf) inventory.shelves.push_back(std::move(*shelf));
+  }
+  if (!found->foreign.empty()) inventory.shelves.push_back({.path = top});
+  for (const Foreign& foreign : found->foreign) {
+    inventory.shelves.back().holdings.push_back({.path = foreign.path, .foreign = foreign});
+  }
+  return inventory;
+}
+
+Result<Shelf> open_root(Disk& disk, const std::string& path) {
+  const std::string top = without_last_slashes(path);
+  const auto names = disk.list(top);
+  if (!names) return fail(names.error());
+  if (*names && has_generations(**names)) return shelf_of_root(disk, top);
+  const auto found = find_checkpoints(disk, top);
+  if (!found) return fail(found.error());
+  if (!found->ours.empty()) {
+    const std::string& folder = found->ours.front();
+    const auto root = root_above(folder).value_or(folder);
+    return fail("{}: name the folder that the Checkpointer was given{}", top,
+                root == top ? ", which holds gen-* folders" : ", such as " + root);
+  }
+  if (found->foreign.empty()) return fail("{}: no checkpoints of backstay's are there", top);
+  return fail("{}: it holds {} checkpoints, which can only be listed, verified and replicated", top,
+              to_word(found->foreign.front().kind));
+}
+
+void examine(Disk& disk, Holding& holding, Depth depth) {
+  if (holding.foreign) {
+    examine_foreign(disk, *holding.foreign, holding, depth);
+  } else {
+    examine_ours(disk, holding, depth);
+  }
+  if (holding.flaws.empty()) return;
+  const auto facts = disk.look(holding.path);
+  holding.is_gone = facts && !*facts;
+  if (holding.is_gone) holding.flaws.clear();
+}
+
+const Holding* resumed_from(const Shelf& shelf) {
+  const auto found = std::ranges::find_if(shelf.holdings, [](const Holding& holding) {
+    return holding.standing == Standing::kCurrent && holding.flaws.empty() && !holding.is_gone;
+  });
+  return found == shelf.holdings.end() ? nullptr : &*found;
+}
+
+}  // namespace backstay::ckpt
