@@ -53,8 +53,8 @@ void MessageSocket::send(std::string_view text, int attached) const {
   sendmsg(descriptor_.number(), &message, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-std::optional<Message> MessageSocket::receive() const {
-  Message received{std::string(kLongestMessage, '\0')};
+std::optional<Datagram> MessageSocket::receive() const {
+  Datagram received{std::string(kLongestMessage, '\0')};
   iovec content{received.text.data(), received.text.size()};
   Attachment attachment;
   msghdr message{.msg_iov = &content,
@@ -64,7 +64,7 @@ std::optional<Message> MessageSocket::receive() const {
   const auto size = recvmsg(descriptor_.number(), &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
   // A peer that closes with messages unread resets the connection, but what it sent before is still to come.
   if (size < 0 && (errno == EAGAIN || errno == EINTR || errno == ECONNRESET)) return std::nullopt;
-  if (size <= 0) return Message();
+  if (size <= 0) return Datagram();
   received.text.resize(size);
   if (const cmsghdr* header = CMSG_FIRSTHDR(&message); header != nullptr && header->cmsg_type == SCM_RIGHTS) {
     int number = -1;

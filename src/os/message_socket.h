@@ -10,7 +10,7 @@
 
 namespace backstay {
 
-struct Message {
+struct Datagram {
   std::string text;  // empty once the other end has closed
   Descriptor attached;
 };
@@ -30,7 +30,7 @@ class MessageSocket {
   // Thread-safe. The message is lost if the other end has closed or does not read.
   void send(std::string_view text, int attached = -1) const;
   // Nothing if none has come.
-  std::optional<Message> receive() const;
+  std::optional<Datagram> receive() const;
 
   // Until one of those that are open has something to take.
   static void await(std::span<const MessageSocket* const> sockets, Duration limit);

@@ -3,6 +3,7 @@
 import os
 
 import pytest
+from fuse_mounts import Fuse
 from kubernetes_cluster import Kubernetes
 from sandbox import Sandbox
 from slurm_cluster import Slurm
@@ -40,3 +41,16 @@ def kubelet_and_scheduler(kubernetes):
     kubernetes.log_in_as_controller()
     with Kubelet(kubernetes) as kubelet:
         yield kubelet
+
+
+@pytest.fixture
+def fuse(sandbox):
+    mounts = []
+
+    def mount(name, *daemon):
+        mounts.append(Fuse(sandbox, name, *(daemon or ("bindfs", "-f", sandbox.folder("back")))))
+        return mounts[-1]
+
+    yield mount
+    for one in mounts:
+        one.close()

@@ -1,5 +1,6 @@
 """What happens to a staged snapshot when processes die."""
 
+import gc
 import logging
 import os
 import signal
@@ -51,6 +52,7 @@ def test_a_staged_snapshot_becomes_durable_and_then_all_is_freed(folder):
 
 
 def test_a_restart_reads_it_from_memory_and_frees_it(folder, caplog):
+    gc.collect()
     held = snapshots_held()
     run_ranks(1, stage_and_die, folder, {})
     with Checkpointer(folder) as ckpt, caplog.at_level(logging.INFO, "backstay"):

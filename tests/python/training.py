@@ -1,4 +1,4 @@
-"""A small job with all that makes resuming hard: dropout, batch norm, tied weights, a schedule, shuffled data."""
+"""A small job with what makes resuming hard: dropout, batch norm, tied weights, a schedule, shuffling."""
 
 import torch
 from backstay import RandomState
