@@ -40,9 +40,15 @@ Fetch = tuple[
 
 
 def built_file(name: str) -> Path:
-    path = Path(os.environ.get("BACKSTAY_ENGINE") or Path(__file__).parent) / name
+    """It lies in the installed package, or in the build folder if this is the source."""
+    package = Path(__file__).resolve().parent
+    is_source = (package.parent / "pyproject.toml").is_file()
+    path = (
+        Path(os.environ.get("BACKSTAY_ENGINE") or (package.parents[1] / "build" if is_source else package))
+        / name
+    )
     if not path.is_file():
-        raise CheckpointError(f"{path} is missing; install the package with `pip install ./python`")
+        raise CheckpointError(f"{path} is missing; run `make build`, or install with `pip install ./python`")
     return path
 
 

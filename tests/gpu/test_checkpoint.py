@@ -13,7 +13,6 @@ from pathlib import Path
 REPOSITORY = Path(__file__).resolve().parents[2]
 RECORDINGS = Path(os.environ.get("OUT") or REPOSITORY / "build/gpu-recordings")
 sys.path.insert(0, str(REPOSITORY / "python"))
-os.environ.setdefault("BACKSTAY_ENGINE", str(REPOSITORY / "build"))
 
 try:
     import torch
