@@ -68,7 +68,8 @@ class Search {
 
  private:
   void enter(const std::string& folder, int level) {
-    if (level > kMostLevels || last_name(folder) == "lost+found") return;
+    // A replica keeps its records, and copies that are on their way, in ".backstay".
+    if (level > kMostLevels || last_name(folder) == "lost+found" || last_name(folder) == ".backstay") return;
     const auto names = disk_.list(folder);
     if (!names) found_.unreadable.push_back(names.error());
     if (names && *names) add_folder(folder, **names, level);

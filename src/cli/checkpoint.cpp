@@ -1,5 +1,7 @@
 #include "cli/checkpoint.h"
 
+#include "cli/checkpoint_failover.h"
+#include "cli/checkpoint_replicate.h"
 #include "cli/checkpoint_verbs.h"
 
 namespace backstay {
@@ -7,9 +9,10 @@ namespace {
 
 // In the order of the help text.
 std::vector<Command> checkpoint_verbs() {
-  std::vector<Command> verbs{checkpoint_list_command(), checkpoint_verify_command(),
-                             checkpoint_prune_command(), checkpoint_export_command(),
-                             checkpoint_revoke_command()};
+  std::vector<Command> verbs{checkpoint_list_command(),    checkpoint_verify_command(),
+                             checkpoint_prune_command(),   checkpoint_export_command(),
+                             checkpoint_revoke_command(),  checkpoint_replicate_command(),
+                             checkpoint_failover_command()};
   return verbs;
 }
 

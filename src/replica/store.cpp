@@ -1,0 +1,113 @@
+#include "replica/store.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "os/machine.h"
+#include "os/process.h"
+
+namespace backstay::replica {
+namespace {
+
+using SshSettings = std::map<std::string, std::vector<std::string>, std::less<>>;
+
+// rclone reads no ssh_config, so ssh is asked what it would do.
+Result<SshSettings> ssh_settings(const std::string& destination, const std::string& config) {
+  Program ssh{.arguments = {"ssh", "-G", "-T"}};
+  if (!config.empty()) ssh.arguments.insert(ssh.arguments.end(), {"-F", config});
+  ssh.arguments.insert(ssh.arguments.end(), {"--", destination});
+  const auto output = output_of(ssh);
+  if (!output) return fail(output.error());
+  SshSettings settings;
+  for (const std::string_view line : split(*output, '\n')) {
+    const auto space = line.find(' ');
+    if (space != std::string_view::npos)
+      settings[std::string(line.substr(0, space))].emplace_back(line.substr(space + 1));
+  }
+  return settings;
+}
+
+template <typename Paths>
+std::string first_that_is_there(Disk& disk, const Paths& paths) {
+  for (const std::string_view given : paths) {
+    const std::string path =
+        given.starts_with("~/") ? home_of(own_user_id()) + std::string(given.substr(1)) : std::string(given);
+    if (const auto facts = disk.look(path); facts && *facts) return path;
+  }
+  return "";
+}
+
+Result<Remote> ssh_remote(Disk& disk, const std::string& place, const std::string& config) {
+  const std::string destination = place.substr(0, place.find(':'));
+  auto settings = ssh_settings(destination, config);
+  if (!settings) return fail("{}: {}", place, settings.error().message);
+  if (settings->contains("proxyjump") || settings->contains("proxycommand")) {
+    return fail("{}: ssh reaches this host through a proxy; give a remote of rclone's that does so", place);
+  }
+  const auto setting = [&](const char* name) { return join((*settings)[name], " "); };
+  const std::string host_files = setting("userknownhostsfile") + " " + setting("globalknownhostsfile");
+  // Without one, rclone would trust any host.
+  const std::string known_hosts = first_that_is_there(disk, split(host_files, ' '));
+  if (known_hosts.empty()) {
+    return fail("{}: rclone has no remote \"{}\", and ssh knows no host keys; if it is a host, log in once",
+                place, destination);
+  }
+  // ssh lists several keys when none is configured. Given none, rclone asks the agent.
+  const auto& keys = (*settings)["identityfile"];
+  const bool use_agent = keys.size() != 1 && !environment_value("SSH_AUTH_SOCK").empty();
+  std::string path = place.substr(destination.size() + 1);
+  if (path == "~" || path.starts_with("~/")) path.erase(0, 2);
+  return Remote{place,
+                ":sftp:" + path,
+                {{"RCLONE_SFTP_HOST", setting("hostname")},
+                 {"RCLONE_SFTP_PORT", setting("port")},
+                 {"RCLONE_SFTP_USER", setting("user")},
+                 {"RCLONE_SFTP_KNOWN_HOSTS_FILE", known_hosts},
+                 {"RCLONE_SFTP_KEY_FILE", use_agent ? "" : first_that_is_there(disk, keys)}}};
+}
+
+Result<Remote> remote_at(Disk& disk, const std::string& place, const std::string& ssh_config) {
+  const std::string name = place.substr(0, place.find(':'));
+  const auto remotes = output_of({.arguments = {"rclone", "listremotes", "--ask-password=false"}});
+  if (!remotes) return fail("{}: anything but a folder needs rclone: {}", place, remotes.error().message);
+  const auto names = split(*remotes, '\n');
+  if (name.empty() || contains(name, ",")) {
+    // Such a connection string may hold a secret.
+    const std::string backend = place.substr(0, place.find_first_of(",:", 1));
+    return Remote{backend + place.substr(place.rfind(':')), place};
+  }
+  if (std::ranges::find(names, name + ":") != names.end()) return Remote{place, place};
+  if (std::string_view(place).substr(name.size()).starts_with("://")) {
+    return fail("{}: expected REMOTE:BUCKET/PATH, where REMOTE was set up with 'rclone config'", place);
+  }
+  return ssh_remote(disk, place, ssh_config);
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Store>> open_store(Disk& disk, const std::string& place, const StoreOptions& options) {
+  if (place.empty()) return fail("the replica's place is empty; give a folder, HOST:PATH or REMOTE:PATH");
+  const auto colon = place.find(':');
+  if (colon == std::string::npos || place.find('/') < colon) {
+    return folder_store(disk, place, options.bytes_per_second);
+  }
+  return remote_at(disk, place, options.ssh_config).map([&](Remote remote) {
+    return rclone_store(std::move(remote), options);
+  });
+}
+
+std::optional<std::uint64_t> parse_rate(std::string_view text) {
+  const std::string lowered = lower(text);
+  std::string_view rest = lowered;
+  for (const std::string_view suffix : {"/s", "b", "i"}) {
+    if (rest.ends_with(suffix)) rest.remove_suffix(suffix.size());
+  }
+  // A bare number is KiB to rclone and rsync, and bytes to others. So a unit is required.
+  const auto power = rest.empty() ? std::string_view::npos : std::string_view("kmg").find(rest.back());
+  if (power == std::string_view::npos) return std::nullopt;
+  const auto number = parse_double(rest.substr(0, rest.size() - 1));
+  const double bytes = number.value_or(0) * static_cast<double>(1ULL << (10 * (power + 1)));
+  return bytes >= 1024 && bytes < 1e15 ? std::optional(static_cast<std::uint64_t>(bytes)) : std::nullopt;
+}
+
+}  // namespace backstay::replica

@@ -1,0 +1,313 @@
+#include "replica/views.h"
+
+#include <algorithm>
+
+#include "base/hosts.h"
+#include "base/text.h"
+#include "checkpoint/inventory_views.h"
+#include "formats/json_writer.h"
+#include "net/prometheus_page.h"
+#include "view/page.h"
+
+namespace backstay::replica {
+namespace {
+
+using ckpt::format_size;
+
+constexpr std::size_t kMostNodesShown = 10;
+
+double in_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
+
+std::string to_the_second(Time time) { return format_time(std::chrono::floor<std::chrono::seconds>(time)); }
+
+std::string brief(Duration duration) {
+  return duration < std::chrono::seconds(60) ? fmt::format("{:.1f}s", in_seconds(duration))
+                                             : format_duration(duration);
+}
+
+void add_count(JsonWriter& json, std::string_view key, std::optional<std::uint64_t> count) {
+  count ? json.key(key).integer(*count) : json.key(key).null();
+}
+
+void add_copy(JsonWriter& json, std::string_view key, const std::optional<Copy>& copy) {
+  if (!copy) {
+    json.key(key).null();
+    return;
+  }
+  json.key(key).begin_object().key("name").string(copy->name);
+  json.key("generation").integer(copy->id.generation);
+  add_count(json, "step", copy->step);
+  json.key("written")
+      .string(format_time(copy->written))
+      .key("bytes")
+      .integer(copy->size_bytes())
+      .end_object();
+}
+
+std::vector<std::string> fields_of(const std::vector<Event>& events, Event::Kind kind,
+                                   std::string Event::* field) {
+  std::vector<std::string> found;
+  for (const Event& event : events) {
+    if (event.kind == kind) found.push_back(event.*field);
+  }
+  return found;
+}
+
+std::string hosts_text(const std::vector<std::string>& hosts) { return join(compress_host_list(hosts), ","); }
+
+std::pair<std::string, Style> headline(const FailoverRequest& request, const Failover& failover) {
+  constexpr std::string_view kUntouched = "The old primary was not fenced.";
+  switch (failover.outcome) {
+    case Failover::Outcome::kPlanned:
+      return {"Dry run: nothing was changed or run, and no data was verified.", Style::kBold};
+    case Failover::Outcome::kNoSoundCopy:
+      return {fmt::format("No failover: there is no sound copy that counts. {}", kUntouched), Style::kAlarm};
+    case Failover::Outcome::kPowerOnFailed:
+      return {fmt::format("No failover: the power-on command failed. {}", kUntouched), Style::kAlarm};
+    case Failover::Outcome::kTooFewNodes:
+      return {
+          fmt::format("No failover: {} good, of the {} needed (--min-nodes). {}",
+                      counted(good_nodes(failover.nodes).size(), "node"), request.nodes.least, kUntouched),
+          Style::kAlarm};
+    case Failover::Outcome::kResumeFailed:
+      return {"Failed over, but the resume command failed. Mend it and run this again.", Style::kAlarm};
+    case Failover::Outcome::kDone:
+      break;
+  }
+  return {fmt::format("Failed over to {} in {}.", request.folder, brief(failover.took)), Style::kGood};
+}
+
+void show_loss(Page& page, const Loss& loss) {
+  if (loss.time == Duration(0) && loss.steps.value_or(0) == 0) {
+    page.field("Lost", "no checkpoint that is known of");
+  } else {
+    page.field(
+        "Lost",
+        fmt::format("at least {}{} of work, up to {}",
+                    loss.steps ? counted(*loss.steps, "step") + " and " : "", brief(loss.time), loss.newest),
+        Style::kCaution);
+  }
+  page.field("", fmt::format("Whatever was trained after that is lost too: at most {} in all. {}",
+                             brief(loss.at_most),
+                             loss.last_heard
+                                 ? "The primary was last heard of at " + to_the_second(*loss.last_heard) + "."
+                                 : "The primary left no status."));
+}
+
+void show_nodes(Page& page, const std::vector<Node>& nodes) {
+  const auto good = good_nodes(nodes);
+  page.field("Nodes", fmt::format("{} of {} good{}{}", good.size(), nodes.size(), good.empty() ? "" : ": ",
+                                  hosts_text(good)));
+  std::size_t shown = 0;
+  for (const Node& node : nodes) {
+    if (node.state == Node::State::kGood || shown++ >= kMostNodesShown) continue;
+    page.field("", fmt::format("{} is {}: {}", node.name, to_word(node.state), node.detail), Style::kCaution);
+  }
+  if (shown > kMostNodesShown)
+    page.field("", fmt::format("and {} more; see --json", shown - kMostNodesShown));
+}
+
+void show_plan(Page& page, const FailoverRequest& request) {
+  if (!request.power_on.empty()) page.field("Power on", request.power_on);
+  if (!request.nodes.names.empty()) {
+    page.field("Nodes",
+               fmt::format("{} of {} must pass: {}", request.nodes.least, hosts_text(request.nodes.names),
+                           request.nodes.check.empty() ? "backstay check, over ssh" : request.nodes.check));
+  }
+  if (!request.resume.empty()) page.field("Resume", request.resume);
+}
+
+std::string resume_text(const Failover& failover) {
+  const Detached& started = *failover.started;
+  std::string state = fmt::format("running as process {}", started.pid);
+  if (started.status) state = fmt::format("ended with status {}", *started.status);
+  if (started.was_running) state = "not started again, since it still runs";
+  return fmt::format("{}; its output is in {}", state, failover.log);
+}
+
+}  // namespace
+
+std::string event_line(const Event& event) {
+  if (event.kind == Event::Kind::kRemoved) return "removed " + event.name;
+  if (event.kind == Event::Kind::kDamaged)
+    return fmt::format("{} is not copied: {}", event.name, event.message);
+  if (event.kind == Event::Kind::kWarning) return event.message;
+  return fmt::format("copied  {}  {} in {}{}", event.name, format_size(event.size_bytes), brief(event.took),
+                     event.sent_bytes < event.size_bytes
+                         ? fmt::format(", of which {} was sent", format_size(event.sent_bytes))
+                         : "");
+}
+
+std::string activity_line(const ReplicationState& state) {
+  if (state.activity.empty()) return "";
+  return fmt::format("{}: {} of {}", state.activity,
+                     format_size(std::min(state.activity_bytes, state.activity_total_bytes)),
+                     format_size(state.activity_total_bytes));
+}
+
+std::string replication_text(const Ends& ends, const ReplicationState& state, Time now, Terminal terminal) {
+  const Position& position = state.position;
+  Page page(terminal);
+  if (position.verdict.kind == Verdict::Kind::kFenced) {
+    page.paragraph(
+        fmt::format("Fenced: another site has taken over the run in {}, so nothing more is published: {}",
+                    ends.source, position.verdict.why),
+        Style::kAlarm);
+  } else if (!position.newest_copy) {
+    page.paragraph(fmt::format("{} is not known to hold a copy.", ends.replica), Style::kCaution);
+  } else if (position.behind_since) {
+    page.paragraph(
+        fmt::format("{} holds {}, and is behind {} by {}.", ends.replica, position.newest_copy->name,
+                    position.newest_source->name, brief(position.lag(now).value_or(Duration(0)))),
+        Style::kCaution);
+  } else {
+    page.paragraph(fmt::format("{} is up to date, with {}.", ends.replica, position.newest_copy->name),
+                   Style::kGood);
+  }
+  return page.text();
+}
+
+std::string replication_json(const Ends& ends, const ReplicationState& state,
+                             const std::vector<Event>& events, Time now, bool on_one_line) {
+  const Position& position = state.position;
+  JsonWriter json(on_one_line ? JsonWriter::Layout::kOneLine : JsonWriter::Layout::kIndented);
+  json.begin_object().key("schema").string("backstay.replication/1").key("time").string(format_time(now));
+  json.key("source").string(ends.source).key("replica").string(ends.replica);
+  json.key("fenced").string_or_null(position.verdict.kind == Verdict::Kind::kFenced ? position.verdict.why
+                                                                                    : "");
+  add_copy(json, "newest_source", position.newest_source);
+  add_copy(json, "newest_copy", position.newest_copy);
+  const auto lag = position.lag(now);
+  lag ? json.key("lag_s").number(in_seconds(*lag)) : json.key("lag_s").null();
+  add_count(json, "lag_steps", position.lag_steps());
+  json.key("sent_bytes").integer(state.sent_bytes).key("copied").begin_array();
+  for (const Event& event : events) {
+    if (event.kind != Event::Kind::kCopied) continue;
+    json.begin_object().key("name").string(event.name).key("bytes").integer(event.size_bytes);
+    json.key("sent_bytes")
+        .integer(event.sent_bytes)
+        .key("took_s")
+        .number(in_seconds(event.took))
+        .end_object();
+  }
+  json.end_array().key("removed").strings(fields_of(events, Event::Kind::kRemoved, &Event::name));
+  json.key("damaged").begin_array();
+  for (const auto& [id, event] : state.damaged) {
+    json.begin_object().key("name").string(event.name).key("detail").string(event.message).end_object();
+  }
+  json.end_array().key("warnings").strings(fields_of(events, Event::Kind::kWarning, &Event::message));
+  return json.end_object().finish();
+}
+
+std::string replication_metrics(const Ends& ends, const ReplicationState& state, Time now) {
+  const Position& position = state.position;
+  const MetricLabels labels = MetricLabels().with("source", ends.source).with("replica", ends.replica);
+  PrometheusPage page;
+  const auto add = [&](std::string_view name, std::string_view help, std::optional<double> value) {
+    page.start(fmt::format("backstay_replica_{}", name), help);
+    page.add(labels, value);
+  };
+  const auto lag = position.lag(now);
+  add("up", "1 if the last look at both ends succeeded", position.reachable ? 1 : 0);
+  add("fenced", "1 if another site has taken over the run",
+      position.verdict.kind == Verdict::Kind::kFenced ? 1 : 0);
+  add("lag_seconds", "Age of the oldest checkpoint that is newer than every copy; 0 if there is none",
+      lag ? std::optional(in_seconds(*lag)) : std::nullopt);
+  add("lag_steps", "Steps between the newest checkpoint and the newest copy", position.lag_steps());
+  add("newest_copy_timestamp_seconds", "When the trainer wrote the newest checkpoint that has a copy",
+      position.newest_copy ? std::optional(in_seconds(position.newest_copy->written.time_since_epoch()))
+                           : std::nullopt);
+  add("damaged_checkpoints", "Checkpoints at the source that are not copied because they are damaged",
+      state.damaged.size());
+  add("copies_total", "Checkpoints published", state.copies);
+  add("sent_bytes_total", "Bytes of checkpoints sent", state.sent_bytes);
+  add("failures_total", "Attempts that failed and were tried again", state.failures);
+  add("report_timestamp_seconds", "When these metrics were written", in_seconds(now.time_since_epoch()));
+  return std::move(page).finish();
+}
+
+std::string fetch_line(std::uint64_t bytes) { return fmt::format("{} fetched", format_size(bytes)); }
+
+std::string failover_text(const std::string& replica, const FailoverRequest& request,
+                          const Failover& failover, Terminal terminal) {
+  Page page(terminal);
+  const auto [text, style] = headline(request, failover);
+  page.paragraph(text, style);
+  page.blank_line();
+  if (const auto& copy = failover.resumed) {
+    page.field("Checkpoint", fmt::format("{}, written at {}", copy->name, to_the_second(copy->written)));
+    page.field("", fmt::format("{}; {} {} from {}", format_size(copy->size_bytes()),
+                               format_size(failover.fetched_bytes), request.dry_run ? "to fetch" : "fetched",
+                               replica));
+  }
+  for (const std::string& damage : failover.damage) page.field("Damaged", damage, Style::kCaution);
+  if (failover.loss) show_loss(page, *failover.loss);
+  if (request.dry_run) show_plan(page, request);
+  if (!failover.nodes.empty()) show_nodes(page, failover.nodes);
+  if (failover.fenced || failover.outcome == Failover::Outcome::kPlanned) {
+    const std::string_view how = request.dry_run ? "to be claimed" : "claimed";
+    page.field("Fence", fmt::format("generation {}, {} in {}", failover.generation,
+                                    failover.was_fenced ? "claimed earlier" : how, replica));
+  }
+  if (failover.started) page.field("Resume", resume_text(failover));
+  std::vector<std::string> stages;
+  stages.reserve(failover.stages.size());
+  for (const Stage& stage : failover.stages) {
+    stages.push_back(fmt::format("{} {}", replace_all(stage.name, "_", " "), brief(stage.took)));
+  }
+  if (!stages.empty()) page.field("Time", join(stages, ", "));
+  return page.text();
+}
+
+std::string failover_json(const std::string& replica, const FailoverRequest& request,
+                          const Failover& failover) {
+  JsonWriter json;
+  json.begin_object()
+      .key("schema")
+      .string("backstay.failover/1")
+      .key("outcome")
+      .string(to_word(failover.outcome));
+  json.key("replica")
+      .string(replica)
+      .key("folder")
+      .string(request.folder)
+      .key("dry_run")
+      .boolean(request.dry_run);
+  add_copy(json, "checkpoint", failover.resumed);
+  json.key("path").string_or_null(failover.path).key("fetched_bytes").integer(failover.fetched_bytes);
+  json.key("damaged").strings(failover.damage).key("lost");
+  if (const auto& loss = failover.loss) {
+    add_count(json.begin_object(), "steps", loss->steps);
+    json.key("time_s").number(in_seconds(loss->time)).key("at_most_s").number(in_seconds(loss->at_most));
+    json.key("newest_known").string(loss->newest);
+    json.key("last_heard")
+        .string_or_null(loss->last_heard ? format_time(*loss->last_heard) : "")
+        .end_object();
+  } else {
+    json.null();
+  }
+  json.key("nodes").begin_array();
+  for (const Node& node : failover.nodes) {
+    json.begin_object().key("name").string(node.name).key("state").string(to_word(node.state));
+    json.key("detail").string_or_null(node.detail).end_object();
+  }
+  json.end_array()
+      .key("generation")
+      .integer(failover.generation)
+      .key("fenced")
+      .boolean(failover.fenced)
+      .key("resume");
+  if (const auto& started = failover.started) {
+    json.begin_object().key("was_running").boolean(started->was_running).key("log").string(failover.log);
+    add_count(json, "pid", started->was_running ? std::nullopt : std::optional<std::uint64_t>(started->pid));
+    add_count(json, "status", started->status);
+    json.end_object();
+  } else {
+    json.null();
+  }
+  json.key("stages_s").begin_object();
+  for (const Stage& stage : failover.stages) json.key(stage.name).number(in_seconds(stage.took));
+  return json.end_object().key("took_s").number(in_seconds(failover.took)).end_object().finish();
+}
+
+}  // namespace backstay::replica

@@ -1,0 +1,199 @@
+#include "replica/sites.h"
+
+namespace backstay::replica {
+namespace {
+
+using testing::HasSubstr;
+
+constexpr std::uint64_t kEpoch = ckpt::kGenerationsPerEpoch;
+
+using FailOver = Sites;
+class FailOverFrom : public Sites {};
+INSTANTIATE_TEST_SUITE_P(, FailOverFrom, testing::Bool(), kind_of_store);
+
+TEST_F(FailOver, PowersOnChecksFetchesFencesAndResumes) {
+  train(primary, {10, 20});
+  replicate(primary, store);
+  const std::string on = scratch.path("on");
+  const Json report =
+      failover(store, standby,
+               {"--nodes", "n[1-3]", "--min-nodes", "2", "--power-on", "echo $BACKSTAY_NODES >" + on,
+                "--check", "test -e " + on + " && test $BACKSTAY_NODE != n2", "--resume",
+                "echo $BACKSTAY_NODES $BACKSTAY_STEP $BACKSTAY_FOLDER", "--json"})
+          .json();
+  EXPECT_EQ(report["outcome"].text, "done");
+  EXPECT_EQ(read_file(on).value(), "n1,n2,n3\n");
+  EXPECT_EQ(read_file(report["resume"]["log"].text).value(), "n1,n3 20 " + real_path(standby) + "\n");
+  EXPECT_EQ(report["stages_s"].items.size(), 5);
+  EXPECT_EQ(loads(standby), (CheckpointId{1, 20}));
+  EXPECT_EQ(ckpt::claim_next(disk, standby), kEpoch + 1);
+}
+
+TEST_F(FailOver, ADryRunChangesAndRunsNothing) {
+  train(primary, {10});
+  replicate(primary, store);
+  const Listing before = folder_store(disk, scratch.path())->list().value();
+  const std::string touch = "touch " + scratch.path("ran");
+  const Outcome outcome =
+      failover(store, standby,
+               {"--dry-run", "--power-on", touch, "--nodes", "n1", "--check", touch, "--resume", touch});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(outcome.out, HasSubstr("step-000000010"));
+  EXPECT_EQ(folder_store(disk, scratch.path())->list().value(), before);
+  EXPECT_FALSE(exists(standby));
+}
+
+TEST_F(FailOver, LeavesThePrimaryAloneIfItCannotGoOn) {
+  train(primary, {10});
+  replicate(primary, store);
+  const auto outcome_of = [&](Names words) {
+    words.emplace_back("--json");
+    const Outcome outcome = failover(store, standby, words);
+    EXPECT_EQ(outcome.status, 1);
+    return parse_json(outcome.out).value()["outcome"].text;
+  };
+  EXPECT_EQ(outcome_of({"--nodes", "n1", "--check", "false", "--wait", "50ms"}), "too-few-nodes");
+  EXPECT_EQ(outcome_of({"--power-on", "false"}), "power-on-failed");
+  std::filesystem::remove_all(standby);
+  flip(store + "/gen-000001/step-000000010/rank-00000.part");
+  EXPECT_EQ(outcome_of({}), "no-sound-copy");
+  EXPECT_EQ(replicate(primary, store).status, 0);
+}
+
+TEST_F(FailOver, FallsBackPastDamageAndSaysWhatIsLost) {
+  train(primary, {10, 20, 30});
+  flip(primary + "/gen-000001/step-000000030/rank-00000.part");
+  replicate(primary, store);
+  flip(store + "/gen-000001/step-000000020/rank-00001.part");
+  for (const std::string& folder : {standby, store}) {
+    const Outcome outcome = failover(store, folder, {"--json"});
+    EXPECT_EQ(outcome.json()["lost"]["steps"].text, "20");
+    EXPECT_EQ(loads(folder), (CheckpointId{1, 10}));
+    if (folder == standby) {
+      EXPECT_THAT(outcome.err, HasSubstr("store/gen-000001/step-000000020/rank-00001.part"));
+    }
+  }
+}
+
+TEST_F(FailOver, FencesTheOldPrimaryAndFailsBack) {
+  train(primary, {10});
+  replicate(primary, store);
+  ASSERT_EQ(failover(store, standby).status, 0);
+  train(primary, {20, 90});
+  ASSERT_TRUE(ckpt::revoke_steps(disk, primary, 5, ""));
+  const Outcome fenced = replicate(primary, store, {"--keep", "1"});
+  EXPECT_EQ(fenced.status, 1);
+  EXPECT_THAT(fenced.out, HasSubstr("from-step-000000005.json"));
+  EXPECT_EQ(loads(store), (CheckpointId{1, 10}));
+  EXPECT_FALSE(ckpt::check_still_writer(disk, primary, 2));
+  EXPECT_FALSE(claim_generation(disk, primary, ckpt::ClaimRequest()));
+
+  train(standby, {20, 30});
+  ASSERT_EQ(replicate(standby, store).status, 0);
+  ASSERT_EQ(failover(store, primary).status, 0);
+  EXPECT_EQ(loads(primary), (CheckpointId{kEpoch + 1, 30}));
+  train(primary, {40});
+  EXPECT_EQ(replicate(primary, store).status, 0);
+  EXPECT_EQ(replicate(standby, store).status, 1);
+  EXPECT_EQ(loads(store), (CheckpointId{2 * kEpoch + 1, 40}));
+}
+
+TEST_F(FailOver, RunAgainKeepsTheFenceAndWhatTheStandbyHasTrained) {
+  train(primary, {10});
+  replicate(primary, store);
+  EXPECT_EQ(failover(store, standby, {"--resume", "exit 3"}).status, 1);
+  const std::uint64_t writer = train(standby, {20});
+  const Json again = failover(store, standby, {"--json"}).json();
+  EXPECT_EQ(again["generation"].text, "1000000");
+  EXPECT_EQ(again["checkpoint"]["step"].text, "20");
+  EXPECT_TRUE(ckpt::check_still_writer(disk, standby, writer));
+  ASSERT_EQ(failover(store, standby, {"--step", "15"}).status, 0);
+  EXPECT_EQ(loads(standby), (CheckpointId{1, 10}));
+}
+
+TEST_F(FailOver, DoesNotStartAResumeCommandThatStillRuns) {
+  train(primary, {10});
+  replicate(primary, store);
+  const Names words{"--resume", "while test -d $BACKSTAY_FOLDER; do sleep 0.1; done", "--watch", "1ms",
+                    "--json"};
+  EXPECT_EQ(failover(store, standby, words).json()["resume"]["was_running"].text, "false");
+  EXPECT_EQ(failover(store, standby, words).json()["resume"]["was_running"].text, "true");
+}
+
+TEST_F(FailOver, FencesAFolderThatATrainerWritesItself) {
+  train(primary, {10});
+  ASSERT_EQ(failover(primary, standby).status, 0);
+  EXPECT_FALSE(claim_generation(disk, primary, ckpt::ClaimRequest()));
+}
+
+TEST_F(FailOver, RefusesAFolderOfAnotherRun) {
+  train(primary, {10});
+  train(standby, {20});
+  replicate(primary, store);
+  EXPECT_THAT(failover(store, standby).err, HasSubstr("give another folder"));
+}
+
+TEST_P(FailOverFrom, IgnoresAnUploadThatWasInFlightWheneverItComes) {
+  for (int calls = 0;; ++calls) {
+    for (const std::string& root : {primary, store, standby}) std::filesystem::remove_all(root);
+    train(primary, {10});
+    auto far = hooked();
+    ASSERT_TRUE(replicate_to(far));
+    save(primary, {1, 20});
+    std::optional<CheckpointId> resumed;
+    far.before = [&, left = calls](auto, auto&) mutable {
+      auto other = hooked();
+      if (left-- == 0) resumed = fail_over_from(other, standby).value().resumed->id;
+      return true;
+    };
+    std::ignore = replicate_to(far, 1);
+    if (!resumed) break;
+    EXPECT_EQ(loads(standby), resumed) << calls;
+    EXPECT_EQ(loads(store), resumed) << calls;
+  }
+}
+
+TEST_P(FailOverFrom, CanBeRunAgainWhereverItDied) {
+  train(primary, {10});
+  for (int calls = 0;; ++calls) {
+    for (const std::string& root : {store, standby}) std::filesystem::remove_all(root);
+    auto whole = hooked();
+    ASSERT_TRUE(replicate_to(whole));
+    auto dying = hooked();
+    dying.die_after(calls);
+    const bool ended = fail_over_from(dying, standby).has_value();
+    const std::uint64_t generation = fail_over_from(whole, standby).value().generation;
+    EXPECT_EQ(loads(standby), (CheckpointId{1, 10}));
+    for (const std::string& root : {store, standby})
+      EXPECT_EQ(ckpt::survey_folder(disk, root)->ruling_claim()->generation, generation) << calls;
+    if (ended) break;
+  }
+}
+
+TEST_P(FailOverFrom, NeverLetsTwoSitesClaimOneGeneration) {
+  train(primary, {10});
+  const std::string third = scratch.path("third");
+  for (int calls = 0;; ++calls) {
+    for (const std::string& root : {store, standby, third}) std::filesystem::remove_all(root);
+    auto far = hooked();
+    ASSERT_TRUE(replicate_to(far));
+    std::optional<std::uint64_t> rival;
+    far.before = [&, left = calls](auto, auto&) mutable {
+      auto other = hooked();
+      if (left-- == 0) rival = fail_over_from(other, third).value().generation;
+      return true;
+    };
+    const auto first = fail_over_from(far, standby);
+    if (!rival) break;
+    EXPECT_EQ(replicate(third, store).status, 0) << calls;
+    if (first) {
+      EXPECT_LT(first->generation, *rival) << calls;
+      EXPECT_EQ(replicate(standby, store).status, 1) << calls;
+    } else {
+      EXPECT_THAT(first.error().message, HasSubstr("another failover"));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace backstay::replica

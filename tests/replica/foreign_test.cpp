@@ -1,0 +1,126 @@
+#include "checkpoint/checksum.h"
+#include "replica/sites.h"
+
+namespace backstay::replica {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::AnyOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+std::string sample(std::string_view name) {
+  return fmt::format("tests/data/checkpoints/foreign/torch-{}", name);
+}
+
+// Stands for the bytes of a file, or of all files of a folder.
+std::string content(const std::string& path) {
+  if (!is_folder(path)) return ckpt::to_hex(ckpt::checksum(read_file(path).value_or("")));
+  LocalDisk disk;
+  std::string all;
+  for (const auto& [name, file] : folder_store(disk, path)->list().value_or(Listing()))
+    all += name + content(ckpt::path_in(path, name));
+  return all;
+}
+
+class ForeignSites : public Sites {
+ protected:
+  // Each is a minute newer than the one before, and all are long settled.
+  void put(const std::string& from, const std::string& name) {
+    const std::string path = ckpt::path_in(primary, name);
+    fs::remove_all(path);
+    fs::create_directories(folder_above(path));
+    fs::copy(from, path);
+    clock_ += std::chrono::minutes(1);
+    const FileList files = list_files(path).value();
+    for (const std::string& file : files.paths) fs::last_write_time(file, clock_);
+    if (is_folder(path)) fs::last_write_time(path + "/.metadata", clock_);
+  }
+
+ private:
+  fs::file_time_type clock_ = fs::file_time_type::clock::now() - std::chrono::days(1);
+};
+
+using ReplicateForeign = ForeignSites;
+class ReplicateForeignTo : public ForeignSites {};
+INSTANTIATE_TEST_SUITE_P(, ReplicateForeignTo, testing::Bool(), kind_of_store);
+
+TEST_F(ReplicateForeign, CopiesOnlyWhatIsCompleteSettledAndSound) {
+  put(sample("2.16/dcp"), "step-1");
+  put(sample("2.16/dcp"), "step-2");
+  fs::remove(primary + "/step-2/.metadata");
+  put(sample("2.16/dcp"), "step-3");
+  fs::last_write_time(primary + "/step-3/__0_0.distcp",
+                      fs::file_time_type::clock::now() - std::chrono::hours(2));
+  put(sample("2.16/plain.pt"), "step-4.pt");
+  flip(primary + "/step-4.pt");
+  put(sample("2.16/no-crc.pt"), "step-5.pt");
+  fs::copy(sample("2.16/plain.pt"), primary + "/step-6.pt");
+  const Outcome outcome =
+      run({checkpoint_replicate_command()}, {"replicate", primary, store, "--once", "--settle", "1h"});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(disk.list(store).value().value(), ElementsAre(".backstay", "step-1"));
+  for (const char* name : {"step-3/", "step-4.pt", "step-5.pt", "step-6.pt"})
+    EXPECT_THAT(outcome.err, HasSubstr(name));
+}
+
+TEST_F(ReplicateForeign, TakesAStepsFolderAsOneCheckpoint) {
+  for (const std::string step : {"checkpoint-5", "checkpoint-10"}) {
+    scratch.write("primary/" + step + "/trainer_state.json", step);
+    put(sample("2.16/plain.pt"), step + "/optimizer.pt");
+    put(sample("2.16/dcp"), step + "/model");
+    fs::last_write_time(primary + "/" + step + "/trainer_state.json",
+                        fs::last_write_time(primary + "/" + step + "/optimizer.pt"));
+    ASSERT_EQ(replicate(primary, store, {"--keep", "1"}).status, 0);
+  }
+  EXPECT_THAT(disk.list(store).value().value(), ElementsAre(".backstay", "checkpoint-10"));
+  EXPECT_EQ(failover(store, standby, {"--json"}).json()["checkpoint"]["step"].text, "10");
+  EXPECT_EQ(content(standby + "/checkpoint-10"), content(primary + "/checkpoint-10"));
+}
+
+TEST_F(ReplicateForeign, FailsBackWithoutLosingOrResumingWhatTheOldPrimaryWrote) {
+  put(sample("2.6/plain.pt"), "last.pt");
+  replicate(primary, store);
+  ASSERT_EQ(failover(store, store).status, 0);
+  put(sample("2.16/plain.pt"), "last.pt");
+  put(sample("2.16/plain.pt"), "step-99.pt");
+  EXPECT_EQ(replicate(primary, store).status, 1);
+  ASSERT_EQ(failover(store, primary).status, 0);
+  EXPECT_EQ(content(primary + "/last.pt"), content(sample("2.6/plain.pt")));
+  EXPECT_THAT(content(primary + "/.backstay/set-aside"), HasSubstr(content(sample("2.16/plain.pt"))));
+  EXPECT_EQ(replicate(primary, store).status, 0);
+  EXPECT_FALSE(exists(store + "/step-99.pt"));
+}
+
+TEST_P(ReplicateForeignTo, KeepsTheOldOrTheNewVersionWhereverItDies) {
+  for (const auto& [name, before, after] :
+       {std::array<std::string, 3>{"last.pt", "2.6/plain.pt", "2.16/plain.pt"},
+        {"last", "2.16/threads", "2.6/dcp"}}) {
+    const auto is_whole = AnyOf(content(sample(before)), content(sample(after)));
+    for (int calls = 0;; ++calls) {
+      for (const std::string& root : {primary, store, standby}) fs::remove_all(root);
+      auto far = hooked();
+      put(sample(before), name);
+      ASSERT_TRUE(replicate_to(far));
+      put(sample(after), name);
+      far.die_after(calls);
+      const bool ended = replicate_to(far).has_value();
+      const std::string there = ckpt::path_in(store, name);
+      if (name == "last.pt" || exists(there + "/.metadata")) {
+        EXPECT_THAT(content(there), is_whole) << name << calls;
+      }
+      const std::string saved = scratch.path("saved");
+      fs::remove_all(saved);
+      fs::copy(store, saved, fs::copy_options::recursive);
+      ASSERT_EQ(failover(saved, standby).status, 0) << name << calls;
+      EXPECT_THAT(content(ckpt::path_in(standby, name)), is_whole) << name << calls;
+      auto healed = hooked();
+      ASSERT_TRUE(replicate_to(healed));
+      EXPECT_EQ(content(there), content(sample(after))) << name << calls;
+      if (ended) break;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace backstay::replica
