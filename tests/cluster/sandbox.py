@@ -111,6 +111,14 @@ class Sandbox:
         self._daemons.append(daemon)
         return daemon
 
+    def start_known(self, name, *words, env=None):
+        """Starts a daemon that signal() can reach. Outside, only nsenter's id is known."""
+        note_id = f'echo $$ >{self.folder("log")}/{name}.pid; exec "$@"'
+        return self.start(name, "sh", "-c", note_id, "sh", *words, env=env)
+
+    def signal(self, name, signal):
+        self.sh(f"kill -s {signal} $(cat log/{name}.pid)")
+
     def wait_for_port(self, port, count=1):
         wait_for(lambda: len(self.sh(f"ss -Hltun sport = :{port}").splitlines()) >= count, f"port {port}")
 

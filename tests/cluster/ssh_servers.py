@@ -22,6 +22,7 @@ def start_sshd(sandbox, node, key="user"):
         f"ssh/{node}.conf",
         f"ListenAddress {address_of(node)}\nHostKey {folder}/host\nAuthorizedKeysFile {folder}/{key}.pub\n"
         f"StrictModes no\nUsePAM no\nPidFile none\nPasswordAuthentication yes\n"
+        "Subsystem sftp internal-sftp\n"
         f"SetEnv PATH={sandbox.root}/tools/{node}:{SYSTEM_PATH} HOME={sandbox.env['HOME']}\n",
     )
     script = f"hostname {node} && mount -t tmpfs none /var/log && exec /usr/sbin/sshd -D -e -f {config}"
