@@ -23,10 +23,11 @@ from ._keeper import Orphans
 from ._loader import Listed, Loader
 from ._objects import fields_of, is_stateful
 from ._ranks import Ranks
-from ._restore import Restore, Template
+from ._restore import Restore
 from ._saver import Saver, Settings
 from ._schedule import Schedule
 from ._stored import Stored
+from ._template import Template
 
 T = TypeVar("T")
 
@@ -89,7 +90,12 @@ def _check_torch() -> None:
 
 
 def _release(process: int, parts: contextlib.ExitStack) -> None:
-    if os.getpid() == process:  # a forked worker has a copy, which is not its to close
+    if os.getpid() != process:  # a forked worker has a copy, which is not its to close
+        return
+    # The garbage collector may run on a thread that closing waits for.
+    if threading.current_thread().name.startswith("backstay-"):
+        threading.Thread(target=parts.close).start()
+    else:
         parts.close()
 
 
@@ -103,7 +109,8 @@ class Checkpointer:
         keep: remove all but this many of the newest sound checkpoints. By default none is removed.
         keep_every: with `keep`, also keep the steps that are a multiple of this.
         every_steps, every_seconds: how often maybe_save() saves.
-        on_signal: the signals on which maybe_save() saves and raises Preempted.
+        on_signal: the signals on which maybe_save() saves and raises Preempted. With SIGTERM, let a
+            DataLoader's workers ignore it.
         grace: seconds after such a signal at which the process exits in any case.
         timeout: seconds to wait for one call on the file system, or for another rank's part.
         linger: seconds for which the last snapshot stays in memory for a restart, if the trainer dies.
@@ -187,7 +194,7 @@ class Checkpointer:
         if found is None:
             return None
         listed, restore = found
-        self._ranks.each(lambda: restore.finish() is None)
+        self._ranks.each(restore.finish)
         self._note_loaded(listed)
         return listed.step
 
@@ -196,10 +203,11 @@ class Checkpointer:
 
         Given the optimizer, or a list of them, it returns sooner: parameters and optimizer state are copied
         during the next forward and backward pass, and the optimizer's next step waits for that if it must.
+        Call wait() before changing parameters in any other way, as when swapping in an average of them.
         """
         step = whole_number("step", step)
-        self._writer().save(step, state, optimizer)
-        self._schedule.note_step(step)
+        # Noted once the ranks have agreed, since their schedules must stay alike even if one then fails.
+        self._writer().save(step, state, optimizer, lambda: self._schedule.note_step(step))
 
     def maybe_save(self, step: int, state: Any, *, optimizer: Any = None) -> bool:
         """Call it after every step. It saves if one is due, and returns whether it did.

@@ -14,7 +14,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from ._errors import CheckpointError
+from ._errors import CheckpointError, Unsound
 
 _POINTER, _NUMBER, _TEXT = ctypes.c_void_p, ctypes.c_uint64, ctypes.c_char_p
 _SIGNATURES: dict[str, tuple[Any, ...]] = {
@@ -64,10 +64,10 @@ def _library() -> ctypes.CDLL:
     return library
 
 
-def _parse(reply: bytes, failure: type[CheckpointError] = CheckpointError) -> dict[str, Any]:
+def _parse(reply: bytes) -> dict[str, Any]:
     parsed: dict[str, Any] = json.loads(reply)
     if "error" in parsed:
-        raise failure(parsed["error"])
+        raise (Unsound if parsed["damage"] else CheckpointError)(parsed["error"])
     return parsed
 
 
@@ -96,42 +96,51 @@ class Session:
     def __init__(self, root: str, timeout: float) -> None:
         self._timeout_us = int(timeout * 1e6)
         self._handle = _parse(_library().backstay_session_new(os.fsencode(root)))["address"]
-        self._stuck = False
+        self._stuck: threading.Event | None = None  # set once a call that was given up has returned
 
     def __enter__(self) -> Session:
         return self
 
     def __exit__(self, *_: object) -> None:
-        # A stuck thread may yet come back to it.
-        if not self._stuck:
+        if self._stuck is None:
             self.ask("close")
             _library().backstay_session_free(self._handle)
+        else:
+            threading.Thread(target=self._free_after, args=[self._stuck], daemon=True).start()
 
-    def ask(
-        self, verb: str, failure: type[CheckpointError] = CheckpointError, **details: Any
-    ) -> dict[str, Any]:
+    def _free_after(self, stuck: threading.Event) -> None:
+        """Until then its lease is kept fresh."""
+        stuck.wait()
+        _library().backstay_session_free(self._handle)
+
+    def ask(self, verb: str, **details: Any) -> dict[str, Any]:
         request = json.dumps({"do": verb, **details}).encode()
-        return _parse(self._watched(lambda: _library().backstay_session_ask(self._handle, request)), failure)
+        return _parse(self._watched(lambda: _library().backstay_session_ask(self._handle, request)))
 
-    def read(self, fetches: Sequence[Fetch], failure: type[CheckpointError]) -> None:
+    def read(self, fetches: Sequence[Fetch]) -> None:
         table, count = _table(fetches), len(fetches)
-        _parse(self._watched(lambda: _library().backstay_session_read(self._handle, table, count)), failure)
+        _parse(self._watched(lambda: _library().backstay_session_read(self._handle, table, count)))
 
     def _watched(self, call: Callable[[], bytes]) -> bytes:
         if self._stuck:
             raise CheckpointError("the file system has stopped answering")
         replies: list[bytes] = []
-        thread = threading.Thread(target=lambda: replies.append(call()), name="backstay-disk", daemon=True)
+        returned = threading.Event()
+
+        def run() -> None:
+            replies.append(call())
+            returned.set()
+
+        thread = threading.Thread(target=run, name="backstay-disk", daemon=True)
         try:
             thread.start()
         except RuntimeError:  # the interpreter is shutting down
             return call()
         try:
-            while thread.is_alive():
-                thread.join(0.1)
+            while not returned.wait(0.1):
                 _parse(_library().backstay_session_watch(self._handle, self._timeout_us))
         except BaseException:
-            self._stuck = True
+            self._stuck = returned
             _library().backstay_session_abandon(self._handle)
             raise
         return replies[0]

@@ -29,12 +29,15 @@ def _socket_name(root: str) -> str:
     return f"backstay-keeper-1-{os.geteuid()}-{hashlib.sha256(os.fsencode(root)).hexdigest()[:32]}"
 
 
-def _send(link: socket.socket, verb: str, descriptors: tuple[int, ...] = (), **details: Any) -> None:
-    """A keeper that has gone is noticed when its answer is read."""
+def _send(link: socket.socket, verb: str, descriptors: tuple[int, ...] = (), **details: Any) -> bool:
+    """False if it was not sent. A keeper that has gone is also noticed when its answer is read."""
     message = json.dumps({"do": verb, **details}).encode()
     rights = [(socket.SOL_SOCKET, socket.SCM_RIGHTS, struct.pack("i", number)) for number in descriptors]
-    with contextlib.suppress(OSError):
+    try:
         link.sendmsg([message], rights, socket.MSG_NOSIGNAL | socket.MSG_DONTWAIT)
+    except OSError:
+        return False
+    return True
 
 
 def _receive(link: socket.socket, seconds: float) -> dict[str, Any] | None:
@@ -84,8 +87,9 @@ class Keeper:
         return self._process.poll() is None
 
     def submit(self, descriptor: int, **order: Any) -> None:
+        if not _send(self._link, "save", (descriptor,), **order):
+            raise CheckpointError(f"cannot hand the snapshot to the keeper, process {self._process.pid}")
         self.is_writing = True
-        _send(self._link, "save", (descriptor,), **order)
 
     def announce_failure(self, text: str, **place: int) -> None:
         _send(self._link, "fail", (), text=text[:2000], **place)

@@ -40,6 +40,10 @@ class Loader:
             found = session.ask("survey")
         if max(found["generations"], default=0) < (own_generation or 0):
             raise CheckpointError(f"{self._root}: its content has gone. Was it removed or unmounted?")
+        if found["had_checkpoints"] and not found["checkpoints"]:
+            raise CheckpointError(
+                f"{self._root}: its checkpoints have gone. To start anew, remove the folder"
+            )
         for damage in found["damage"]:
             warn(damage)
         others = [name for name in found["strangers"] if _OTHER_FORMATS.fullmatch(name)]
@@ -73,8 +77,7 @@ class Loader:
                     self.damaged.add((listed.generation, listed.step))
                 if self._ranks.rank == 0:
                     warn(f"step {listed.step} is passed over: {why}")
-                if listed.standing != "superseded":
-                    reasons.append(why)
+                reasons.append(why)
         if reasons:
             more = [f"and {len(reasons) - _MOST_REASONS} more"] if len(reasons) > _MOST_REASONS else []
             lines = [f"{self._root}: no sound checkpoint to load:", *reasons[:_MOST_REASONS], *more]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -13,6 +14,10 @@ from ._objects import parameters_of
 from ._replicas import content_prints
 from ._shards import Shard
 
+_SAMPLED = 8
+
+_Memory = tuple[int, int]  # address and size
+
 
 def _unwrapped(optimizer: Any) -> torch.optim.Optimizer:
     # Accelerate's and Lightning's wrappers do not run hooks of their own.
@@ -23,7 +28,7 @@ def _unwrapped(optimizer: Any) -> torch.optim.Optimizer:
     return optimizer
 
 
-def _memory_of(tensor: torch.Tensor) -> tuple[int, int]:
+def _memory_of(tensor: torch.Tensor) -> _Memory:
     local = (
         tensor
         if type(tensor) in (torch.Tensor, torch.nn.Parameter)
@@ -32,18 +37,64 @@ def _memory_of(tensor: torch.Tensor) -> tuple[int, int]:
     return local.data_ptr(), local.nbytes
 
 
-def _stepped_memory(optimizer: torch.optim.Optimizer) -> set[tuple[int, int]]:
+def _stepped_memory(optimizer: torch.optim.Optimizer) -> tuple[list[_Memory], list[_Memory]]:
+    """That of its parameters, and that of its state."""
     # The replay of a CUDA graph would step it without running the hook.
     if any(group.get("capturable") for group in optimizer.param_groups):
-        return set()
+        return [], []
     trained = [parameter for parameter in parameters_of(optimizer) if parameter.requires_grad]
     states = [state for state in optimizer.state.values() if isinstance(state, dict)]
     moments = [item for state in states for item in state.values() if isinstance(item, torch.Tensor)]
-    return {_memory_of(tensor) for tensor in trained + moments if tensor.layout is torch.strided}
+    dense = [[tensor for tensor in some if tensor.layout is torch.strided] for some in (trained, moments)]
+    return list(map(_memory_of, dense[0])), list(map(_memory_of, dense[1]))
 
 
 def versions(shards: Sequence[Shard]) -> list[int]:
     return [shard.local._version + (0 if shard.whole is None else shard.whole._version) for shard in shards]
+
+
+def _sample(tensor: torch.Tensor) -> torch.Tensor:
+    """Elements from its first to its last, in any layout."""
+    if tensor.dim() == 0:
+        return tensor.as_strided((1,), (1,))
+    count = min(_SAMPLED, max(tensor.shape))
+    steps = [(size - 1) // max(count - 1, 1) for size in tensor.shape]
+    return tensor.as_strided((count,), (sum(map(operator.mul, steps, tensor.stride())),))
+
+
+class Witness:
+    """Tells whether shards changed between a save's call and their copy. Version counters miss a change
+    through `.data`, as when an average is swapped in, so it also keeps a few elements of each parameter.
+    """
+
+    def __init__(self, shards: Sequence[Shard], parameters: set[int]) -> None:
+        self._shards, self._versions = shards, versions(shards)
+        alike: dict[tuple[Any, ...], list[int]] = {}
+        for place, shard in enumerate(shards):
+            if shard.local.data_ptr() in parameters and shard.local.numel():
+                alike.setdefault((shard.local.device, shard.local.dtype), []).append(place)
+        with torch.no_grad():
+            self._samples = [
+                (places, torch.cat([_sample(shards[place].local) for place in places]))
+                for places in alike.values()
+            ]
+
+    def changed(self, staged: Callable[[int], torch.Tensor | None]) -> list[str]:
+        """`staged` gives the copy of the shard at a place, if this rank has made one."""
+        places = [
+            place for place, version in enumerate(versions(self._shards)) if version != self._versions[place]
+        ]
+        for sampled, joined in self._samples:
+            sizes = [len(_sample(self._shards[place].local)) for place in sampled]
+            for place, before in zip(sampled, joined.cpu().split(sizes)):
+                copy = staged(place)
+                if copy is not None and not _bytes(_sample(copy)).equal(_bytes(before)):
+                    places.append(place)
+        return [self._shards[place].name for place in places]
+
+
+def _bytes(vector: torch.Tensor) -> torch.Tensor:
+    return torch.empty(len(vector), dtype=vector.dtype, device="cpu").copy_(vector).view(torch.uint8)
 
 
 class Overlap:
@@ -55,17 +106,21 @@ class Overlap:
     def __init__(self, finish_copy: Callable[[], None]) -> None:
         self._finish_copy = finish_copy
         self._hooks: weakref.WeakKeyDictionary[torch.optim.Optimizer, Any] = weakref.WeakKeyDictionary()
+        self.parameters: set[int] = set()  # by address, as of the last split()
         self._is_still: dict[str, bool] = {}
         self._on_trial: list[tuple[Shard, int, int]] = []  # with its print and its version
 
     def split(self, shards: Sequence[Shard], optimizers: Any) -> tuple[list[Shard], list[Shard]]:
         """Those to copy now, and those that can wait until one of the optimizers steps."""
-        stepped: set[tuple[int, int]] = set()
+        stepped: set[_Memory] = set()
+        self.parameters.clear()
         for optimizer in map(
             _unwrapped, optimizers if isinstance(optimizers, (list, tuple)) else [optimizers]
         ):
             self._hook(optimizer)
-            stepped |= _stepped_memory(optimizer)
+            trained, moments = _stepped_memory(optimizer)
+            self.parameters.update(address for address, _ in trained)
+            stepped.update(trained, moments)
         now: list[Shard] = []
         later: list[Shard] = []
         unknown = []
@@ -79,8 +134,8 @@ class Overlap:
         self._on_trial = list(zip(unknown, prints, versions(unknown)))
         return now, later
 
-    def check_unchanged(self, shards: Sequence[Shard], before: Sequence[int]) -> None:
-        changed = [shard.name for shard, old, new in zip(shards, before, versions(shards)) if old != new]
+    def refuse(self, changed: Sequence[str]) -> None:
+        """Fails the save if a Witness has named any. Later saves copy those at once."""
         if changed:
             self._is_still.update(dict.fromkeys(changed, False))
             raise CheckpointError(

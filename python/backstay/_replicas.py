@@ -88,9 +88,13 @@ class Replicas:
     def writers(self, summaries: Summaries, rank: int) -> dict[int, int]:
         """The rank that writes each shard. Ranks that hold the same bucket come to the same answer for it."""
         shared: dict[tuple[int, ...], list[tuple[int, bytes, int]]] = {}
+        everyone = tuple(range(len(summaries[0])))
         for bucket, members in self._buckets.items():
-            holders = tuple(
-                other for other, its in enumerate(summaries[bucket]) if its == summaries[bucket][rank]
+            column = summaries[bucket]
+            holders = (
+                everyone
+                if column.count(column[rank]) == len(column)
+                else tuple(other for other, its in enumerate(column) if its == column[rank])
             )
             shared.setdefault(holders, []).extend(
                 (-self._shards[p].local.nbytes, label, p) for label, p in members

@@ -14,7 +14,7 @@ from ._capture import Capture
 from ._engine import Session
 from ._errors import CheckpointError, describe, warn
 from ._keeper import Keeper
-from ._overlap import Overlap, versions
+from ._overlap import Overlap, Witness
 from ._ranks import Ranks
 from ._replicas import BUCKETS, Replicas, Summaries
 from ._shards import Shard
@@ -40,6 +40,7 @@ class _Work:
     now: Sequence[Shard]
     later: Sequence[Shard]
     replicas: Replicas  # of `now`
+    witness: Witness  # of `later`
 
 
 class Loan:
@@ -72,6 +73,7 @@ class Saver:
         self.lingers = False  # whether the last snapshot is left in memory for a restart
         self.snapshot = Snapshot()
         self.loan: Loan | None = None
+        self._generation_at_start: list[int] = []  # the newest, if this writer could claim none then
         self._sequence = 0
         self._step = -1  # of the last save that was begun
         self._needs_generation = False
@@ -85,14 +87,14 @@ class Saver:
     def start(self) -> None:
         self.generation = self._ranks.first(self._claim_if_writable)
         if self.generation is not None:
-            self._ranks.each(lambda: self._start_keeper().is_alive())
+            self._ranks.each(self._start_keeper)
 
     def note_load(self, revoked_generation: int) -> None:
         """What follows a load is sound again, and a revocation covers all that its generation will save."""
         self._overlap.forget_trial()
         self._needs_generation |= revoked_generation >= (self.generation or 0) > 0
 
-    def save(self, step: int, state: Any, optimizer: Any) -> None:
+    def save(self, step: int, state: Any, optimizer: Any, on_agreed: Callable[[], None]) -> None:
         prepared: list[_Work] = []
 
         def prepare() -> list[int]:
@@ -100,6 +102,7 @@ class Saver:
             return prepared[0].replicas.summary()
 
         summaries = self.begin(step, prepare, overlaps=optimizer is not None)
+        on_agreed()
         (work,) = prepared
         if optimizer is None:
             with self.announcing_failure():
@@ -112,9 +115,8 @@ class Saver:
         except Exception as error:  # the other ranks still expect this one at their second exchange
             failure = error
         marks = _cuda.mark(shard.local for shard in work.later)
-        before = versions(work.later)
         self._exchanged = exchanged = threading.Event()
-        self._copy = self._copier.submit(self._copy_later, work, before, marks, failure)
+        self._copy = self._copier.submit(self._copy_later, work, marks, failure)
         self._copy.add_done_callback(lambda _: exchanged.set())
         if failure is not None or not work.later:
             self.finish_copy()
@@ -204,7 +206,10 @@ class Saver:
 
     def _claim(self, step: int) -> int:
         with self._session() as session:
-            if self.generation is not None and not self._needs_generation:
+            if self.generation is None:
+                if session.ask("survey")["generations"][-1:] > self._generation_at_start:
+                    raise CheckpointError(f"{self._settings.root}: another writer has claimed it meanwhile")
+            elif not self._needs_generation:
                 for last, from_step in session.ask("survey")["revocations"]:
                     if last >= self.generation and step >= from_step:  # a new generation would escape it
                         raise CheckpointError(f"step {step} is revoked; load a sound checkpoint first")
@@ -219,6 +224,7 @@ class Saver:
                 with contextlib.suppress(CheckpointError):
                     survey = session.ask("survey")
                     if survey["checkpoints"] and not survey["fenced"]:
+                        self._generation_at_start = survey["generations"][-1:]
                         warn(
                             f"checkpoints can be loaded, but a save will fail unless this is mended: {error}"
                         )
@@ -247,14 +253,19 @@ class Saver:
         now, later = (
             (capture.shards, []) if optimizer is None else self._overlap.split(capture.shards, optimizer)
         )
-        return _Work(capture, now, later, Replicas(now, self._ranks.count))
+        return _Work(
+            capture, now, later, Replicas(now, self._ranks.count), Witness(later, self._overlap.parameters)
+        )
 
-    def _add(self, shards: Sequence[Shard], replicas: Replicas, summaries: Summaries) -> None:
+    def _add(self, shards: Sequence[Shard], replicas: Replicas, summaries: Summaries) -> dict[int, int]:
         writers = replicas.writers(summaries, self._ranks.rank)
         elsewhere = {place: writer for place, writer in writers.items() if writer != self._ranks.rank}
-        self.snapshot.add(shards, elsewhere, replicas.prints)
+        return self.snapshot.add(shards, elsewhere, replicas.prints)
 
-    def _copy_later(self, work: _Work, before: list[int], marks: Any, failure: Exception | None) -> None:
+    def _staged(self, shards: Sequence[Shard], offsets: dict[int, int], place: int) -> Any:
+        return self.snapshot.view(offsets[place], shards[place].local) if place in offsets else None
+
+    def _copy_later(self, work: _Work, marks: Any, failure: Exception | None) -> None:
         found: list[Replicas] = []
 
         def compare() -> list[int]:
@@ -267,8 +278,9 @@ class Saver:
             with _cuda.beside_training(marks):
                 summaries = self._ranks.each_numbers(BUCKETS, compare)
                 self._exchanged.set()
-                self._add(work.later, found[0], summaries)
-            self._overlap.check_unchanged(work.later, before)
+                offsets = self._add(work.later, found[0], summaries)
+                changed = work.witness.changed(lambda place: self._staged(work.later, offsets, place))
+            self._overlap.refuse(changed)
             self.submit(work.capture.tree_bytes())
 
     def finish_exchange(self) -> None:

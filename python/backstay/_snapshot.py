@@ -46,8 +46,14 @@ class Snapshot:
         self._entries: list[dict[str, Any]] = []
         self._offsets: dict[tuple[Any, ...], int] = {}
 
-    def add(self, shards: Sequence[Shard], elsewhere: Mapping[int, int], prints: Mapping[int, int]) -> None:
-        """Returns once they are copied. By a shard's place, `elsewhere` gives another rank that writes it."""
+    def add(
+        self, shards: Sequence[Shard], elsewhere: Mapping[int, int], prints: Mapping[int, int]
+    ) -> dict[int, int]:
+        """Returns once they are copied. By a shard's place, `elsewhere` gives another rank that writes it.
+
+        The result gives the offset of each that this rank writes.
+        """
+        offsets = {}
         copies: list[tuple[torch.Tensor, int]] = []
         for place, shard in enumerate(shards):
             entry = self._describe(shard)
@@ -56,10 +62,11 @@ class Snapshot:
             if place in elsewhere:
                 entry["rank"] = elsewhere[place]
             else:
-                entry["offset"] = self._place(shard.local, copies)
+                entry["offset"] = offsets[place] = self._place(shard.local, copies)
         self._offsets.clear()  # an address says nothing once its tensor may have gone
         self._make_room(self._end, [tensor for tensor, _ in copies])
         self._copy(copies)
+        return offsets
 
     def lend(self, tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
         """Copies that are valid until add_lent() or begin()."""
@@ -68,7 +75,7 @@ class Snapshot:
         self._make_room(self._end, tensors)
         self._copy(copies)
         self.begin()
-        return [self._view(offset, tensor) for offset, tensor in zip(offsets, tensors)]
+        return [self.view(offset, tensor) for offset, tensor in zip(offsets, tensors)]
 
     def add_lent(self, shards: Sequence[Shard]) -> None:
         """As add(), where some shards are copies from lend(). Those are closed up, and not copied again."""
@@ -137,7 +144,7 @@ class Snapshot:
             self._tried_to_pin = True
             self._pinned_on = gpu if _cuda.pin(self._address, self._room, gpu) else None
 
-    def _view(self, offset: int, like: torch.Tensor) -> torch.Tensor:
+    def view(self, offset: int, like: torch.Tensor) -> torch.Tensor:
         if like.numel() == 0:
             return torch.empty(like.shape, dtype=like.dtype, device="cpu")
         memory: Any = (ctypes.c_char * like.nbytes).from_address(self._address + offset)
@@ -152,7 +159,7 @@ class Snapshot:
             if is_dense(tensor):
                 pieces.append((tensor.data_ptr(), offset, tensor.nbytes))
                 continue
-            self._view(offset, tensor).copy_(tensor.detach(), non_blocking=tensor.is_cuda)
+            self.view(offset, tensor).copy_(tensor.detach(), non_blocking=tensor.is_cuda)
             pieces.append((0, offset, tensor.nbytes))
             under_way.append(tensor)
             if offset + tensor.nbytes - pieces[0][1] >= _BATCH_BYTES:

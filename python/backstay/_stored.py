@@ -77,7 +77,7 @@ class Stored:
 
     def __init__(self, session: Session, ranks: Ranks, generation: int, step: int, folder: str) -> None:
         self._session, self._ranks, self.folder = session, ranks, folder
-        opened = session.ask("open", Unsound, generation=generation, step=step, lease=ranks.rank == 0)
+        opened = session.ask("open", generation=generation, step=step, lease=ranks.rank == 0)
         self.parts: int = opened["ranks"]
         self._own = ranks.rank % self.parts
         self._indexes: dict[int, _Index] = {}
@@ -89,9 +89,7 @@ class Stored:
     def tree(self) -> Any:
         place = self._index(self._own).state
         text = ctypes.create_string_buffer(place["size"])
-        self._session.read(
-            [(self._own, place["offset"], place["size"], ctypes.addressof(text), False)], Unsound
-        )
+        self._session.read([(self._own, place["offset"], place["size"], ctypes.addressof(text), False)])
         return json.loads(text.raw)
 
     @functools.cached_property
@@ -102,6 +100,10 @@ class Stored:
             for name, some in self._index(part).boxes.items():
                 boxes.setdefault(name, []).extend(some)
         return boxes
+
+    @functools.cached_property
+    def is_unsharded(self) -> bool:
+        return all(box.sizes == box.shape for boxes in self._index(self._own).boxes.values() for box in boxes)
 
     def find(self, name: str) -> Box | None:
         """Any box of that tensor, for its shape and type."""
@@ -147,7 +149,7 @@ class Stored:
         self._read(fetches, detours)
 
     def _read(self, fetches: Sequence[Fetch], detours: Sequence[tuple[torch.Tensor, torch.Tensor]]) -> None:
-        self._session.read(fetches, Unsound)
+        self._session.read(fetches)
         for target, source in detours:
             target.copy_(source)
 
@@ -172,7 +174,7 @@ class Stored:
 
     def _index(self, part: int) -> _Index:
         if part not in self._indexes:
-            index = json.loads(self._session.ask("index", Unsound, rank=part)["index"])
+            index = json.loads(self._session.ask("index", rank=part)["index"])
             boxes: dict[str, list[Box]] = {}
             for entry in index["tensors"]:
                 extent = (tuple(entry[key]) for key in ("shape", "start", "sizes"))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import enum
 import math
 import sys
 from collections import Counter, OrderedDict, deque
@@ -54,6 +55,8 @@ def encode_leaf(value: Any, name: str) -> Any:
     if numpy and isinstance(value, (numpy.ndarray, numpy.generic)) and value.dtype.kind in "biufcSUmM":
         kind = "array" if isinstance(value, numpy.ndarray) else "scalar"
         return {kind: [value.dtype.str, list(value.shape), _text(value.tobytes())]}
+    if isinstance(value, enum.Enum):
+        return encode_leaf(value.value, name)
     if value is None or isinstance(value, (bool, str)):
         return value
     if isinstance(value, int):

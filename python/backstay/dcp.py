@@ -25,10 +25,11 @@ from ._capture import Capture
 from ._checkpointer import Checkpointer, whole_number
 from ._errors import CheckpointError
 from ._replicas import BUCKETS
-from ._restore import Restore, Template
+from ._restore import Restore
 from ._saver import Loan
 from ._shards import Shard, is_dtensor, shard_of_item, shards_of
 from ._stored import Stored
+from ._template import Template
 from ._values import MAPPINGS, child_name, decode_leaf, kind_of
 
 __all__ = ["Reader", "Writer"]

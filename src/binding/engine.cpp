@@ -1,8 +1,8 @@
 // The engine's C interface, which python/backstay/_engine.py calls through ctypes. That releases the GIL
 // around each call, and lets one build serve every version of Python and PyTorch.
 //
-// A function that returns text gives a JSON object, with "error" if it failed. The text lasts until the same
-// thread's next call.
+// A function that returns text gives a JSON object, with "error" and "damage" if it failed. The text lasts
+// until the same thread's next call.
 
 #include <algorithm>
 #include <exception>
@@ -15,18 +15,24 @@
 namespace backstay::ckpt {
 namespace {
 
+std::string error_reply(const Flaw& flaw) {
+  JsonWriter json;
+  json.begin_object().key("error").string(flaw.message).key("damage").boolean(flaw.is_damage);
+  return json.end_object().finish();
+}
+
+std::string error_reply(const Error& error) { return error_reply(Flaw{error.message, false}); }
+
 template <typename Work>
 const char* reply_of(const Work& work) {
   thread_local std::string reply;
-  Result<std::string> result;
   try {
-    result = work();
+    auto result = work();
+    reply = result ? std::move(*result) : error_reply(result.error());
   } catch (const std::exception& error) {
-    result = fail("the checkpoint engine ran out of memory or threads: {}", error.what());
+    reply = error_reply(
+        Error{fmt::format("the checkpoint engine ran out of memory or threads: {}", error.what())});
   }
-  reply = result
-              ? std::move(*result)
-              : JsonWriter().begin_object().key("error").string(result.error().message).end_object().finish();
   return reply.c_str();
 }
 
@@ -39,14 +45,13 @@ std::string address_reply(const void* address) {
 }  // namespace
 
 BACKSTAY_EXPORT const char* backstay_session_new(const char* root) {
-  return reply_of([&] { return address_reply(new Session(root)); });
+  return reply_of([&]() -> Result<std::string> { return address_reply(new Session(root)); });
 }
 
 BACKSTAY_EXPORT void backstay_session_free(Session* session) { delete session; }
 
 BACKSTAY_EXPORT const char* backstay_session_ask(Session* session, const char* request) {
-  return reply_of(
-      [&] { return parse_json(request).and_then([&](const Json& json) { return session->answer(json); }); });
+  return reply_of([&] { return session->answer(parse_json(request).value_or(Json())); });
 }
 
 BACKSTAY_EXPORT const char* backstay_session_read(Session* session, const Fetch* fetches,
@@ -99,7 +104,7 @@ BACKSTAY_EXPORT const char* backstay_staging_finish(Staging* staging, std::uint6
 
 BACKSTAY_EXPORT const char* backstay_fingerprints(const Piece* pieces, std::uint64_t count,
                                                   std::uint64_t threads, std::uint64_t* prints) {
-  return reply_of([&] {
+  return reply_of([&]() -> Result<std::string> {
     std::ranges::copy(fingerprints({pieces, count}, static_cast<unsigned>(threads)), prints);
     return no_more();
   });

@@ -50,7 +50,11 @@ class Keeper {
     last_.origin.rank = static_cast<std::uint32_t>(number_in(start, "rank"));
     last_.origin.ranks = static_cast<std::uint32_t>(number_in(start, "ranks"));
     note_place(start);
-    if (number_in(start, "keep") > 0) retention_ = {number_in(start, "keep"), number_in(start, "keep_every")};
+    if (number_in(start, "keep") > 0) {
+      retention_ = {number_in(start, "keep"), number_in(start, "keep_every")};
+    }
+    // It will be the only checkpoint.
+    last_.reads_back = retention_.keep == 1;
   }
 
   void run(const std::function<bool()>& trainer_lives, const std::function<bool()>& asked_to_end) {

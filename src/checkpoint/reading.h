@@ -19,7 +19,7 @@ struct Wanted {
 };
 
 // Reads the data of parts on several threads. A block is verified before any of it is copied, so a target
-// never gets a wrong byte; after a failure, some targets are unfilled.
+// never gets a damaged byte. After a failure, some targets are filled and some are not.
 class PartReader {
  public:
   explicit PartReader(Disk& disk) : disk_(disk) {}

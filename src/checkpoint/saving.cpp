@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "checkpoint/fence.h"
+#include "checkpoint/reading.h"
 #include "os/threads.h"
 
 namespace backstay::ckpt {
@@ -49,6 +50,15 @@ Result<void> write_pieces(WritableFile& file, std::string_view bytes, const Pati
   return file.sync();
 }
 
+Result<void> read_back(Disk& disk, const std::string& path, PartOrigin origin) {
+  const auto sound = open_part(disk, path, origin).and_then([&](const Part& part) {
+    const Wanted all{.part = &part, .size = part.data_bytes};
+    return PartReader(disk).read({&all, 1});
+  });
+  return sound.map_error(
+      [](const Flaw& flaw) { return Error{"as soon as it was written: " + flaw.message}; });
+}
+
 // A part has its name only once it is durable, so the others need only look for names.
 Result<void> write_part(Disk& disk, const Save& save, std::string_view bytes, const Patience& patience) {
   if (auto still = check_still_writer(disk, save.root, save.origin.id.generation); !still) return still;
@@ -57,6 +67,9 @@ Result<void> write_part(Disk& disk, const Save& save, std::string_view bytes, co
   const std::string temporary = part_path(save) + ".tmp";
   const auto placed = disk.create(temporary, bytes.size())
                           .and_then([&](const auto& file) { return write_pieces(*file, bytes, patience); })
+                          .and_then([&] {
+                            return save.reads_back ? read_back(disk, temporary, save.origin) : Result<void>();
+                          })
                           .and_then([&] { return disk.rename(temporary, part_path(save)); });
   if (placed && *placed) return {};
   std::ignore = disk.remove(temporary);

@@ -13,6 +13,7 @@ struct Save {
   std::string root;
   PartOrigin origin;
   std::uint64_t sequence = 0;  // how many saves the job has begun, which all ranks count alike
+  bool reads_back = false;     // verify the part on the disk before it is committed
 };
 
 // What the caller decides about time.

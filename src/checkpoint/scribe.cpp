@@ -12,7 +12,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr unsigned kWritingThreads = 4;
-constexpr Duration kLongestWait = 250ms;
 
 }  // namespace
 
@@ -73,10 +72,12 @@ void Scribe::write(const Errand& errand) {
   // Once a save is reported as failed, the trainer is free to overwrite its memory.
   const auto abandoned = [&] { return !is_awaited(sequence); };
   std::optional<Deadline> for_others;
-  Duration pause = 500us;
+  // Every rank asks the same server.
+  const Duration longest = std::clamp<Duration>(errand.save.origin.ranks * 1ms, 250ms, 4s);
+  Duration pause = std::max<Duration>(errand.save.origin.ranks * 100us, 500us);
   const auto wait = [&] {
     if (!for_others) for_others.emplace(timeout_);
-    pause = std::min(pause * 5 / 4, kLongestWait);
+    pause = std::min(pause * 5 / 4, longest);
     std::this_thread::sleep_for(pause);
     return !for_others->passed() && !abandoned();
   };
@@ -91,11 +92,9 @@ void Scribe::write(const Errand& errand) {
 void Scribe::tidy(const Errand& errand) {
   if (!errand.retention.keep) return;
   const std::string& root = errand.save.root;
-  // What will be the only checkpoint is read back before the last other one goes.
-  const Depth depth = errand.retention.keep == 1 ? Depth::kEveryByte : Depth::kTrailers;
   const auto is_sound = [&](CheckpointId id) {
     if (errand.damaged.contains(id)) return false;
-    const auto flaws = verify_checkpoint(disk_, path_in(root, name_of(id)), id, depth);
+    const auto flaws = verify_checkpoint(disk_, path_in(root, name_of(id)), id, Depth::kTrailers);
     if (!flaws.empty())
       reports_.warning(fmt::format("step {} is unsound: {}", id.step, flaws.front().message));
     return flaws.empty();

@@ -22,30 +22,30 @@ struct Fetch {
 };
 
 // What a trainer does with a folder of checkpoints, other than write parts. One thread at a time may use it,
-// and any other may call stall() and abandon().
+// and any other may call stall() and abandon(). A flaw is damage if an older checkpoint is the remedy.
 class Session {
  public:
   explicit Session(std::string root) : root_(std::move(root)) {}
 
   // By the request's "do": "survey", "claim", "withdraw", "revoke", "open", "index", "offer" or "close".
   // Returns a JSON object.
-  [[nodiscard]] Result<std::string> answer(const Json& request);
+  [[nodiscard]] Checked<std::string> answer(const Json& request);
   // From the checkpoint that is open.
-  [[nodiscard]] Result<void> read(std::span<const Fetch> fetches);
+  [[nodiscard]] Checked<void> read(std::span<const Fetch> fetches);
 
   std::optional<Error> stall(Duration limit) const { return disk_.stall(limit); }
   void abandon() { reader_.abandon(); }
 
  private:
-  Result<void> survey(const Json& request, JsonWriter& reply);
-  Result<void> claim(const Json& request, JsonWriter& reply);
-  Result<void> withdraw(const Json& request, JsonWriter& reply);
-  Result<void> revoke(const Json& request, JsonWriter& reply);
-  Result<void> open(const Json& request, JsonWriter& reply);
-  Result<void> index(const Json& request, JsonWriter& reply);
-  Result<void> offer(const Json& request, JsonWriter& reply);
-  Result<void> close(const Json& request, JsonWriter& reply);
-  Result<const Part*> part_of(std::uint64_t rank);
+  Checked<void> survey(const Json& request, JsonWriter& reply);
+  Checked<void> claim(const Json& request, JsonWriter& reply);
+  Checked<void> withdraw(const Json& request, JsonWriter& reply);
+  Checked<void> revoke(const Json& request, JsonWriter& reply);
+  Checked<void> open(const Json& request, JsonWriter& reply);
+  Checked<void> index(const Json& request, JsonWriter& reply);
+  Checked<void> offer(const Json& request, JsonWriter& reply);
+  Checked<void> close(const Json& request, JsonWriter& reply);
+  Checked<const Part*> part_of(std::uint64_t rank);
 
   std::string root_;
   LocalDisk disk_;

@@ -16,18 +16,25 @@ namespace {
 constexpr std::uint64_t kBlocksOfATask = 16;
 constexpr std::uint64_t kTaskBytes = kBlocksOfATask * kBlockBytes;
 
-// Past the cache: nothing here will read it again, and a plain store would first fetch what it overwrites.
-// The target and the size are multiples of 16.
-void stream_out(char* target, std::string_view bytes) {
+// Reads the source once, for both. The target is written past the cache, since a plain store would first
+// fetch what it overwrites. The target and the size are multiples of 64.
+void copy_twice(std::string_view source, char* cached, char* target) {
 #ifdef __SSE2__
+  constexpr std::size_t kLine = 64;
+  constexpr std::size_t kAhead = 2048;
+  for (std::size_t line = 0; line < source.size(); line += kLine) {
+    _mm_prefetch(&source[std::min(line + kAhead, source.size() - 1)], _MM_HINT_T0);
 #pragma GCC unroll 4
-  for (std::size_t at = 0; at < bytes.size(); at += sizeof(__m128i)) {
-    const __m128i chunk = _mm_loadu_si128(reinterpret_cast<const __m128i*>(&bytes[at]));
-    _mm_stream_si128(reinterpret_cast<__m128i*>(target + at), chunk);
+    for (std::size_t at = 0; at < kLine; at += sizeof(__m128i)) {
+      const __m128i chunk = _mm_loadu_si128(reinterpret_cast<const __m128i*>(&source[line + at]));
+      _mm_storeu_si128(reinterpret_cast<__m128i*>(cached + line + at), chunk);
+      _mm_stream_si128(reinterpret_cast<__m128i*>(target + line + at), chunk);
+    }
   }
   _mm_sfence();
 #else
-  bytes.copy(target, bytes.size());
+  source.copy(cached, source.size());
+  std::memcpy(target, cached, source.size());
 #endif
 }
 
@@ -45,8 +52,8 @@ Result<void> Staging::reserve(std::uint64_t data_bytes) {
   return memory_.grow(round_up(needed + needed / 8 + kTaskBytes, kTaskBytes));
 }
 
-// What is summed is the source, while the copy has it in the cache. So a source that changes meanwhile makes
-// the part unsound, and so does a fault in the staging memory.
+// What is summed is a second copy, which stays in the cache. So the checksum is that of the bytes that are
+// stored, even if another thread changes the source.
 void Staging::fill_block(std::uint64_t block, std::span<const Piece> pieces, std::span<char> scratch) {
   const std::uint64_t begin = block * kBlockBytes;
   const std::uint64_t end = std::min(begin + kBlockBytes, round_up(end_, kDiskAlignment));
@@ -55,9 +62,8 @@ void Staging::fill_block(std::uint64_t block, std::span<const Piece> pieces, std
       std::ranges::partition_point(pieces, [&](const Piece& p) { return p.offset + p.size <= begin; });
   if (piece != pieces.end() && piece->offset <= begin && piece->offset + piece->size >= end) {
     const bool in_place = piece->source == nullptr;
-    const std::string_view bytes(in_place ? place : piece->source + (begin - piece->offset), end - begin);
-    if (!in_place) stream_out(place, bytes);
-    checksums_[block] = checksum(bytes);
+    if (!in_place) copy_twice({piece->source + (begin - piece->offset), end - begin}, scratch.data(), place);
+    checksums_[block] = checksum({in_place ? place : scratch.data(), end - begin});
     return;
   }
   std::uint64_t at = begin;
@@ -71,9 +77,9 @@ void Staging::fill_block(std::uint64_t block, std::span<const Piece> pieces, std
     at = to;
   }
   std::memset(scratch.data() + (at - begin), 0, end - at);
-  const std::string_view bytes(scratch.data(), end - begin);
-  checksums_[block] = checksum(bytes);
-  stream_out(place, bytes);
+  checksums_[block] = checksum({scratch.data(), end - begin});
+  // Not the padding: the pieces of a later call may be in place there already.
+  std::memcpy(place, scratch.data(), std::min(end, end_) - begin);
 }
 
 Result<void> Staging::add(std::span<const Piece> pieces, unsigned threads) {
@@ -108,6 +114,7 @@ Result<std::string_view> Staging::finish(PartOrigin origin, std::string_view ind
   const std::uint64_t data_bytes = round_up(end_, kDiskAlignment);
   const std::string trailer = make_trailer(origin, data_bytes, index, checksums_);
   if (const auto room = memory_.grow(data_bytes + trailer.size()); !room) return fail(room.error());
+  std::ranges::fill(memory_.bytes().subspan(end_, data_bytes - end_), 0);
   std::ranges::copy(trailer, memory_.bytes().data() + data_bytes);
   return std::string_view(memory_.bytes().data(), data_bytes + trailer.size());
 }

@@ -24,7 +24,8 @@ class Staging {
   void begin();
   // Makes room for this much data and a usual trailer. It may move the memory.
   [[nodiscard]] Result<void> reserve(std::uint64_t data_bytes);
-  // Copies and sums pieces that are in order, and lie after those added since begin().
+  // Copies and sums pieces that are in order, and lie after those added since begin(). It changes no byte
+  // after the last.
   [[nodiscard]] Result<void> add(std::span<const Piece> pieces, unsigned threads);
   // Appends the trailer, and returns the whole part. It moves the memory only if reserve() was told of less
   // than the data and the index together.

@@ -110,7 +110,7 @@ class LocalDisk::File final : public ReadableFile, public WritableFile {
 Result<std::optional<std::vector<std::string>>> LocalDisk::list(const std::string& folder) {
   const Call call(*this, folder);
   const std::unique_ptr<DIR, int (*)(DIR*)> stream(opendir(folder.c_str()), closedir);
-  if (!stream && is_absent()) return std::nullopt;
+  if (!stream && errno != ESTALE && is_absent()) return std::nullopt;
   if (!stream) return cannot("list", folder);
   std::vector<std::string> names;
   errno = 0;
@@ -118,8 +118,12 @@ Result<std::optional<std::vector<std::string>>> LocalDisk::list(const std::strin
     if (const std::string_view name = entry->d_name; name != "." && name != "..") names.emplace_back(name);
     errno = 0;
   }
-  if (is_absent()) return std::nullopt;
-  if (errno != 0) return cannot("list", folder);
+  // A stale folder that is still there must not pass for an empty one.
+  if (const int error = errno; error != 0) {
+    if (access(folder.c_str(), F_OK) != 0 && errno == ENOENT) return std::nullopt;
+    errno = error;
+    return cannot("list", folder);
+  }
   std::ranges::sort(names);
   return names;
 }

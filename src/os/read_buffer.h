@@ -9,8 +9,8 @@
 
 namespace backstay {
 
-// Room for reads that bypass the page cache. On huge pages a request reaches the device in one piece and not in
-// hundreds, which doubled the speed of a virtual disk.
+// Room for reads that bypass the page cache. On huge pages a request reaches the device in one piece and not
+// in hundreds, which doubled the speed of a virtual disk.
 class ReadBuffer {
  public:
   static constexpr std::size_t kBytes = 4 << 20;

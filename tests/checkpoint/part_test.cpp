@@ -87,8 +87,8 @@ std::string stage_random_pieces(Staging& staging, std::mt19937& random, const st
   std::string expected;
   staging.begin();
   EXPECT_TRUE(staging.reserve(64 * source.size()));
-  for (int call = 0; call < 3; ++call) {
-    std::vector<Piece> pieces;
+  std::vector<std::vector<Piece>> calls(3);
+  for (std::vector<Piece>& pieces : calls) {
     for (auto count = random() % 6; count > 0; --count) {
       expected.resize(expected.size() + random() % 100);
       const std::string_view bytes =
@@ -98,8 +98,9 @@ std::string stage_random_pieces(Staging& staging, std::mt19937& random, const st
       pieces.push_back({in_place ? nullptr : bytes.data(), expected.size(), bytes.size()});
       expected += bytes;
     }
-    EXPECT_TRUE(staging.add(pieces, 1 + call));
   }
+  // As from a GPU, a later call's pieces are in place before an earlier one's are summed.
+  for (unsigned call = 0; call < calls.size(); ++call) EXPECT_TRUE(staging.add(calls[call], 1 + call));
   expected.resize(round_up(expected.size(), kDiskAlignment));
   return expected;
 }
@@ -110,7 +111,7 @@ TEST(CheckpointStaging, AnyPiecesComeBackFromARealDiskInAnyRanges) {
   const Scratch scratch;
   LocalDisk disk;
   Staging staging(SharedMemory::create().value());
-  for (int round = 0; round < 12; ++round) {
+  for (int round = 0; round < 24; ++round) {
     const std::string expected = stage_random_pieces(staging, random, source);
     const std::string_view bytes = staging.finish({}, "{}").value();
     ASSERT_TRUE(bytes.starts_with(expected)) << round;

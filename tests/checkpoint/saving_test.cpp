@@ -157,6 +157,18 @@ TEST_F(CheckpointRanks, ASaveThatWasGivenUpIsNotCommittedWhenTheDiskComesBack) {
   EXPECT_EQ(newest_sound(disk_, kRunFolder), std::nullopt);
 }
 
+TEST_F(CheckpointRanks, APartThatIsReadBackWrongIsNotCommitted) {
+  disk_.before_call = [&](std::string_view verb, const std::string& path) {
+    if (verb == "sync" && path.ends_with(".part.tmp")) disk_.content(path)[0] ^= 1;
+  };
+  const PartOrigin origin{{generation_, 7}};
+  const auto no = [] { return false; };
+  const auto outcome =
+      save_part(disk_, {kRunFolder, origin, 1, true}, part_bytes(origin, 100), {{}, no, no, no});
+  EXPECT_THAT(outcome.error().message, HasSubstr("do not match their checksum"));
+  EXPECT_THAT(survey_folder(disk_, kRunFolder)->checkpoints, IsEmpty());
+}
+
 TEST_F(CheckpointRanks, AStepThatIsThereAlreadyIsNotOverwritten) {
   ASSERT_TRUE(save_all_ranks(disk_, kRunFolder, {generation_, 7}, 1, 50));
   EXPECT_THAT(save(0, 1, [] { return true; }).error().message, HasSubstr("its name is taken"));

@@ -55,7 +55,7 @@ class OnTheGpu(unittest.TestCase):
 
     def test_the_staging_memory_is_pinned_reused_and_pinned_anew_when_it_grows(self):
         def staged():
-            view = self.ckpt._saver.snapshot._view(0, torch.empty(1))
+            view = self.ckpt._saver.snapshot.view(0, torch.empty(1))
             self.assertTrue(view.is_pinned())
             return view.data_ptr()
 

@@ -71,14 +71,15 @@ def test_a_parameter_that_the_forward_pass_changes_is_copied_at_once(folder, lat
     assert late_copy[-1] == {"still"}
 
 
-def test_an_unforeseen_change_fails_the_save_and_stores_nothing_wrong(folder, late_copy):
+@pytest.mark.parametrize("unseen", [False, True], ids=["plainly", "through data"])
+def test_an_unforeseen_change_fails_the_save_and_stores_nothing_wrong(folder, late_copy, unseen):
     job = Job()
     with Checkpointer(folder) as ckpt:
         for step in (1, 2):
             job.step()
             ckpt.save(step, job.state, optimizer=job.optimizer)
         with torch.no_grad():
-            job.model.up.weight.mul_(2)
+            (job.model.up.weight.data if unseen else job.model.up.weight).mul_(2)
         with pytest.raises(CheckpointError, match='step 2 was not saved: "model.up.weight" was changed'):
             ckpt.wait()
         assert ckpt.steps() == [1]

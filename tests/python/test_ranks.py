@@ -10,6 +10,8 @@ import torch.distributed as dist
 from backstay import Checkpointer, CheckpointError
 from backstay._snapshot import Snapshot
 from jobs import die, keepers_of, run_ranks, values_of_ranks, wait_until
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import Shard, distribute_tensor
 from training import Job, assert_same, files_of, flip_bit, runs_on_cpu, steps_on_disk
 
 
@@ -195,12 +197,44 @@ def test_one_ranks_mistake_is_raised_on_all_and_they_can_go_on(folder):
     assert values_of_ranks(2, disagree, folder) == [1, 1]
 
 
+def fail_to_stage_on_one(rank, folder):
+    finish, failed = Snapshot.finish, []
+    with Checkpointer(folder, every_steps=2) as ckpt:
+        for step in range(1, 7):
+            Snapshot.finish = None if (rank, step) == (1, 2) else finish
+            try:
+                ckpt.maybe_save(step, {})
+                ckpt.wait()
+            except (CheckpointError, TypeError):
+                failed.append(step)
+    return failed
+
+
+def test_the_schedules_stay_alike_when_one_rank_fails_to_stage(folder):
+    assert values_of_ranks(2, fail_to_stage_on_one, folder) == [[2], [2]]
+    assert steps_on_disk(folder) == [4, 6]
+
+
+def load_beside_a_dtensor(rank, folder):
+    sharded = distribute_tensor(torch.zeros(4), init_device_mesh("cpu", (2,)), [Shard(0)])
+    with Checkpointer(folder) as ckpt:
+        ckpt.save(1, {"weight": sharded, "state": {"own": torch.full((4,), float(rank))}})
+        ckpt.load(state := {"weight": sharded, "state": {}})
+    return state["state"]["own"].tolist()
+
+
+def test_a_ranks_own_tensor_is_not_taken_for_a_shard_of_its_shape(folder):
+    assert values_of_ranks(2, load_beside_a_dtensor, folder) == [[0] * 4, [1] * 4]
+
+
 def save_apart(rank, folder):
     pair = dist.new_group([1, 2])
     options = {"process_group": pair} if rank else {"alone": True}
     with Checkpointer(folder / ("pair" if rank else "alone"), **options) as ckpt:
         ckpt.save(1, {"rank": rank})
+    with Checkpointer(folder / ("pair" if rank else "alone"), **options) as ckpt:
         ckpt.load(state := {})
+    dist.barrier(dist.new_group())
     return state["rank"]
 
 

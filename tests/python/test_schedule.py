@@ -1,11 +1,14 @@
 """Saves by step, by time and on a signal."""
 
+import multiprocessing
 import os
 import signal
+import threading
 import time
 from types import SimpleNamespace
 
 import pytest
+import torch
 import torch.distributed as dist
 from backstay import Checkpointer, CheckpointError, Preempted, _schedule
 from jobs import run_ranks, values_of_ranks, wait_until
@@ -61,13 +64,28 @@ def test_a_signal_to_one_rank_stops_all_at_one_durable_step(folder):
 def outstay_the_grace(rank, folder):
     ckpt = Checkpointer(folder, on_signal=signal.SIGTERM, grace=0.2, linger=0)
     ckpt.save(1, {})
-    os.kill(os.getpid(), signal.SIGTERM)
-    time.sleep(600)
+    threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGTERM]).start()
+    dist.recv(torch.zeros(1), 1 - rank) if rank == 0 else dist.barrier()
 
 
-def test_it_exits_when_the_grace_time_is_over_though_no_step_ends(folder):
-    assert run_ranks(1, outstay_the_grace, folder, seconds=30)[0].status == 128 + signal.SIGTERM
+def test_it_exits_when_the_grace_time_is_over_though_it_is_stuck_in_a_collective(folder):
+    assert 128 + signal.SIGTERM in [
+        ended.status for ended in run_ranks(2, outstay_the_grace, folder, seconds=30)
+    ]
     wait_until(lambda: steps_on_disk(folder) == [1])
+
+
+def test_a_forked_worker_obeys_terminate_and_that_does_not_stop_the_job(folder):
+    context = multiprocessing.get_context("fork")
+    with Checkpointer(folder, on_signal=[signal.SIGTERM, signal.SIGUSR1], grace=600) as ckpt:
+        running = context.Event()
+        worker = context.Process(target=lambda: (running.set(), time.sleep(20)))
+        worker.start()
+        running.wait()
+        os.kill(worker.pid, signal.SIGUSR1)
+        worker.terminate()
+        worker.join()
+        assert worker.exitcode == -signal.SIGTERM and not ckpt.maybe_save(1, {})
 
 
 def test_the_handler_before_is_put_back(folder):

@@ -75,6 +75,30 @@ def test_with_none_sound_it_is_an_error_and_a_named_step_has_no_fallback(folder)
         loaded_step(folder)
 
 
+@pytest.mark.filterwarnings("ignore::backstay.CheckpointWarning")
+def test_checkpoints_that_came_late_or_have_gone_are_no_fresh_start(folder, tmp_path):
+    save_steps(folder, 1)
+    step = files_of(folder, 1)[0].parent
+    step.rename(tmp_path / "aside")
+    with Checkpointer(folder) as ckpt, pytest.raises(CheckpointError, match="superseded"):
+        (tmp_path / "aside").rename(step)
+        ckpt.load({})
+    with Checkpointer(folder) as ckpt:
+        assert ckpt.load({}) == 1
+        shutil.rmtree(step)
+        with pytest.raises(CheckpointError, match="its checkpoints have gone"):
+            ckpt.load({})
+
+
+def test_a_failure_to_read_that_is_no_damage_costs_no_step(folder):
+    save_steps(folder, 1, 2)
+    part = files_of(folder, 2)[1]
+    part.unlink()
+    part.symlink_to(part)
+    with pytest.raises(CheckpointError, match="cannot open: Too many levels"):
+        loaded_step(folder)
+
+
 def test_a_folder_that_vanishes_is_no_fresh_start(folder):
     save_steps(folder, 1)
     with Checkpointer(folder) as ckpt:

@@ -10,12 +10,13 @@ import pickle
 import random
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import numpy
 import pytest
 import torch
-from backstay import Checkpointer, CheckpointError, CheckpointWarning, RandomState
+from backstay import Checkpointer, CheckpointError, CheckpointWarning, RandomState, _snapshot, _stored
 from torch import nn
 from training import Job, assert_same, files_of
 
@@ -136,6 +137,72 @@ def test_a_state_may_grow_and_shrink_between_saves(folder):
             assert_same(fresh, saved)
 
 
+def test_tensors_that_arrive_in_batches_as_from_a_gpu_keep_every_byte(folder, monkeypatch):
+    """A strided tensor is put in place by PyTorch and summed afterwards, as one on a GPU is."""
+    monkeypatch.setattr(_snapshot, "_BATCH_BYTES", 3000)
+    chance = random.Random(0)
+    saved = [torch.randn(chance.choice([3, 31, 501]), chance.randrange(2, 300)) for _ in range(60)]
+    saved = [tensor.t() if chance.random() < 0.8 else tensor for tensor in saved]
+    assert_same(reloaded(folder, saved, []), saved)
+    monkeypatch.setattr(_stored, "_BATCH_BYTES", 3000)
+    assert_same(reloaded(folder, saved, [torch.empty_like(tensor) for tensor in saved]), saved)
+
+
+def test_a_tensor_that_another_thread_keeps_changing_leaves_the_checkpoint_sound(folder):
+    replay, over = torch.zeros(1 << 16), threading.Event()
+    thread = threading.Thread(target=lambda: [replay.add_(1) for _ in iter(over.is_set, True)])
+    thread.start()
+    try:
+        with Checkpointer(folder) as ckpt:
+            for step in range(20):
+                ckpt.save(step, {"replay": replay})
+                ckpt.load({}, step=step)
+    finally:
+        over.set()
+        thread.join()
+
+
+def test_targets_that_share_memory_stay_tied_only_if_their_values_agree(folder):
+    model, fresh = nn.Linear(3, 3), nn.Linear(3, 3)
+    best = nn.Linear(3, 3).state_dict()
+    saved = {"best": best, "model": model, "view": model.state_dict(), "sums": list(torch.arange(2.0))}
+    state = {
+        "best": fresh.state_dict(),
+        "model": fresh,
+        "view": fresh.state_dict(),
+        "sums": [torch.zeros(())] * 2,
+    }
+    reloaded(folder, saved, state)
+    assert_same([fresh.state_dict(), state["best"], state["sums"]], [model.state_dict(), best, saved["sums"]])
+    assert state["view"]["weight"].data_ptr() == fresh.weight.data_ptr()
+    with pytest.raises(CheckpointError, match="is tied to another"):
+        reloaded(folder, nn.Sequential(model, nn.Linear(3, 3)), nn.Sequential(fresh, fresh))
+
+
+def test_a_lazy_layer_takes_its_shape_from_the_checkpoint(folder):
+    model = nn.Linear(3, 4)
+    assert_same(reloaded(folder, model, nn.LazyLinear(4)).weight, model.weight)
+
+
+class Tally:
+    def __init__(self):
+        self.state = {"seen": collections.defaultdict(int), "records": []}
+
+    def state_dict(self):
+        return self.state
+
+    def load_state_dict(self, state):
+        self.state = state
+
+
+def test_an_object_gets_back_what_it_can_work_with(folder):
+    old = Tally()
+    old.state["seen"]["a"] += 1
+    old.state["records"].append(argparse.Namespace(loss=2))
+    state = reloaded(folder, old, Tally()).state
+    assert (state["seen"]["a"], state["seen"]["b"], state["records"][0].loss) == (1, 0, 2)
+
+
 def test_tied_tensors_are_stored_once(folder):
     weight = torch.randn(1 << 18)
     assert_same(reloaded(folder, {"a": weight, "b": weight.detach()}, {}), {"a": weight, "b": weight})
@@ -206,7 +273,7 @@ def test_generators_go_on_where_they_were(folder):
     assert draw(state) == expected
 
 
-class Phase(enum.IntEnum):
+class Phase(enum.Enum):
     WARM = 1
     COOL = 2
 
@@ -251,6 +318,7 @@ def test_the_model_can_be_loaded_alone(folder):
         ({"ema": nn.Linear(3, 4)}, 'it has no "ema"'),
         ({"epoch": 0}, 'it has no "epoch"'),
         ({"model": torch.zeros(3)}, "was saved as a dict"),
+        ({"list": [torch.zeros(1), torch.zeros(1)]}, 'it has no "list.1"'),
         ({"count": nn.Linear(3, 4)}, "was saved as a value"),
         ({"optimizer": torch.optim.SGD(reversed([*nn.Linear(3, 4).parameters()]))}, "in another order"),
     ],
@@ -262,6 +330,7 @@ def test_a_state_that_does_not_fit_is_refused_before_it_is_touched(folder, other
         "model": model,
         "optimizer": torch.optim.SGD(model.parameters()),
         "count": 1,
+        "list": [torch.ones(1)],
     }
     fresh = {"first": torch.zeros(2), **other}
     with pytest.raises(CheckpointError, match=complaint):
