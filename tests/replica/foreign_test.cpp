@@ -112,7 +112,7 @@ TEST_P(ReplicateForeignTo, KeepsTheOldOrTheNewVersionWhereverItDies) {
       const std::string saved = scratch.path("saved");
       fs::remove_all(saved);
       fs::copy(store, saved, fs::copy_options::recursive);
-      ASSERT_EQ(failover(saved, standby).status, 0) << name << calls;
+      ASSERT_TRUE(fail_over_from(*folder_store(disk, saved), standby).value().fenced) << name << calls;
       EXPECT_THAT(content(ckpt::path_in(standby, name)), is_whole) << name << calls;
       auto healed = hooked();
       ASSERT_TRUE(replicate_to(healed));

@@ -12,6 +12,43 @@
 
 namespace backstay::replica {
 
+// The real file system without its syncs, of which these tests would make thousands.
+class UnsyncedDisk final : public Disk {
+ public:
+  Result<std::optional<Names>> list(const std::string& folder) override { return disk_.list(folder); }
+  Result<std::optional<std::string>> read(const std::string& path) override { return disk_.read(path); }
+  Result<std::optional<FileFacts>> look(const std::string& path) override { return disk_.look(path); }
+  Result<std::unique_ptr<ReadableFile>> open(const std::string& path, Caching caching) override {
+    return disk_.open(path, caching);
+  }
+  Result<std::unique_ptr<WritableFile>> create(const std::string& path, std::uint64_t size_bytes) override {
+    auto file = disk_.create(path, size_bytes);
+    if (!file) return file;
+    return std::make_unique<File>(std::move(*file));
+  }
+  Result<bool> make_folder(const std::string& path) override { return disk_.make_folder(path); }
+  Result<bool> rename(const std::string& from, const std::string& to) override {
+    return disk_.rename(from, to);
+  }
+  Result<void> remove(const std::string& path) override { return disk_.remove(path); }
+  Result<void> sync_folder(const std::string& /*path*/) override { return {}; }
+
+ private:
+  class File final : public WritableFile {
+   public:
+    explicit File(std::unique_ptr<WritableFile> file) : file_(std::move(file)) {}
+    Result<void> write(std::uint64_t offset, std::string_view bytes) override {
+      return file_->write(offset, bytes);
+    }
+    Result<void> sync() override { return {}; }
+
+   private:
+    std::unique_ptr<WritableFile> file_;
+  };
+
+  LocalDisk disk_;
+};
+
 // A folder that tells a hook of each call that changes or moves something. If that returns false, the call
 // fails. It can also play an object store.
 class HookedStore final : public Store {
@@ -132,7 +169,7 @@ class Sites : public testing::TestWithParam<bool> {
     return fail_over(disk, far, {.folder = folder, .nodes = {.wait = Duration(0)}});
   }
 
-  LocalDisk disk;
+  UnsyncedDisk disk;
   Scratch scratch;
   std::string primary = scratch.path("primary");
   std::string store = scratch.path("store");
