@@ -8,12 +8,10 @@ import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-import torch
 import torch.distributed as dist
 
 from ._checkpointer import Checkpointer
 from ._errors import CheckpointError, warn
-from ._objects import state_of
 
 
 def check_options(options: Mapping[str, Any]) -> None:
@@ -52,10 +50,6 @@ def wrapping(target: Any, name: str, wrapper: Callable[..., Any]) -> Iterator[No
             setattr(target, name, own)
 
 
-def _types_of(weights: Mapping[str, Any]) -> dict[str, str]:
-    return {name: str(value.dtype) for name, value in weights.items() if torch.is_tensor(value)}
-
-
 def _may_overlap(optimizer: Any) -> bool:
     # A schedule-free optimizer also changes the parameters in its train() and eval().
     return not hasattr(getattr(optimizer, "optimizer", optimizer), "eval")
@@ -82,8 +76,7 @@ class Saves:
             return
 
         def whole() -> dict[str, Any]:
-            made = state()
-            return {**made, "job": {"ranks": rank_and_count()[1], "types": _types_of(made["model"])}}
+            return {**state(), "job": {"ranks": rank_and_count()[1]}}
 
         overlaps = self._overlap and optimizers and all(map(_may_overlap, optimizers))
         optimizer = list(optimizers) if overlaps else None
@@ -96,12 +89,8 @@ class Saves:
     def load(self, state: dict[str, Any]) -> int | None:
         """Also on another number of ranks: each then takes an old rank's buffers and generators."""
         state["job"] = None
-        try:
-            step = self.checkpointer.load(state, strict=state["model"] is not None)
-        except CheckpointError:
-            if state["model"] is None or not self._fits_but_for_ranks(state["model"]):
-                raise
-            step = self.checkpointer.load(state, strict=False)
+        # With no module to fill, a strict load cannot tell buffers. The framework then checks the keys.
+        step = self.checkpointer.load(state, strict=state["model"] is not None)
         if step is not None:
             if state["job"] is None:
                 raise CheckpointError(
@@ -110,18 +99,15 @@ class Saves:
             self.step, self.ranks_before = step, state["job"]["ranks"]
         return step
 
+    def check_start(self, step: int) -> None:
+        """Raises unless the framework is at the loaded step. Call it before the first save."""
+        if self.step and step != self.step:
+            raise CheckpointError(
+                f"step {self.step} was loaded, but training starts at step {step}, and its saves would "
+                "replace the good ones. Remove the callback or override that resets the trainer's progress"
+            )
+
     @property
     def rank_is_new(self) -> bool:
         """Such a rank keeps its own generators, or it would draw the same numbers as an old one."""
         return rank_and_count()[0] >= self.ranks_before
-
-    def _fits_but_for_ranks(self, model: Any) -> bool:
-        state: dict[str, Any] = {"job": None}
-        self.checkpointer.load(state, strict=False)
-        job = state["job"]
-        if job is None or job["ranks"] == rank_and_count()[1]:
-            return False
-        types = _types_of(model if isinstance(model, Mapping) else state_of(model))
-        if different := sorted(set(types.items()) ^ set(job["types"].items())):
-            raise CheckpointError(f'the model and its checkpoint differ in "{different[0][0]}"') from None
-        return True

@@ -7,6 +7,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import json
+import math
 import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
@@ -20,6 +21,7 @@ from transformers.trainer_utils import get_last_checkpoint, has_length
 
 from ._adapter import Saves, check_options, warn_once_per_job, wrapping
 from ._checkpointer import Checkpointer
+from ._engine import Session
 from ._errors import CheckpointError
 from ._objects import RandomState, is_stateful, state_of
 
@@ -142,19 +144,29 @@ def _own_start(given: Any, output_dir: str, newest: int) -> Any:
     return None
 
 
-def _weights(model: Any) -> dict[str, Any]:
-    weights: dict[str, Any] = state_of(model)
-    if not hasattr(model, "peft_config"):
+class _Unfrozen(torch.nn.Module):
+    """Stands for a PEFT model without its frozen base, which the script loads anyway."""
+
+    def __init__(self, model: torch.nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def state_dict(self, *_: Any, **__: Any) -> Any:
+        # By tensor, since a wrapper such as activation checkpointing's has other names in named_parameters().
+        weights = self.model.state_dict(keep_vars=True)
+        for name, value in list(weights.items()):
+            if isinstance(value, torch.nn.Parameter) and not value.requires_grad:
+                del weights[name]
+            elif torch.is_tensor(value):
+                weights[name] = value.detach()
         return weights
-    # As Trainer does, this leaves out the frozen base, which the script loads anyway.
-    kept = {name for name, parameter in model.named_parameters() if parameter.requires_grad}
-    kept |= {name for name, _ in model.named_buffers()}
-    kept = {name.replace("_orig_mod.", "") for name in kept}
-    return {name: value for name, value in weights.items() if name in kept}
+
+    def load_state_dict(self, state_dict: Mapping[str, Any], *_: Any, **__: Any) -> Any:
+        return self.model.load_state_dict(state_dict, strict=False)
 
 
-def _fillable(model: Any) -> Any:
-    return _weights(model) if hasattr(model, "peft_config") else model
+def _saved_part(model: Any) -> Any:
+    return _Unfrozen(model) if hasattr(model, "peft_config") else model
 
 
 def _stateful_callbacks(trainer: Any) -> dict[str, Any]:
@@ -204,30 +216,44 @@ class _Best:
     """The best weights have a folder of their own, out of reach of the retention of the others."""
 
     def __init__(self, root: str, options: Mapping[str, Any]) -> None:
-        self._folder = os.path.abspath(os.path.expanduser(root)) + "-best"
+        self._root = os.path.abspath(os.path.expanduser(root))
+        self._folder = self._root + "-best"
+        # A resume may go back to any checkpoint that is kept, and the newest best may be ahead of them all.
+        self._keep = options["keep"] and options["keep"] + 1
         self._options = {key: options[key] for key in ("timeout", "process_group", "alone") if key in options}
 
     def save(self, trainer: Any) -> None:
         """It waits, so that no checkpoint can name a best step that is not durable."""
         state = trainer.state
         state.best_global_step = state.global_step
-        with Checkpointer(self._folder, keep=1, linger=0, **self._options) as checkpointer:
-            checkpointer.save(
-                state.global_step, {"model": _weights(trainer.model), "metric": state.best_metric}
-            )
+        with Checkpointer(self._folder, keep=self._keep, linger=0, **self._options) as checkpointer:
+            best = {"model": _saved_part(trainer.model), "metric": state.best_metric}
+            checkpointer.save(state.global_step, best)
 
     def load(self, trainer: Any) -> None:
-        state, best = trainer.state, {"model": _fillable(trainer.model), "metric": None}
+        state, best = trainer.state, {"model": _saved_part(trainer.model), "metric": None}
         with Checkpointer(self._folder, read_only=True, **self._options) as checkpointer:
-            # The model is known to fit, but other ranks may have saved it, with buffers of their own.
-            step = checkpointer.load(best, strict=False)
-        if step is None:
-            raise CheckpointError(
-                f"{self._folder}: the best model, of step {state.best_global_step}, is gone"
-            )
+            step = broadcast_object_list([self._choose(checkpointer.steps(), state.best_global_step)])[0]
+            if step is None:
+                raise CheckpointError(
+                    f"{self._folder}: the best model, of step {state.best_global_step}, is gone, and any "
+                    "later one may be revoked. The last step is saved; to end with its weights, start again "
+                    "without load_best_model_at_end"
+                )
+            checkpointer.load(best, step=step)
         if step != state.best_global_step:
             warn_once_per_job(f"the best model is that of step {step}, from before the run was resumed")
             state.best_global_step, state.best_metric = step, best["metric"]
+
+    def _choose(self, steps: list[int], wanted: int) -> int | None:
+        """A later step is from a start that got further than the checkpoint that was then resumed from."""
+        if wanted in steps:
+            return wanted
+        # Only the main folder hears of a revocation.
+        with Session(self._root, self._options.get("timeout", 600)) as session:
+            revoked = [first for _, first in session.ask("survey")["revocations"]]
+        sound = [step for step in steps if wanted < step < min(revoked, default=math.inf)]
+        return sound[-1] if sound else None
 
 
 class _OtherStep(Exception):
@@ -241,12 +267,14 @@ class _Run(transformers.TrainerCallback):
         self._trainer, self._saves, self._best = trainer, saves, best
         self._start_step = newest
         self._is_wanted = self._epoch_is_over = self._is_finished = False
+        self._is_resuming = False  # from the load until the first epoch begins
         self._random: dict[str, Any] | None = None  # loaded, and not yet in force
         self._unlogged_loss: torch.Tensor | None = None  # likewise
 
     @contextlib.contextmanager
     def attached(self) -> Iterator[None]:
         wrappers: dict[str, _Method] = {
+            "_evaluate": self._evaluate,
             "_inner_training_loop": self._loop,
             "_load_from_checkpoint": self._unless_resuming,
             "_load_rng_state": self._unless_resuming,
@@ -267,7 +295,7 @@ class _Run(transformers.TrainerCallback):
     def on_train_begin(self, args: Any, state: Any, control: Any, **objects: Any) -> None:
         trainer = self._trainer
         saved: dict[str, Any] = {
-            "model": _fillable(trainer.model),
+            "model": _saved_part(trainer.model),
             "optimizer": trainer.optimizer,
             "scheduler": trainer.lr_scheduler,
             **dict.fromkeys(("scaler", "callbacks", "random", "trainer")),
@@ -278,6 +306,8 @@ class _Run(transformers.TrainerCallback):
             raise _OtherStep
         if not step:
             return
+        self._saves.check_start(state.global_step)  # from which Trainer has worked out its place in the data
+        self._is_resuming = True
         if trainer.accelerator.scaler is not None and saved["scaler"]:
             trainer.accelerator.scaler.load_state_dict(saved["scaler"])
         _restore_callbacks(trainer, saved["callbacks"])
@@ -290,7 +320,9 @@ class _Run(transformers.TrainerCallback):
             )
 
     def on_epoch_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        self._epoch_is_over = False
+        if self._is_resuming:
+            self._saves.check_start(state.global_step)  # the other callbacks have now begun
+        self._epoch_is_over = self._is_resuming = False
         if self._is_finished:
             control.should_training_stop = True
         elif float(state.epoch or 0).is_integer():
@@ -329,6 +361,10 @@ class _Run(transformers.TrainerCallback):
         if not self._start_step:
             load(*given, **named)
 
+    def _evaluate(self, evaluate: _Method, *given: Any, **named: Any) -> Any:
+        """The first start has done eval_on_start. Another would count against early stopping's patience."""
+        return {} if self._is_resuming else evaluate(*given, **named)
+
     def _batches(self, fetch: _Method, *given: Any, **named: Any) -> Any:
         # Trainer looks for the end only after a step, so it would give a finished run one more.
         return ([], None) if self._is_finished else fetch(*given, **named)
@@ -365,7 +401,7 @@ class _Run(transformers.TrainerCallback):
         trainer = self._trainer
         progress = {name: value for name, value in vars(trainer.state).items() if name not in _SETTINGS}
         return {
-            "model": _weights(trainer.model),
+            "model": state_of(_saved_part(trainer.model)),
             "optimizer": trainer.optimizer,
             "scheduler": trainer.lr_scheduler,
             "scaler": trainer.accelerator.scaler,

@@ -106,6 +106,12 @@ def _refuse_unsupported(trainer: Any) -> None:
             f"backstay does not support {type(strategy).__name__}. It supports one device, DDP, and FSDP2 or "
             "tensor parallelism through ModelParallelStrategy"
         )
+    for callback in trainer.callbacks:
+        if _is_a(callback, "LearningRateFinder", "BatchSizeFinder"):
+            raise CheckpointError(
+                f"backstay does not support {type(callback).__name__} as a callback, since its search "
+                "discards a loaded checkpoint. Search with Tuner before fit(), or set the value that it found"
+            )
     if sum(isinstance(callback, BackstayCheckpoint) for callback in trainer.callbacks) > 1:
         raise CheckpointError("a Trainer can have only one BackstayCheckpoint")
 
@@ -135,7 +141,7 @@ class _Fit:
         self._trainer, self._callback, self._saves, self._handlers = trainer, callback, saves, handlers
         self._position = Position(trainer, saves)
         self._is_sharded = _is_a(trainer.strategy, "ModelParallelStrategy")
-        self._has_looked = self._was_stopping = False
+        self._has_looked = self._was_stopping = self._holds_stop = False
         self._step_before_batch = 0
         self._is_kept: dict[tuple[str, Any], bool] = {}  # of each hyper-parameter
 
@@ -145,6 +151,7 @@ class _Fit:
         wrappers: list[tuple[Any, str, _Method]] = [
             (trainer._checkpoint_connector, "resume_start", self._resume),
             (trainer._signal_connector, "register_signal_handlers", self._keep_signals),
+            (fit, "run", self._train),
             (fit, "_load_combined_loader_states", position.before_first_iterator),
             (fit, "on_advance_start", self._before_epoch),
             (epoch, "reset", position.reset_counters),
@@ -159,7 +166,7 @@ class _Fit:
             undo.enter_context(wrapping(target, name, functools.partial(self._unless_set_aside, wrapper)))
 
     def _unless_set_aside(self, wrapper: _Method, method: _Method, *given: Any, **named: Any) -> Any:
-        """The finders of a learning rate and a batch size run the loop with other callbacks."""
+        """A search that a hook starts, as for a learning rate, runs the loop with other callbacks."""
         if self._callback in self._trainer.callbacks:
             return wrapper(method, *given, **named)
         return method(*given, **named)
@@ -196,9 +203,16 @@ class _Fit:
         for number, handler in self._handlers.items():
             signal.signal(number, handler)
             self._trainer._signal_connector._original_handlers.pop(number, None)
-        # This is also the last call before the loop. A stop for another reason, such as time, is not final.
-        if self._position.saved is not None and self._was_stopping and _has_stopped_early(self._trainer):
+
+    def _train(self, run: _Method) -> None:
+        self._saves.check_start(self._trainer.global_step)
+        if self._has_finished():
             self._trainer.should_stop = True
+        run()
+
+    def _has_finished(self) -> bool:
+        """By early stopping. Lightning sees its own limits, and a stop for another reason is not final."""
+        return self._was_stopping and _has_stopped_early(self._trainer)
 
     def _before_epoch(self, begin: _Method) -> None:
         if any(hasattr(optimizer, "consolidate_state_dict") for optimizer in self._trainer.optimizers):
@@ -206,6 +220,7 @@ class _Fit:
                 "backstay does not support ZeroRedundancyOptimizer; FSDP2 shards the state too"
             )
         self._position.begin_epoch(begin)
+        self._hold_stop()
 
     def _batch(self, run: _Method, *given: Any) -> None:
         self._step_before_batch = self._trainer.global_step
@@ -213,14 +228,35 @@ class _Fit:
         run(*given)
 
     def _after_batch(self, finish: _Method, *given: Any) -> None:
-        finish(*given)
         trainer = self._trainer
-        # Gradients are not saved, so there must be none. The last batch's save is made after its epoch.
-        has_stepped = trainer.global_step != self._step_before_batch
-        if has_stepped and not trainer.fit_loop.epoch_loop._num_ready_batches_reached():
+        if trainer.global_step != self._step_before_batch:
+            self._release_stop()
+            finish(*given)
+        else:
+            self._hold_stop()  # Lightning would validate for it
+            finish(*given)
+            self._hold_stop()  # validation may have asked for one
+            if not self._is_stopping():
+                return  # gradients are not saved, so there must be none that training goes on with
+        if not trainer.fit_loop.epoch_loop._num_ready_batches_reached():  # or the epoch's save follows
             self._offer(within_epoch=True, wanted=False)
 
+    def _is_stopping(self) -> bool:
+        return bool(self._trainer.should_stop and self._trainer.fit_loop._can_stop_early)
+
+    def _hold_stop(self) -> None:
+        """A stop that would leave a step unsaved waits for the next step, from which a run can resume."""
+        trainer = self._trainer
+        is_saved = trainer.global_step == self._saves.step
+        if self._is_stopping() and not is_saved and not _has_stopped_early(trainer):
+            trainer.should_stop, self._holds_stop = False, True
+
+    def _release_stop(self) -> None:
+        if self._holds_stop:
+            self._trainer.should_stop, self._holds_stop = True, False
+
     def _after_epoch(self, finish: _Method) -> None:
+        self._release_stop()
         finish()
         self._offer(within_epoch=False, wanted=not self._saves.is_periodic)
 
@@ -233,7 +269,7 @@ class _Fit:
         stops = (
             0 <= trainer.max_steps <= trainer.global_step
             or (not within_epoch and 0 <= trainer.max_epochs <= trainer.current_epoch)
-            or (trainer.should_stop and trainer.fit_loop._can_stop_early)
+            or self._is_stopping()
         )
         optimizers = [] if stops else trainer.optimizers
         state = functools.partial(self._state, within_epoch)

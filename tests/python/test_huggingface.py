@@ -7,9 +7,10 @@ import pytest
 import torch
 import transformers
 from adapters import Crash, assert_same, damage, plain, saved_steps, watch_overlap
-from backstay import CheckpointError, CheckpointWarning, Preempted
+from backstay import Checkpointer, CheckpointError, CheckpointWarning, Preempted
 from backstay.huggingface import attach
 from jobs import die, keepers_of, run_ranks, values_of_ranks, wait_until
+from torch.distributed.algorithms._checkpoint.checkpoint_wrapper import checkpoint_wrapper
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -46,7 +47,15 @@ class Watch(transformers.TrainerCallback):
         self.total = state["total"]
 
 
-def make(output, *, at=None, do=crash, more=(), data=DATA, layers=1, scaled=False, **settings):
+class SavesUpTo(transformers.TrainerCallback):
+    def __init__(self, last):
+        self.last = last
+
+    def on_step_end(self, args, state, control, **_):
+        control.should_save = state.global_step <= self.last
+
+
+def make(output, *, at=None, do=crash, more=(), data=DATA, layers=1, scaled=False, adapt=None, **settings):
     torch.manual_seed(0)
     config = transformers.GPT2Config(
         vocab_size=32, n_positions=8, n_embd=64, n_layer=layers, n_head=2, bos_token_id=0, eos_token_id=0
@@ -65,6 +74,8 @@ def make(output, *, at=None, do=crash, more=(), data=DATA, layers=1, scaled=Fals
     )
     watch = Watch(at, do)
     model = transformers.GPT2LMHeadModel(config)
+    if adapt:
+        adapt(model)
     trainer = transformers.Trainer(
         model, args, train_dataset=data, eval_dataset=DATA[:8], callbacks=[watch, *more]
     )
@@ -196,6 +207,68 @@ def test_stops_early_and_loads_the_best_model_across_restarts(tmp_path):
         assert_same(outcome(resumed)["weights"], outcome(usual)["weights"])
 
 
+def test_evaluates_on_the_first_start_only(tmp_path):
+    def settings():
+        stopping = transformers.EarlyStoppingCallback(2)
+        return {"more": [stopping], "eval_on_start": True, "metric_for_best_model": "loss", "max_steps": 6}
+
+    with pytest.raises(Crash):
+        train(tmp_path, at=5, **settings())
+    assert_same(outcome(train(tmp_path, **settings())), outcome(train_as_usual(tmp_path, **settings())))
+
+
+@pytest.mark.parametrize(("limit", "revokes", "best"), [(2, True, 2), (1, True, None), (1, False, 4)])
+def test_never_takes_the_best_model_from_a_revoked_step(tmp_path, limit, revokes, best):
+    def run(scores, **more):
+        settings = {"eval_strategy": "steps", "eval_steps": 1, "max_steps": 5, "save_total_limit": limit}
+        trainer = make(tmp_path, load_best_model_at_end=True, metric_for_best_model="m", **settings, **more)
+        trainer.compute_metrics = lambda _: {"m": scores.get(trainer.state.global_step, 0)}
+        attach(trainer, linger=0).train()
+        return trainer
+
+    with pytest.raises(Crash):  # the best models of steps 3 and 4 are ahead of the checkpoint of step 2
+        run({2: 1, 3: 2, 4: 3}, at=4, more=[SavesUpTo(2)])
+    if revokes:
+        with Checkpointer(tmp_path / "_backstay") as checkpointer:
+            checkpointer.revoke(3)
+    if best is None:
+        with pytest.raises(CheckpointError, match="of step 2, is gone"):
+            run({})
+        return
+    trainer, saved = run({}), {"model": None}
+    assert trainer.state.best_global_step == best
+    with Checkpointer(tmp_path / "_backstay-best", read_only=True) as checkpointer:
+        checkpointer.load(saved, step=best)
+    assert_same(outcome(trainer)["weights"], plain(saved["model"]))
+
+
+def test_saves_what_peft_trains_under_activation_checkpointing(tmp_path):
+    def adapt(model):
+        model.peft_config = {}
+        model.transformer.wpe.requires_grad_(False)
+        model.transformer.h[0].mlp = checkpoint_wrapper(model.transformer.h[0].mlp)
+
+    settings = {"adapt": adapt, "max_steps": 3}
+    with pytest.raises(Crash):
+        train(tmp_path, at=2, **settings)
+    resumed, saved = train(tmp_path, **settings), {"model": None}
+    assert_same(outcome(resumed), outcome(train_as_usual(tmp_path, **settings)))
+    with Checkpointer(tmp_path / "_backstay", read_only=True) as checkpointer:
+        checkpointer.load(saved)
+    assert resumed.model.state_dict().keys() - saved["model"].keys() == {"transformer.wpe.weight"}
+
+
+def test_fails_if_training_does_not_start_at_the_loaded_step(tmp_path):
+    class Resets(transformers.TrainerCallback):
+        def on_train_begin(self, args, state, control, **_):
+            state.global_step = 0
+
+    train(tmp_path, max_steps=2)
+    with pytest.raises(CheckpointError, match="step 2 was loaded, but training starts at step 0"):
+        train(tmp_path, more=[Resets()])
+    assert saved_steps(tmp_path / "_backstay") == [1, 2]
+
+
 def test_a_checkpoint_of_trainers_counts_only_for_the_first_start(tmp_path):
     assert train(tmp_path / "new", resume=True, max_steps=1).watch.steps_run == [0]
     make(tmp_path, max_steps=2).train()
@@ -219,9 +292,31 @@ def test_refuses_or_warns_of_what_it_cannot_do(tmp_path):
         train(tmp_path, layers=2)
 
 
-def as_rank(rank, output, attached, at=None):
+def join_job(rank):
     os.environ.update(RANK=str(rank), LOCAL_RANK=str(rank), WORLD_SIZE="2", LOCAL_WORLD_SIZE="2")
     os.environ.update(MASTER_ADDR="127.0.0.1", MASTER_PORT="0")  # it asks, though the group exists
+
+
+def train_with_buffer(output, value):
+    def adapt(model):
+        model.peft_config = {}
+        model.register_buffer("own", torch.full([8192], value))
+
+    return train(output, adapt=adapt, max_steps=1, ddp_broadcast_buffers=False).model.own[0].item()
+
+
+def as_rank_with_buffer(rank, output):
+    join_job(rank)
+    return train_with_buffer(output, rank + 1.0)
+
+
+def test_buffers_that_differ_by_rank_load_on_one(tmp_path):
+    assert values_of_ranks(2, as_rank_with_buffer, tmp_path) == [1, 2]
+    assert train_with_buffer(tmp_path, 0.0) == 1
+
+
+def as_rank(rank, output, attached, at=None):
+    join_job(rank)
     trainer = (train if attached else train_as_usual)(output, at=at, do=die, per_device_train_batch_size=2)
     assert isinstance(trainer.model_wrapped, torch.nn.parallel.DistributedDataParallel)
     return outcome(trainer), trainer.watch.steps_run[0]

@@ -271,10 +271,67 @@ def test_leaves_out_a_hyper_parameter_that_is_not_plain(folder):
     assert saved_steps(folder) == [4]
 
 
-def test_saves_nothing_of_a_search_for_the_learning_rate(folder):
-    finder = L.callbacks.LearningRateFinder(num_training_steps=3, update_attr=False, attr_name="extra")
-    fit(folder, max_epochs=1, more=[finder], options={"every_steps": 3, "keep": None})
+@pytest.mark.parametrize(
+    "finder", [L.callbacks.LearningRateFinder(), L.callbacks.BatchSizeFinder(batch_arg_name="extra")]
+)
+def test_refuses_a_finder_as_a_callback(folder, finder):
+    with pytest.raises(CheckpointError, match=f"does not support {type(finder).__name__}"):
+        fit(folder, more=[finder])
+
+
+SEARCH = {"update_attr": False, "attr_name": "extra"}
+
+
+def test_resumes_after_a_search_by_tuner(folder, monkeypatch):
+    def search_and_fit(trainer, module, **named):
+        monkeypatch.undo()
+        L.tuner.Tuner(trainer).lr_find(module, num_training=3, **SEARCH)
+        trainer.fit(module, **named)
+
+    for epochs, steps in ((1, [4]), (2, [4, 8])):
+        monkeypatch.setattr(L.Trainer, "fit", search_and_fit)
+        assert fit(folder, max_epochs=epochs).batches_run[0] == steps[-1] - 4
+        assert saved_steps(folder) == steps
+
+
+def test_saves_nothing_of_a_hooks_search_and_fails_if_that_loses_the_loaded_step(folder):
+    class Searches(L.Callback):
+        def on_fit_start(self, trainer, module):
+            L.callbacks.LearningRateFinder(num_training_steps=3, **SEARCH).lr_find(trainer, module)
+
+    fit(folder, max_epochs=1, more=[Searches()], options={"every_steps": 3, "keep": None})
+    with pytest.raises(CheckpointError, match="step 4 was loaded, but training starts at step 0"):
+        fit(folder, more=[Searches()])
     assert saved_steps(folder) == [3, 4]
+
+
+@pytest.mark.parametrize(
+    ("place", "every_steps", "saved"),
+    [((0, 2), 100, 2), ((0, 2), 1, 1), ((0, 3), 100, 2), ((1, None), 100, 5)],
+    ids=["between steps", "after a saved step", "at a step", "before an epoch"],
+)
+def test_a_stop_within_an_epoch_skips_none_of_it(folder, place, every_steps, saved):
+    class Stop(L.Callback):
+        def on_train_epoch_start(self, trainer, _):
+            trainer.should_stop |= (trainer.current_epoch, None) == place
+
+        def on_train_batch_end(self, trainer, module, outputs, batch, index):
+            trainer.should_stop |= (trainer.current_epoch, index) == place
+
+    settings = {"options": {"every_steps": every_steps}, "limit_val_batches": 0, "max_epochs": 2}
+    assert fit(folder, more=[Stop()], **settings).global_step == saved_steps(folder)[-1] == saved
+    assert_same(outcome(fit(folder, **settings)), outcome(fit(None, **settings)))
+
+
+def test_early_stopping_between_steps_is_prompt_and_final(folder):
+    def run(folder):
+        stopping = L.callbacks.EarlyStopping("val", 9, patience=2, check_on_train_epoch_end=False)
+        return fit(folder, more=[stopping], val_check_interval=1)
+
+    usual, first, again = run(None), run(folder), run(folder)
+    assert usual.batches_run == first.batches_run == [0, 0, 1]
+    assert again.batches_run == []
+    assert_same(outcome(again)["weights"], outcome(usual)["weights"])
 
 
 def test_refuses_what_it_cannot_do(folder):
