@@ -10,8 +10,8 @@ from typing import Any
 import torch
 
 from ._errors import CheckpointError
-from ._objects import fields_of, is_stateful, parameters_of, state_of
-from ._shards import Shard, is_dtensor, placements_of, shards_of
+from ._objects import fields_of, is_optimizer, is_stateful, parameters_of, state_of
+from ._shards import Shard, is_dtensor, local_part, placements_of, shards_of
 from ._values import child_name, encode_leaf
 
 _AS_THEY_ARE = (str, bool, type(None))
@@ -23,13 +23,26 @@ class Capture:
     def __init__(self, state: Any) -> None:
         self.shards: list[Shard] = []
         self._names: set[str] = set()
+        self._optimizers: list[tuple[Any, Any]] = []  # with their nodes
         try:
             self.tree = self._node(state, "")
         except RecursionError:
             raise CheckpointError("the state holds itself, or is nested too deeply") from None
+        if self._optimizers:
+            self._describe_optimizers()
 
     def tree_bytes(self) -> bytes:
         return json.dumps(self.tree, separators=(",", ":")).encode()
+
+    def _describe_optimizers(self) -> None:
+        """Their state goes by position, so a load must be able to tell that the parameters are others."""
+        names = {shard.local.data_ptr(): shard.name for shard in reversed(self.shards)}
+        names.pop(0, None)
+        for node, optimizer in self._optimizers:
+            parameters = parameters_of(optimizer)
+            node["optimizer"] = type(optimizer).__name__
+            node["parameters"] = [parameter.shape for parameter in parameters]
+            node["names"] = [names.get(local_part(parameter).data_ptr()) for parameter in parameters]
 
     def _node(self, value: Any, name: str) -> Any:
         if isinstance(value, torch.Tensor):
@@ -69,9 +82,8 @@ class Capture:
 
     def _object(self, value: Any, name: str) -> Any:
         node = self._node(state_of(value), name)
-        # Its state goes by position, so a load must be able to tell that the parameters are others.
-        if isinstance(value, torch.optim.Optimizer):
-            node["parameters"] = [parameter.shape for parameter in parameters_of(value)]
+        if is_optimizer(value):
+            self._optimizers.append((node, value))
         return node
 
     def _tensor(self, tensor: torch.Tensor, name: str) -> Any:

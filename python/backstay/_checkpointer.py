@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 
 import torch
 
-from ._engine import Session
+from ._engine import Session, fail_at_exit
 from ._errors import CheckpointError, Preempted, describe, warn
 from ._keeper import Orphans
 from ._loader import Listed, Loader
@@ -56,6 +56,8 @@ def _seconds(name: str, value: Any, *, may_be_zero: bool = False) -> float:
 
 
 def _signals(given: int | Iterable[int]) -> list[int]:
+    if isinstance(given, str):
+        raise TypeError(f'on_signal takes a signal such as signal.SIGTERM, not the text "{given}"')
     numbers = [int(signal.Signals(number)) for number in ([given] if isinstance(given, int) else given)]
     if {signal.SIGKILL, signal.SIGSTOP} & set(numbers):
         raise ValueError("SIGKILL and SIGSTOP cannot be caught")
@@ -71,6 +73,8 @@ def _root_of(folder: str | os.PathLike[str]) -> str:
             f'"{text}" is no folder; `backstay checkpoint replicate` copies one to an object store'
         )
     root = os.path.abspath(os.path.expanduser(text))
+    if root.encode(errors="replace").decode() != root:
+        raise ValueError(f"the folder's name must be UTF-8: {root!r}")
     above, name = os.path.split(root)
     for generation, top in ((name, above), (os.path.basename(above), os.path.dirname(above))):
         if (
@@ -95,8 +99,14 @@ def _release(process: int, parts: contextlib.ExitStack) -> None:
     # The garbage collector may run on a thread that closing waits for.
     if threading.current_thread().name.startswith("backstay-"):
         threading.Thread(target=parts.close).start()
-    else:
+        return
+    try:
         parts.close()
+    except CheckpointError as error:
+        if threading.main_thread().is_alive():
+            raise
+        print(f"backstay: {error}", file=sys.stderr)
+        fail_at_exit()
 
 
 class Checkpointer:
@@ -164,7 +174,7 @@ class Checkpointer:
         if crashed and self._saver is not None:
             self._saver.lingers = True
         try:
-            self.close()
+            (self.close if error is None else self._close)()
         except CheckpointError as failure:
             if not crashed:
                 raise
@@ -195,6 +205,9 @@ class Checkpointer:
             return None
         listed, restore = found
         self._ranks.each(restore.finish)
+        if restore.unfilled and self._ranks.rank == 0:
+            more = f" and {len(restore.unfilled) - 1} more" if len(restore.unfilled) > 1 else ""
+            warn(f'{listed.folder} has no "{restore.unfilled[0]}"{more}, so that is not loaded')
         self._note_loaded(listed)
         return listed.step
 
@@ -206,6 +219,8 @@ class Checkpointer:
         Call wait() before changing parameters in any other way, as when swapping in an average of them.
         """
         step = whole_number("step", step)
+        if inspect.isroutine(state) or isinstance(state, functools.partial):
+            state = state()
         # Noted once the ranks have agreed, since their schedules must stay alike even if one then fails.
         self._writer().save(step, state, optimizer, lambda: self._schedule.note_step(step))
 
@@ -229,12 +244,12 @@ class Checkpointer:
                 saver.wait()
             except CheckpointError as error:
                 warn(str(error))
-        is_function = inspect.isroutine(state) or isinstance(state, functools.partial)
-        self.save(step, state() if is_function else state, optimizer=None if due.signal else optimizer)
+        self.save(step, state, optimizer=None if due.signal else optimizer)
         if due.signal:
             self.wait()
             if self._ranks.rank == 0:
                 print(f"backstay: {signal.Signals(due.signal).name}: step {step} is saved", file=sys.stderr)
+            self._schedule.signals.is_obeyed = True
             raise Preempted(step, due.signal)
         return True
 
@@ -264,6 +279,7 @@ class Checkpointer:
     def close(self) -> None:
         """Waits for the last save, and frees the staging memory. Leaving the `with` block does this."""
         self._close()
+        self._schedule.signals.pass_on()
 
     def _start_writing(self, parts: contextlib.ExitStack) -> Saver:
         # What a dead trainer had staged must be committed before the new claim, which would supersede it.

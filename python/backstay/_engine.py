@@ -24,6 +24,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "session_read": (_TEXT, _POINTER, _POINTER, _NUMBER),
     "session_watch": (_TEXT, _POINTER, _NUMBER),
     "session_abandon": (None, _POINTER),
+    "fail_at_exit": (None,),
     "staging_new": (_TEXT,),
     "staging_free": (None, _POINTER),
     "staging_begin": (None, _POINTER),
@@ -88,6 +89,10 @@ def fingerprints(pieces: Sequence[Piece]) -> list[int]:
     prints = (_NUMBER * len(pieces))()
     _parse(_library().backstay_fingerprints(_table(pieces), len(pieces), _copying_threads(), prints))
     return list(prints)
+
+
+def fail_at_exit() -> None:
+    _library().backstay_fail_at_exit()
 
 
 class Session:

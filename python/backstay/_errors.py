@@ -1,6 +1,11 @@
 """What checkpoints raise and warn of."""
 
+import inspect
+import os
+import traceback
 import warnings
+
+_PACKAGE = os.path.dirname(__file__) + os.sep
 
 
 class CheckpointError(RuntimeError):
@@ -25,7 +30,10 @@ class Unsound(CheckpointError):
 
 
 def warn(message: str) -> None:
-    warnings.warn(f"backstay: {message}", CheckpointWarning, stacklevel=2)
+    """It points at the caller's line."""
+    files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(inspect.currentframe()))
+    own = next((depth for depth, file in enumerate(files) if not file.startswith(_PACKAGE)), 0)
+    warnings.warn(f"backstay: {message}", CheckpointWarning, stacklevel=own + 1)
 
 
 def describe(error: BaseException) -> str:

@@ -59,7 +59,7 @@ class Keeper:
 
     def __init__(self, root: str, timeout: float, linger: float, **settings: Any) -> None:
         self._timeout = timeout
-        self.is_writing = False
+        self._awaited = 0  # the sequence of the save that is being written
         self._link, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         times = {"timeout_us": int(timeout * 1e6), "linger_us": int(linger * 1e6)}
         _send(self._link, "start", (), root=root, name=_socket_name(root), **times, **settings)
@@ -86,10 +86,15 @@ class Keeper:
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
+    @property
+    def is_writing(self) -> bool:
+        return self._awaited > 0
+
     def submit(self, descriptor: int, **order: Any) -> None:
+        self._awaited = order["sequence"]
         if not _send(self._link, "save", (descriptor,), **order):
+            self._awaited = 0
             raise CheckpointError(f"cannot hand the snapshot to the keeper, process {self._process.pid}")
-        self.is_writing = True
 
     def announce_failure(self, text: str, **place: int) -> None:
         _send(self._link, "fail", (), text=text[:2000], **place)
@@ -97,15 +102,15 @@ class Keeper:
     def collect(self, *, block: bool) -> None:
         """Raises if the write has failed, and passes warnings on."""
         while event := self._next_event(block and self.is_writing):
-            if event["event"] == "pong":
-                continue
-            was_writing, self.is_writing = self.is_writing, False
-            if event["event"] == "failed":
-                raise CheckpointError(event["text"])
             if event["event"] == "closed":
-                if was_writing:
+                awaited, self._awaited = self._awaited, 0
+                if awaited:
                     raise CheckpointError(f"its keeper, process {self._process.pid}, {self._end()}")
                 return
+            if event.get("sequence") == self._awaited:
+                self._awaited = 0
+                if event["event"] == "failed":
+                    raise CheckpointError(event["text"])
 
     def close(self, *, linger: bool = False) -> None:
         """Waits until old checkpoints are removed, unless it is to hold its snapshot for a restart."""
@@ -132,7 +137,7 @@ class Keeper:
             elif not self.is_alive():
                 return _receive(self._link, 0) or {"event": "closed"}
             else:
-                _send(self._link, "ping")
+                _send(self._link, "ping", sequence=self._awaited)
 
     def _end(self) -> str:
         with contextlib.suppress(subprocess.TimeoutExpired):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import logging
 import os
 import re
@@ -18,6 +19,7 @@ T = TypeVar("T")
 _log = logging.getLogger("backstay")
 _OTHER_FORMATS = re.compile(r".*\.(pt|pth|ckpt|distcp|safetensors)|\.metadata|(checkpoint|step|iter)[-_]?\d+")
 _MOST_REASONS = 10
+_MOST_STRANGERS = 50
 
 
 class Listed(NamedTuple):
@@ -46,9 +48,8 @@ class Loader:
             )
         for damage in found["damage"]:
             warn(damage)
-        others = [name for name in found["strangers"] if _OTHER_FORMATS.fullmatch(name)]
-        if others and not found["checkpoints"]:
-            warn(f"{self._root}: it has no checkpoint of backstay's; {others[-1]} is not resumed from")
+        if not found["checkpoints"]:
+            self._question_strangers(found["strangers"], found["generations"])
         self.revoked_generation = max((last for last, _ in found["revocations"]), default=0)
         return [Listed(**listed) for listed in found["checkpoints"]]
 
@@ -62,27 +63,45 @@ class Loader:
         """Calls `read` on all ranks, for each checkpoint in turn until none of them meets damage."""
         reasons: list[str] = []
         tried: set[str] = set()
-        # A live writer's retention may remove what was listed, and has then saved something newer.
-        while untried := [listed for listed in self._ranks.first(survey) if listed.folder not in tried]:
-            if not tried:
-                self._ranks.each(before_reading)
-            for listed in untried:
-                tried.add(listed.folder)
-                why = f"{listed.folder}: {listed.why}"
-                try:
-                    if listed.standing == "current":
-                        return listed, self._read(listed, read, memory)
-                except Unsound as damage:
-                    why = str(damage)
-                    self.damaged.add((listed.generation, listed.step))
-                if self._ranks.rank == 0:
-                    warn(f"step {listed.step} is passed over: {why}")
-                reasons.append(why)
+        listing = self._ranks.first(survey)
+        if listing:
+            self._ranks.each(before_reading)
+        while listed := next((one for one in listing if one.folder not in tried), None):
+            tried.add(listed.folder)
+            why = f"{listed.folder}: {listed.why}"
+            try:
+                if listed.standing == "current":
+                    return listed, self._read(listed, read, memory)
+            except Unsound as damage:
+                why = str(damage)
+                # A live writer's retention may have removed it, and has then saved something newer.
+                listing = self._ranks.first(survey)
+                if listing and listed not in listing:
+                    continue
+                self.damaged.add((listed.generation, listed.step))
+            if self._ranks.rank == 0:
+                warn(f"step {listed.step} is passed over: {why}")
+            reasons.append(why)
         if reasons:
             more = [f"and {len(reasons) - _MOST_REASONS} more"] if len(reasons) > _MOST_REASONS else []
             lines = [f"{self._root}: no sound checkpoint to load:", *reasons[:_MOST_REASONS], *more]
             raise CheckpointError("\n  ".join(lines))
         return None
+
+    def _question_strangers(self, names: list[str], generations: list[int]) -> None:
+        """Whether a folder with no checkpoint is perhaps the wrong one."""
+        if "manifest.json" in names and "rank-00000.part" in names:
+            raise CheckpointError(
+                f"{self._root} is one checkpoint, and not a folder of them. Put it back under its own "
+                "names, as in FOLDER/gen-000001/step-000000100, which `backstay checkpoint list` tells"
+            )
+        for name in names[:_MOST_STRANGERS]:
+            if glob.glob(os.path.join(glob.escape(os.path.join(self._root, name)), "gen-*", "claim.json")):
+                warn(f"{self._root}: it has no checkpoint; its folder {name} may be the one that is meant")
+                return
+        others = [name for name in names if not generations or _OTHER_FORMATS.fullmatch(name)]
+        if others:
+            warn(f"{self._root}: it has no checkpoint of backstay's; {others[-1]} is not resumed from")
 
     def _read(self, listed: Listed, read: Callable[[Stored], T], memory: Mapping[str, int]) -> T:
         results: list[T] = []

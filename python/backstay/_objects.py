@@ -45,8 +45,27 @@ def _is_numpy_generator(value: Any) -> bool:
     return numpy_random is not None and isinstance(value, numpy_random.Generator)
 
 
+def _is_old_numpy_generator(value: Any) -> bool:
+    numpy_random = sys.modules.get("numpy.random")
+    return numpy_random is not None and isinstance(value, numpy_random.RandomState)
+
+
+def _is_zero(value: Any) -> bool:
+    module = sys.modules.get("torch.distributed.optim")
+    return module is not None and isinstance(value, module.ZeroRedundancyOptimizer)
+
+
+def is_optimizer(value: Any) -> bool:
+    """Whether its state has an optimizer's form."""
+    return isinstance(value, torch.optim.Optimizer) and not _is_zero(value)
+
+
 def is_stateful(value: Any) -> bool:
-    if isinstance(value, (torch.Generator, random.Random)) or _is_numpy_generator(value):
+    if (
+        isinstance(value, (torch.Generator, random.Random))
+        or _is_numpy_generator(value)
+        or _is_old_numpy_generator(value)
+    ):
         return True
     return not isinstance(value, type) and all(
         callable(getattr(value, method, None)) for method in ("state_dict", "load_state_dict")
@@ -72,7 +91,7 @@ def _unwrapped(module: torch.nn.Module) -> torch.nn.Module:
             return module
 
 
-def _plain_key(key: str) -> str:
+def plain_key(key: str) -> str:
     return key.replace("_orig_mod.", "")
 
 
@@ -84,8 +103,13 @@ def parameters_of(optimizer: torch.optim.Optimizer) -> list[torch.Tensor]:
 def state_of(value: Any) -> Any:
     """A module's keys are the same whether or not it is compiled or wrapped in DDP."""
     if isinstance(value, torch.nn.Module):
-        return {_plain_key(key): item for key, item in _unwrapped(value).state_dict().items()}
-    if isinstance(value, torch.Generator):
+        return {plain_key(key): item for key, item in _unwrapped(value).state_dict().items()}
+    if _is_zero(value):  # its own state_dict() gathers all shards on one rank
+        options = [
+            {key: item for key, item in group.items() if key != "params"} for group in value.param_groups
+        ]
+        return {"ranks": value.world_size, "shard": value.optim, "options": options}
+    if isinstance(value, torch.Generator) or _is_old_numpy_generator(value):
         return value.get_state()
     if isinstance(value, random.Random):
         return value.getstate()
@@ -95,7 +119,7 @@ def state_of(value: Any) -> Any:
 def _give_module(module: torch.nn.Module, state: dict[str, Any]) -> None:
     whole = module.state_dict()  # it carries the versions of the layers, too
     for key in list(whole):
-        whole[key] = state.get(_plain_key(key), whole[key])
+        whole[key] = state.get(plain_key(key), whole[key])
     module.load_state_dict(whole)
 
 
@@ -113,12 +137,21 @@ def _give_optimizer(optimizer: torch.optim.Optimizer, state: dict[str, Any]) -> 
                 taken[key] = saved.to(taken[key].device)
 
 
+def _give_zero(optimizer: Any, state: dict[str, Any]) -> None:
+    if state["ranks"] != optimizer.world_size:
+        raise ValueError(f"a ZeroRedundancyOptimizer needs the {state['ranks']} ranks that it was saved with")
+    for group, options in zip(optimizer.param_groups, state["options"]):
+        group.update(options)
+
+
 def give_state(value: Any, state: Any) -> None:
     if isinstance(value, torch.nn.Module):
         _give_module(_unwrapped(value), state)
+    elif _is_zero(value):
+        _give_zero(value, state)
     elif isinstance(value, torch.optim.Optimizer):
         _give_optimizer(value, state)
-    elif isinstance(value, torch.Generator):
+    elif isinstance(value, torch.Generator) or _is_old_numpy_generator(value):
         value.set_state(state)
     elif isinstance(value, random.Random):
         value.setstate(state)

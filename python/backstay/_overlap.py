@@ -12,7 +12,7 @@ import torch
 from ._errors import CheckpointError
 from ._objects import parameters_of
 from ._replicas import content_prints
-from ._shards import Shard
+from ._shards import Shard, local_part
 
 _SAMPLED = 8
 
@@ -29,11 +29,7 @@ def _unwrapped(optimizer: Any) -> torch.optim.Optimizer:
 
 
 def _memory_of(tensor: torch.Tensor) -> _Memory:
-    local = (
-        tensor
-        if type(tensor) in (torch.Tensor, torch.nn.Parameter)
-        else getattr(tensor, "_local_tensor", tensor)
-    )
+    local = local_part(tensor)
     return local.data_ptr(), local.nbytes
 
 

@@ -16,10 +16,10 @@ from typing import Any
 import torch
 
 from ._errors import CheckpointError, describe
-from ._objects import RandomState, fields_of, give_state, is_stateful, parameters_of
+from ._objects import RandomState, fields_of, give_state, is_optimizer, is_stateful, parameters_of, plain_key
 from ._stored import Stored
 from ._targets import Targets
-from ._template import Finish, Fit, Place, Template, holds_tensor
+from ._template import Finish, Fit, Place, Template, holds_tensor, memory_of
 from ._values import MAPPINGS, decode_leaf, kind_of, make_sequence
 
 
@@ -29,7 +29,15 @@ class Restore:
         self._last: list[Finish] = []
         self._targets = Targets(stored, template, strict)
         self.cuts = self._targets.cuts
+        self.unfilled: list[str] = []  # what holds tensors, and strict=False leaves as it is
+        self._owners: list[
+            tuple[str, str | None, Any]
+        ] = []  # an optimizer, and a parameter's name then and now
         self._finish = self._plan(tree, template.state, Place("", Fit.PLAIN))
+        for optimizer, name, parameter in self._owners:
+            then, now = self._targets.memory_by_name.get(name or ""), memory_of(parameter)
+            if then and now and then != now and now in self._targets.memory_by_name.values():
+                raise self._other_parameters(optimizer)
 
     def finish(self) -> Any:
         state = self._finish()
@@ -39,6 +47,9 @@ class Restore:
 
     def _misfit(self, text: str) -> CheckpointError:
         return CheckpointError(f"{self._stored.folder}: {text}")
+
+    def _other_parameters(self, optimizer: str) -> CheckpointError:
+        return self._misfit(f'"{optimizer}" was saved for other parameters, or for them in another order')
 
     def _plan(self, node: Any, target: Any, place: Place) -> Finish:
         kind = kind_of(node)
@@ -76,7 +87,7 @@ class Restore:
 
     def _object(self, node: Any, target: Any, place: Place) -> Finish:
         place = place._replace(fit=Fit.MODULE if isinstance(target, torch.nn.Module) else Fit.LOOSE)
-        if isinstance(target, torch.optim.Optimizer):
+        if is_optimizer(target):
             inner = self._optimizer(node, target, place)
         else:
             inner = self._plan(node, self._template.inner[id(target)], place)
@@ -98,7 +109,11 @@ class Restore:
         parameters = parameters_of(optimizer)
         shapes = [list(parameter.shape) for parameter in parameters]
         if kind_of(node) not in MAPPINGS or node.get("parameters", shapes) != shapes:
-            raise self._misfit(f'"{place.name}" was saved for other parameters, or for them in another order')
+            raise self._other_parameters(place.name)
+        kind = type(optimizer).__name__
+        if node.get("optimizer", kind) != kind and not _has_options(node, optimizer):
+            raise self._misfit(f'"{place.name}" was saved by {node["optimizer"]}, and is now {kind}')
+        self._owners += [(place.name, name, one) for name, one in zip(node.get("names", []), parameters)]
         return self._mapping(node, self._template.inner[id(optimizer)], place._replace(parameter=parameters))
 
     def _mapping(self, node: Any, target: Any, place: Place) -> Finish:
@@ -107,6 +122,8 @@ class Restore:
         # DCP turns keys into strings.
         spelled = {str(key): key for key in present}
         saved = [(decode_leaf(key), item) for key, item in node[kind_of(node)]]
+        if place.fit is Fit.MODULE:
+            saved = _without_wrappers(saved, present)
         exact = {key for key, _ in saved}
         parts: dict[Any, Finish] = {}
         for key, item in saved:
@@ -153,6 +170,8 @@ class Restore:
                 self._absent(item, place.child(key))
         elif self._strict:
             raise self._misfit(f'it has no "{place.name}"; strict=False leaves that as it is')
+        elif holds_tensor(target):
+            self.unfilled.append(place.name)
 
     def _sequence(self, node: Any, target: Any, place: Place) -> Finish:
         saved = node if isinstance(node, list) else node[kind_of(node)]
@@ -186,6 +205,20 @@ class Restore:
             return target.detach().copy_(tensor) if place.fit is Fit.MODULE else tensor
 
         return finish
+
+
+def _has_options(node: Any, optimizer: torch.optim.Optimizer) -> bool:
+    """As Adam's state has for AdamW."""
+    groups = dict(node[kind_of(node)])["param_groups"]
+    return all(set(optimizer.defaults) <= {key for key, _ in group[kind_of(group)]} for group in groups)
+
+
+def _without_wrappers(saved: list[tuple[Any, Any]], present: Mapping[Any, Any]) -> list[tuple[Any, Any]]:
+    """The keys of a compiled model's or DDP's own state_dict(), as the module itself has them."""
+    keys = [plain_key(str(key)) for key, _ in saved]
+    if all(key.startswith("module.") and key not in present for key in keys):
+        keys = [key.removeprefix("module.") for key in keys]
+    return [(key, item) for key, (_, item) in zip(keys, saved)]
 
 
 def _set_items(target: Any, parts: Mapping[Any, Finish]) -> Any:

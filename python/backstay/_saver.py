@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import threading
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
@@ -21,6 +22,8 @@ from ._shards import Shard
 from ._snapshot import Snapshot
 
 _PLANNING_SECONDS = 120
+
+_savers: weakref.WeakSet[Saver] = weakref.WeakSet()  # that are open
 
 
 @dataclasses.dataclass(frozen=True)
@@ -82,9 +85,10 @@ class Saver:
         self._copier = ThreadPoolExecutor(1, "backstay-copy")
         self._copy: Future[None] | None = None
         self._exchanged = threading.Event()
-        self._exchanged.set()
+        _savers.add(self)
 
     def start(self) -> None:
+        self._ranks.each(self._await_predecessors)
         self.generation = self._ranks.first(self._claim_if_writable)
         if self.generation is not None:
             self._ranks.each(self._start_keeper)
@@ -115,9 +119,8 @@ class Saver:
         except Exception as error:  # the other ranks still expect this one at their second exchange
             failure = error
         marks = _cuda.mark(shard.local for shard in work.later)
-        self._exchanged = exchanged = threading.Event()
+        self._exchanged.clear()
         self._copy = self._copier.submit(self._copy_later, work, marks, failure)
-        self._copy.add_done_callback(lambda _: exchanged.set())
         if failure is not None or not work.later:
             self.finish_copy()
             self.wait(block=False)
@@ -189,6 +192,7 @@ class Saver:
             raise CheckpointError(f"step {self._step} was not saved: {describe(error)}") from error
 
     def close(self) -> None:
+        _savers.discard(self)
         try:
             self.wait()
         finally:
@@ -200,6 +204,15 @@ class Saver:
                 # One that is still writing, as after Ctrl-C in the wait, finishes alone.
                 self._keeper.close(linger=(self.lingers and self._sequence > 0) or self._keeper.is_writing)
             self._withdraw_if_idle()
+
+    def _await_predecessors(self) -> None:
+        """As when a notebook's cell is run again. The claim would supersede their last save."""
+        for other in list(_savers):
+            if other is not self and other._settings.root == self._settings.root:
+                try:
+                    other.wait()
+                except CheckpointError as error:
+                    warn(str(error))
 
     def _session(self) -> Session:
         return Session(self._settings.root, self._settings.timeout)
@@ -285,7 +298,8 @@ class Saver:
 
     def finish_exchange(self) -> None:
         """The ranks' group takes one thread's collectives at a time."""
-        self._exchanged.wait()
+        while self._copy is not None and not self._copy.done() and not self._exchanged.wait(0.05):
+            pass
 
     def finish_copy(self) -> None:
         """Its failure is kept for the next call, since this may run inside the optimizer's step."""

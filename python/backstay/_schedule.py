@@ -34,7 +34,7 @@ class Schedule:
         self._last_call: float | None = None
         self.note_step(0)
         self._listens = bool(signals)
-        self._signals = StopSignals(signals, grace)
+        self.signals = StopSignals(signals, grace)
 
     @property
     def is_set(self) -> bool:
@@ -51,12 +51,12 @@ class Schedule:
             return Due(by_step, 0)
         stop, late_after, _ = self._hold_vote()
         if stop:
-            self._signals.note(stop)
+            self.signals.note(stop)
         # A vote from before the last save says nothing about the time since.
         return Due(by_step or bool(stop) or late_after == self._saves, stop)
 
     def close(self) -> None:
-        self._signals.close()
+        self.signals.close()
 
     def _hold_vote(self) -> list[int]:
         now = time.monotonic()
@@ -64,5 +64,5 @@ class Schedule:
         long = self._last_call is None or now - self._last_call >= _LONG_STEP_SECONDS
         self._last_call = now
         earlier = self._vote() if self._vote is not None else [0, 0, 1]
-        self._vote = self._ranks.begin_vote([self._signals.received, self._saves if late else 0, long])
+        self._vote = self._ranks.begin_vote([self.signals.received, self._saves if late else 0, long])
         return self._vote() if earlier[2] or self._ranks.count == 1 else earlier

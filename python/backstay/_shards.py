@@ -32,6 +32,11 @@ def is_dtensor(value: Any) -> bool:
     return module is not None and isinstance(value, module.DTensor)
 
 
+def local_part(tensor: torch.Tensor) -> torch.Tensor:
+    """A DTensor's shard on this rank, or any other tensor itself."""
+    return tensor if type(tensor) in _PLAIN else getattr(tensor, "_local_tensor", tensor)
+
+
 def is_dense(tensor: torch.Tensor) -> bool:
     """Whether its memory on the host holds its values as a checkpoint does."""
     return bool(tensor.is_cpu and tensor.is_contiguous() and not tensor.is_conj() and not tensor.is_neg())

@@ -15,6 +15,7 @@ from typing import Any
 class StopSignals:
     def __init__(self, numbers: Sequence[int], grace: float | None) -> None:
         self.received = 0
+        self.is_obeyed = False
         self._grace = grace
         self._timer: threading.Timer | None = None
         self._closed = False
@@ -38,8 +39,14 @@ class StopSignals:
             self._timer.cancel()
         self._stop_listening()
         # Once the job is on its way out, a launcher that repeats the signal must not cut that short.
-        if not self.received:
+        if not self.is_obeyed:
             self._put_back(list(self._before))
+
+    def pass_on(self) -> None:
+        """After close(). An order to end that came too late for a step is not swallowed; a warning is."""
+        if self.received in (signal.SIGTERM, signal.SIGINT) and not self.is_obeyed:
+            self.is_obeyed = True
+            signal.raise_signal(self.received)
 
     def leave_to_parent(self) -> None:
         """In a forked worker. It must still obey terminate(), but outlast a warning to the whole job."""

@@ -27,6 +27,7 @@ class Targets:
         self._stored, self._template, self._strict = stored, template, strict
         self.cuts: list[Cut] = []
         self._filled: dict[Any, Box] = {}  # by memory_of() the target
+        self.memory_by_name: dict[str, Any] = {}
 
     def plan(self, node: Any, target: Any, place: Place) -> Finish:
         name = node["tensor"]
@@ -35,9 +36,12 @@ class Targets:
             raise self._misfit(f'no rank saved "{name}"')
         # DDP's buffers differ between steps, and it takes rank 0's for all.
         is_buffer = memory_of(target) in self._template.buffers or name.endswith(_STATISTICS)
-        if not self._fits(box, target, place):
+        fits = self._fits(box, target, place)
+        if not fits:
             target = self._allocate(box, node.get("placements"), place)
         is_taken = self._is_taken(box, target, place)
+        if fits and not is_taken:
+            self.memory_by_name[name] = memory_of(target)
         filled = torch.empty_like(target) if is_taken else target
         for shard in shards_of(name, filled):
             self.cuts += self._stored.plan(shard, self._strict and not is_buffer)

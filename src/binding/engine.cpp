@@ -5,6 +5,8 @@
 // until the same thread's next call.
 
 #include <algorithm>
+#include <cstdio>
+#include <cstdlib>
 #include <exception>
 
 #include "checkpoint/session.h"
@@ -67,6 +69,15 @@ BACKSTAY_EXPORT const char* backstay_session_watch(Session* session, std::uint64
 }
 
 BACKSTAY_EXPORT void backstay_session_abandon(Session* session) { session->abandon(); }
+
+// Python's own handlers at exit cannot change the status. This one runs after all of them.
+BACKSTAY_EXPORT void backstay_fail_at_exit() {
+  const auto fail_unless_failing = [](int status, void*) {
+    std::fflush(nullptr);
+    if (status == 0) std::_Exit(1);
+  };
+  on_exit(fail_unless_failing, nullptr);
+}
 
 BACKSTAY_EXPORT const char* backstay_staging_new() {
   return reply_of([] {

@@ -85,8 +85,20 @@ class Keeper {
     trainer_.send(event(name).key("text").string(text.substr(0, kLongestText)).end_object().finish());
   }
 
-  void tell_outcome(const Save& /*save*/, const Result<void>& outcome) const {
-    tell(outcome ? "saved" : "failed", outcome ? "" : outcome.error().message);
+  void tell_outcome(const Save& save, const Result<void>& outcome) {
+    const std::lock_guard lock(mutex_);
+    JsonWriter json = event(outcome ? "saved" : "failed");
+    json.key("sequence").integer(save.sequence);
+    if (!outcome) json.key("text").string(outcome.error().message.substr(0, kLongestText));
+    outcome_ = json.end_object().finish();
+    trainer_.send(outcome_);
+  }
+
+  // Ctrl-C can make a trainer drop an answer, or fail to send what it waits for.
+  void answer_ping(std::uint64_t awaited) {
+    if (awaited > taken_) tell_outcome({.sequence = awaited}, fail("it was interrupted"));
+    const std::lock_guard lock(mutex_);
+    trainer_.send(outcome_);
   }
 
   void note_place(const Json& message) {
@@ -104,7 +116,7 @@ class Keeper {
         note_place(order);
         scribe_.take({.save = last_, .failure = order["text"].text});
       } else if (verb == "ping") {
-        tell("pong", "");
+        answer_ping(number_in(order, "sequence"));
       } else if (verb == "close") {
         closing_ = true;
       } else {
@@ -115,6 +127,7 @@ class Keeper {
 
   void save(const Json& order, Descriptor attached) {
     note_place(order);
+    taken_ = last_.sequence;
     size_bytes_ = number_in(order, "size");
     // A new mapping would fault every page in again.
     if (!memory_ || memory_->bytes().size() < size_bytes_) {
@@ -123,7 +136,7 @@ class Keeper {
         const std::string why = memory ? "the snapshot's memory is too short" : memory.error().message;
         memory_.reset();
         scribe_.take({.save = last_, .failure = why});
-        tell("failed", why);
+        tell_outcome(last_, fail("{}", why));
         return;
       }
       memory_ = std::make_shared<const SharedMemory>(std::move(*memory));
@@ -185,6 +198,9 @@ class Keeper {
   std::uint64_t part_checksum_ = 0;
   std::optional<Deadline> orphaned_;  // until when it lingers
   bool closing_ = false;
+  std::uint64_t taken_ = 0;  // the sequence of the last save that came
+  std::mutex mutex_;
+  std::string outcome_ = event("idle").end_object().finish();  // the last that was told
   Scribe scribe_;
 };
 

@@ -12,9 +12,10 @@ namespace backstay::ckpt {
 // memory.
 //
 // Messages are JSON. From the trainer, by "do": "start" (first, with the settings), "save" (with the memory),
-// "fail", "ping", "close" and "leave", which is to go as if it had died. To the trainer, by "event": "saved",
-// "failed", "warning", "pong" and "closed". From a restart: "settle", answered by "taken" while the trainer
-// lives and otherwise, once the disk is at rest, by "settled" with the memory; then "dismiss".
+// "fail", "ping", "close" and "leave", which is to go as if it had died. To the trainer, by "event": "saved"
+// or "failed", which a ping gets again, or "idle" before the first; "warning"; and "closed". From a restart:
+// "settle", answered by "taken" while the trainer lives and otherwise, once the disk is at rest, by "settled"
+// with the memory; then "dismiss".
 //
 // Returns when the process should end. It must then do so without running destructors, since a thread may be
 // stuck in the file system.

@@ -34,7 +34,10 @@ Result<void> put_file(Disk& disk, const std::string& path, std::string_view byte
 Result<void> make_folders(Disk& disk, const std::string& path) {
   const auto there = disk.look(path);
   if (!there) return fail(there.error());
-  if (*there) return {};
+  if (*there) {
+    if ((*there)->is_folder || disk.list(path).value_or(std::nullopt)) return {};  // a link to one will do
+    return fail("{}: not a folder", path);
+  }
   const std::string above = folder_above(path);
   if (above != path) {
     if (auto made = make_folders(disk, above); !made) return made;

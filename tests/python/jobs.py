@@ -14,7 +14,14 @@ import torch.distributed as dist
 
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(
-    ["torch._dynamo", "torch.distributed.fsdp", "torch.distributed.checkpoint", "backstay.dcp", "pytest"]
+    [
+        "torch._dynamo",
+        "torch.distributed.fsdp",
+        "torch.distributed.checkpoint",
+        "backstay.dcp",
+        "torch.distributed.optim",
+        "pytest",
+    ]
 )
 
 

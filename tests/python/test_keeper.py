@@ -1,15 +1,17 @@
 """What happens to a staged snapshot when processes die."""
 
+import contextlib
 import gc
 import logging
 import os
 import signal
+import threading
 import time
 from pathlib import Path
 
 import pytest
 import torch
-from backstay import Checkpointer, CheckpointError
+from backstay import Checkpointer, CheckpointError, _keeper
 from jobs import die, keepers_of, run_ranks, wait_until
 from training import steps_on_disk
 
@@ -104,6 +106,40 @@ def test_the_loss_of_the_keeper_fails_one_save_and_not_the_next(folder, kill):
             ckpt.wait()
         ckpt.save(2, {"a": 2})
     assert steps_on_disk(folder) == [2]
+
+
+@pytest.mark.parametrize("lost", ["_send", "_receive"])
+def test_a_message_that_ctrl_c_has_lost_is_not_waited_for(folder, monkeypatch, lost):
+    real = getattr(_keeper, lost)
+
+    def interrupted(*given, **options):
+        if lost == "_receive" and not real(*given):
+            return None
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    with Checkpointer(folder) as ckpt:
+        monkeypatch.setattr(_keeper, lost, interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            ckpt.save(1, {})
+            ckpt.wait()
+        with (
+            pytest.raises(CheckpointError, match="interrupted")
+            if lost == "_send"
+            else contextlib.nullcontext()
+        ):
+            ckpt.wait()
+        ckpt.save(2, {})
+    assert steps_on_disk(folder) == ([2] if lost == "_send" else [1, 2])
+
+
+def test_a_second_checkpointer_in_one_process_waits_for_the_firsts_save(folder):
+    with Checkpointer(folder) as first:
+        (keeper,) = keepers_of(folder)
+        os.kill(keeper, signal.SIGSTOP)
+        first.save(1, {})
+        threading.Timer(0.2, os.kill, [keeper, signal.SIGCONT]).start()
+        assert Checkpointer(folder).load({}) == 1
 
 
 def test_the_keeper_outlasts_a_signal_to_all_of_the_job(folder):

@@ -54,6 +54,13 @@ def test_four_ranks_resume_bit_for_bit_and_three_load_it(tmp_path, folder, how):
         assert_same(loaded, whole[0][2])
 
 
+def test_a_zero_redundancy_optimizer_resumes_on_as_many_ranks_and_no_other_number(tmp_path, folder):
+    whole = values_of_ranks(2, train, tmp_path / "whole", "zero", 7)
+    values_of_ranks(2, train, folder, "zero", 2)
+    assert_same(values_of_ranks(2, train, folder, "zero", 7, 3)[0], (2, *whole[0][1:]))
+    assert all("CheckpointError" in ended.error for ended in run_ranks(3, train, folder, "zero", 7))
+
+
 def own_and_shared(rank):
     torch.manual_seed(0)
     shared = {f"layer{number}": torch.randn(1 << 14) for number in range(40)}

@@ -75,6 +75,17 @@ def test_it_exits_when_the_grace_time_is_over_though_it_is_stuck_in_a_collective
     wait_until(lambda: steps_on_disk(folder) == [1])
 
 
+def be_terminated_after_the_last_step(rank, folder):
+    with Checkpointer(folder, on_signal=signal.SIGTERM) as ckpt:
+        os.kill(os.getpid(), signal.SIGTERM)
+        ckpt.save(1, {})
+
+
+def test_a_sigterm_that_no_step_obeyed_takes_effect_after_the_last_save(folder):
+    assert run_ranks(1, be_terminated_after_the_last_step, folder)[0].status == -signal.SIGTERM
+    assert steps_on_disk(folder) == [1]
+
+
 def test_a_forked_worker_obeys_terminate_and_that_does_not_stop_the_job(folder):
     context = multiprocessing.get_context("fork")
     with Checkpointer(folder, on_signal=[signal.SIGTERM, signal.SIGUSR1], grace=600) as ckpt:

@@ -7,6 +7,8 @@ import warnings
 import pytest
 import torch
 from backstay import Checkpointer, CheckpointError, CheckpointWarning
+from backstay._loader import Loader
+from backstay._stored import Stored
 from training import files_of, flip_bit, steps_on_disk
 
 
@@ -187,9 +189,17 @@ def test_retention_does_not_count_what_a_load_found_damaged(folder):
     assert steps_on_disk(folder) == [1, 2, 3]
 
 
-def test_retention_leaves_a_checkpoint_that_is_being_read(folder, monkeypatch):
-    from backstay._stored import Stored
+@pytest.mark.filterwarnings("error")
+def test_a_checkpoint_that_is_removed_just_before_it_is_read_is_no_damage(folder, monkeypatch):
+    save_steps(folder, 1)
+    read = Loader._read
+    monkeypatch.setattr(
+        Loader, "_read", lambda *given: (monkeypatch.undo(), save_steps(folder, 2, keep=1), read(*given))[-1]
+    )
+    assert loaded_step(folder) == 2
 
+
+def test_retention_leaves_a_checkpoint_that_is_being_read(folder, monkeypatch):
     save_steps(folder, 1)
     fill = Stored.fill
     monkeypatch.setattr(Stored, "fill", lambda *given: (save_steps(folder, 2, 3, keep=1), fill(*given)))

@@ -8,6 +8,7 @@ import math
 import os
 import pickle
 import random
+import shutil
 import subprocess
 import sys
 import threading
@@ -262,10 +263,21 @@ def test_the_momentum_of_a_sparse_gradient_comes_back(folder):
 
 def test_generators_go_on_where_they_were(folder):
     def draw(state):
-        own = [torch.rand(1, generator=state[0]).item(), state[1].random(), state[2].random()]
+        own = [
+            torch.rand(1, generator=state[0]).item(),
+            state[1].random(),
+            state[2].random(),
+            state[3].rand(),
+        ]
         return [*own, torch.rand(1).item(), random.random(), numpy.random.rand()]
 
-    state = [torch.Generator(), random.Random(), numpy.random.default_rng(), RandomState()]
+    state = [
+        torch.Generator(),
+        random.Random(),
+        numpy.random.default_rng(),
+        numpy.random.RandomState(),
+        RandomState(),
+    ]
     with Checkpointer(folder) as ckpt:
         ckpt.save(1, state)
         expected = draw(state)
@@ -318,6 +330,7 @@ def test_the_model_can_be_loaded_alone(folder):
         ({"ema": nn.Linear(3, 4)}, 'it has no "ema"'),
         ({"epoch": 0}, 'it has no "epoch"'),
         ({"model": torch.zeros(3)}, "was saved as a dict"),
+        ({"optimizer": torch.optim.Adam(nn.Linear(3, 4).parameters())}, "saved by SGD, and is now Adam"),
         ({"list": [torch.zeros(1), torch.zeros(1)]}, 'it has no "list.1"'),
         ({"count": nn.Linear(3, 4)}, "was saved as a value"),
         ({"optimizer": torch.optim.SGD(reversed([*nn.Linear(3, 4).parameters()]))}, "in another order"),
@@ -338,9 +351,26 @@ def test_a_state_that_does_not_fit_is_refused_before_it_is_touched(folder, other
     assert fresh["first"].sum() == 0
 
 
+def test_an_optimizer_of_like_parameters_in_another_order_is_refused(folder):
+    model = nn.Sequential(nn.Linear(4, 4, bias=False), nn.Linear(4, 4, bias=False))
+    old, new = (torch.optim.Adam([*model.parameters()][::way]) for way in (1, -1))
+    with pytest.raises(CheckpointError, match="in another order"):
+        reloaded(folder, {"optimizer": old, "model": model}, {"optimizer": new, "model": model})
+    reloaded(folder, [model, old], [model, torch.optim.AdamW(model.parameters())])
+
+
+def test_the_keys_of_a_wrapped_models_own_state_dict_fit_the_plain_module(folder):
+    old, new = nn.Linear(2, 2), nn.Linear(2, 2)
+    wrapped = torch.compile(nn.ModuleDict({"module": old}))
+    assert_same(reloaded(folder, wrapped.state_dict(), new).weight, old.weight)
+
+
 def test_without_strict_it_takes_what_fits(folder):
     old, new = nn.Linear(3, 4), nn.Linear(3, 4, bias=False).double()
-    assert reloaded(folder, {"model": old}, {"model": new, "epoch": 7}, strict=False)["epoch"] == 7
+    fresh = {"model": new, "epoch": 7, "modle": nn.Linear(3, 4)}
+    with pytest.warns(CheckpointWarning, match='has no "modle", so') as warned:
+        assert reloaded(folder, {"model": old}, fresh, strict=False)["epoch"] == 7
+    assert warned[0].filename == __file__
     assert_same(new.weight, old.weight.double())
 
 
@@ -388,7 +418,7 @@ def test_misuse_is_named(folder, monkeypatch):
         Checkpointer(files_of(folder, 3)[0].parent)
     with pytest.raises(ValueError, match="replicate"):
         Checkpointer("s3://bucket/run")
-    with pytest.raises(CheckpointError, match="no such folder"):
+    with pytest.raises(CheckpointError, match="not a folder"):
         Checkpointer(__file__)
     monkeypatch.setenv("WORLD_SIZE", "2")
     with pytest.raises(CheckpointError, match="after init_process_group"):
@@ -400,6 +430,24 @@ def test_checkpoints_of_another_kind_are_not_passed_over_in_silence(folder):
     torch.save({}, folder / "step_100.pt")
     with Checkpointer(folder) as ckpt, pytest.warns(CheckpointWarning, match="step_100.pt"):
         assert ckpt.load({}) is None
+
+
+def test_a_wrong_folder_is_not_taken_for_a_first_start(folder, tmp_path):
+    reloaded(folder, {}, {})
+    with pytest.warns(CheckpointWarning, match="its folder ckpt may be the one"):
+        Checkpointer(tmp_path, read_only=True).load({})
+    shutil.copytree(files_of(folder, 1)[0].parent, tmp_path / "best")
+    with pytest.raises(CheckpointError, match="is one checkpoint"):
+        Checkpointer(tmp_path / "best", read_only=True).load({})
+
+
+def test_a_last_save_that_fails_at_exit_fails_the_program(folder):
+    script = "import backstay, os, sys; ckpt = backstay.Checkpointer(sys.argv[1]); "
+    script += "os.rename(sys.argv[1], sys.argv[2]); ckpt.save(4, {}); print('end')"
+    done = subprocess.run(
+        [sys.executable, "-c", script, folder, f"{folder}2"], capture_output=True, text=True
+    )
+    assert (done.returncode, done.stdout) == (1, "end\n") and "step 4 was not saved" in done.stderr
 
 
 @pytest.mark.skipif(".venv" not in sys.prefix, reason="only .venv has the package installed")

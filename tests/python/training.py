@@ -1,12 +1,16 @@
 """A small job with what makes resuming hard: dropout, batch norm, tied weights, a schedule, shuffling."""
 
+from functools import partial
+
 import torch
 from backstay import RandomState
 from torch import nn
 from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.fsdp import fully_shard
+from torch.distributed.optim import ZeroRedundancyOptimizer
 from torch.distributed.tensor import DTensor
 from torch.distributed.tensor.parallel import ColwiseParallel, RowwiseParallel, parallelize_module
+from torch.optim import AdamW
 from torchdata.stateful_dataloader import StatefulDataLoader
 from torchdata.stateful_dataloader.sampler import StatefulDistributedSampler
 
@@ -33,7 +37,7 @@ def runs_on_cpu(how):
 
 
 def parallel(model, how, ranks):
-    if how == "ddp":
+    if how in ("ddp", "zero"):
         # Otherwise DDP sorts its buckets anew after a first step, so a restart adds in another order.
         return nn.parallel.DistributedDataParallel(model, find_unused_parameters=True)
     if how == "fsdp":
@@ -54,7 +58,8 @@ class Job:
         rank, ranks = (torch.distributed.get_rank(), torch.distributed.get_world_size()) if joined else (0, 1)
         torch.manual_seed(seed)
         self.model = parallel(Net(), how, ranks)
-        self.optimizer = torch.optim.AdamW(self.model.parameters(), lr=0.01)
+        kind = partial(ZeroRedundancyOptimizer, optimizer_class=AdamW) if how == "zero" else AdamW
+        self.optimizer = kind(self.model.parameters(), lr=0.01)
         self.schedule = torch.optim.lr_scheduler.MultiStepLR(self.optimizer, [2, 5])
         if how == "tensor":  # all ranks work on the same batch
             rank, ranks = 0, 1
