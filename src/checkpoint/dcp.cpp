@@ -154,7 +154,7 @@ class FolderCheck {
     return paths;
   }
 
-  Checked<std::vector<DcpItem>> read_metadata(const std::string& path) {
+  Checked<DcpMetadata> read_metadata(const std::string& path) {
     const auto file = disk_.open(path, Caching::kUse);
     if (!file) return unreadable(file.error());
     if (!*file) return damaged("missing; the save is unfinished, or the file is lost");
@@ -164,19 +164,22 @@ class FolderCheck {
   }
 
   void check_metadata(const std::string& path) {
-    const auto items = read_metadata(path);
-    if (!items) {
+    const auto metadata = read_metadata(path);
+    if (!metadata) {
       lacks_metadata_ = true;
-      return flaws_.push_back(in_file(path, items.error()));
+      return flaws_.push_back(in_file(path, metadata.error()));
     }
+    const std::vector<DcpItem>& items = metadata->items;
     // PyTorch would load such a tensor in part, without a word. Its own planner saves none, but another may.
-    const auto partial = std::ranges::find(*items, true, &DcpItem::is_partial);
-    if (partial != items->end() && depth_ == Depth::kEveryByte && !dcp_rank_of(path)) {
+    const auto partial = std::ranges::find(items, true, &DcpItem::is_partial);
+    if (partial != items.end() && depth_ == Depth::kEveryByte && !dcp_rank_of(path)) {
       flaws_.push_back(
           {fmt::format("{}: the shards of tensor {} do not add up to its size", path, partial->name), false});
+    } else if (!metadata->doubt.empty() && depth_ == Depth::kEveryByte) {
+      flaws_.push_back(in_file(path, {metadata->doubt, false}));
     }
-    for (auto first = items->begin(); first != items->end();) {
-      const auto last = std::ranges::upper_bound(first, items->end(), first->file, {}, &DcpItem::file);
+    for (auto first = items.begin(); first != items.end();) {
+      const auto last = std::ranges::upper_bound(first, items.end(), first->file, {}, &DcpItem::file);
       check_shard(path_in(folder_.path, first->file), {first, last});
       first = last;
     }

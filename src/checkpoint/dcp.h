@@ -16,9 +16,14 @@ struct DcpItem {
   std::string transform;    // the first extension that it went through, such as "stream.zstd/1"
 };
 
-// The items of a .metadata file, by file and offset. That file has no checksum, so it is held against itself:
+struct DcpMetadata {
+  std::vector<DcpItem> items;  // by file and offset
+  std::string doubt;           // what is in it that PyTorch does not write; empty if nothing is
+};
+
+// A .metadata file has no checksum, so it is held against itself:
 // each shard that it describes must have a place. The message of a flaw names no file.
-[[nodiscard]] Checked<std::vector<DcpItem>> parse_dcp_metadata(std::string_view bytes);
+[[nodiscard]] Checked<DcpMetadata> parse_dcp_metadata(std::string_view bytes);
 
 // Of a file named as "__3_0.distcp" or "__3.metadata".
 std::optional<std::uint64_t> dcp_rank_of(std::string_view path);

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "checkpoint/dcp.h"
+#include "checkpoint/dcp_classes.h"
 #include "checkpoint/torch_file.h"
 #include "formats/pickle.h"
 
@@ -84,14 +85,9 @@ bool is_file_system_writers(const PickleValue& places) {
   return places.kind == Kind::kDict && (places.items.empty() || std::ranges::any_of(places.items, is_place));
 }
 
-}  // namespace
-
-Checked<std::vector<DcpItem>> parse_dcp_metadata(std::string_view bytes) {
-  if (bytes.starts_with('{')) return cannot_tell("it is not the pickle that PyTorch's own writer makes");
-  const auto pickle = parse_pickle_inertly(bytes);
-  if (!pickle) return tl::unexpected(Flaw{pickle.error().message, !is_pickle_past_limit(pickle.error())});
-  const PickleValue& descriptions = (*pickle->root)["state_dict_metadata"];
-  const PickleValue& places = (*pickle->root)["storage_data"];
+Checked<std::vector<DcpItem>> items_of(const PickleValue& root) {
+  const PickleValue& descriptions = root["state_dict_metadata"];
+  const PickleValue& places = root["storage_data"];
   if (descriptions.kind == Kind::kNone) return damaged("it describes no tensors");
   if (descriptions.kind != Kind::kDict || !is_file_system_writers(places)) {
     return cannot_tell("it does not say where the tensors lie, as PyTorch's own writer does");
@@ -115,6 +111,22 @@ Checked<std::vector<DcpItem>> parse_dcp_metadata(std::string_view bytes) {
   if (const auto whole = check_all_placed(described, placed); !whole) return tl::unexpected(whole.error());
   std::ranges::sort(items, {}, [](const DcpItem& item) { return std::tie(item.file, item.range.begin); });
   return items;
+}
+
+}  // namespace
+
+Checked<DcpMetadata> parse_dcp_metadata(std::string_view bytes) {
+  if (bytes.starts_with('{')) return cannot_tell("it is not the pickle that PyTorch's own writer makes");
+  const auto pickle = parse_pickle_inertly(bytes);
+  if (!pickle)
+    return tl::unexpected(
+        Flaw{pickle.error().message, pickle.error().cause != PickleError::Cause::kPastLimit});
+  const auto known = check_dcp_classes(*pickle->root);
+  auto items = items_of(*pickle->root);
+  if (items) return DcpMetadata{std::move(*items), known ? "" : known.error().message};
+  if (known || !items.error().is_damage) return tl::unexpected(items.error());
+  // What is inconsistent by the classes that are known may be right by others.
+  return cannot_tell("{}; {}", items.error().message, known.error().message);
 }
 
 }  // namespace backstay::ckpt

@@ -262,6 +262,10 @@ Checked<ExportPlan> plan_export(Disk& disk, const std::string& folder, std::opti
       return tl::unexpected(added.error());
   }
   if (plan.tensors.empty() && plan.left_out.empty()) return nothing_below(folder, only, *tensors);
+  if (plan.tensors.empty()) {
+    const LeftOut& first = plan.left_out.front();
+    return cannot_tell("{}: no tensor is left to export; of {}, {}", folder, first.name, first.why);
+  }
   // The format allows no gaps, so this is what keeps each tensor aligned.
   std::ranges::stable_sort(plan.tensors, std::greater(), &ExportedTensor::element_bytes);
   const ByteRange place = table.first_state();

@@ -52,10 +52,21 @@ Result<std::optional<std::uint64_t>> take_number(Disk& disk, const std::string& 
   return *made ? std::optional(number) : std::nullopt;
 }
 
+// Left to their first user, they could come to belong to root, and be closed to the writer.
+Result<void> make_shared_folders(Disk& disk, const std::string& root) {
+  for (const std::string_view name : {kLeasesName, kRevokedName}) {
+    if (const auto made = disk.make_folder(path_in(root, name)); !made) return fail(made.error());
+  }
+  return {};
+}
+
 Result<Claim> publish(Disk& disk, const std::string& root, std::uint64_t number,
                       const ClaimRequest& request) {
   const auto survey = survey_folder(disk, root);
   if (!survey) return fail(survey.error());
+  if (!request.holding) {
+    if (const auto made = make_shared_folders(disk, root); !made) return fail(made.error());
+  }
   Claim claim = claim_after(*survey, number, request.writer, request.time);
   const auto put =
       put_file(disk, path_in(root, path_in(generation_name(number), kClaimName)), to_text(claim));

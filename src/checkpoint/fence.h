@@ -21,7 +21,7 @@ struct ClaimRequest {
 // The claim that inherits all that counts in the survey.
 Claim claim_after(const Survey& survey, std::uint64_t generation, const std::string& writer, Time time);
 
-// Creates `root` for a writer that holds nothing.
+// Creates `root`, and its folders for leases and revocations, for a writer that holds nothing.
 [[nodiscard]] Result<Claim> claim_generation(Disk& disk, const std::string& root,
                                              const ClaimRequest& request);
 // For a writer that never began a save. The one before it may then go on.

@@ -18,8 +18,24 @@ bool ends_in(std::string_view name, std::initializer_list<std::string_view> suff
 
 std::string_view last_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
-bool is_ours(std::string_view name) {
-  return parse_generation_name(name) || (name.starts_with("rank-") && name.ends_with(".part"));
+bool is_generation(std::string_view name) { return parse_generation_name(name).has_value(); }
+bool is_part(std::string_view name) { return name.starts_with("rank-") && name.ends_with(".part"); }
+bool is_ours(std::string_view name) { return is_generation(name) || is_part(name); }
+
+// What a name stands for in a folder of ours.
+enum class Role : std::uint8_t { kStranger, kOwnFolder, kOwnOther };
+
+Role role_of(std::string_view name, bool in_root) {
+  if (in_root) {
+    if (is_generation(name)) return Role::kOwnFolder;
+    return name == kLeasesName || name == kRevokedName ? Role::kOwnOther : Role::kStranger;
+  }
+  if (parse_step_name(name)) return Role::kOwnFolder;
+  const std::string_view stem = name.substr(0, name.find('.'));
+  const std::string_view suffix = name.substr(stem.size());
+  const bool is_leftover =
+      parse_step_name(stem) && (suffix == kPartialSuffix || suffix.starts_with(kRemovingSuffix));
+  return is_leftover || is_part(name) ? Role::kOwnOther : Role::kStranger;
 }
 
 // A name decides where it can, so that a file whose start is damaged is still found.
@@ -46,7 +62,7 @@ Checked<void> check_file(Disk& disk, const std::string& path, ForeignKind kind, 
 
 class Search {
  public:
-  explicit Search(Disk& disk) : disk_(disk) {}
+  Search(Disk& disk, Reach reach) : disk_(disk), reach_(reach) {}
 
   Result<Found> run(const std::string& path) {
     const auto names = disk_.list(path);
@@ -76,7 +92,26 @@ class Search {
   }
 
   void add_folder(const std::string& folder, const std::vector<std::string>& names, int level) {
-    if (holds_ours(folder, names)) return found_.ours.push_back(folder);
+    if (!holds_ours(folder, names)) return add_others(folder, names, level);
+    found_.ours.push_back(folder);
+    if (reach_ == Reach::kInsideOurs) add_strangers(folder, names, level);
+  }
+
+  void add_strangers(const std::string& folder, const std::vector<std::string>& names, int level) {
+    const bool is_root = std::ranges::any_of(names, is_generation);
+    std::vector<std::string> strangers;
+    for (const std::string& name : names) {
+      const Role role = role_of(name, is_root);
+      if (role == Role::kStranger) strangers.push_back(name);
+      if (role != Role::kOwnFolder || level >= kMostLevels) continue;
+      // Whoever reads our checkpoints reports a folder of theirs that cannot be listed.
+      const std::string path = path_in(folder, name);
+      if (const auto inner = disk_.list(path); inner && *inner) add_strangers(path, **inner, level + 1);
+    }
+    add_others(folder, strangers, level);
+  }
+
+  void add_others(const std::string& folder, const std::vector<std::string>& names, int level) {
     std::vector<ForeignFile> files;
     for (const std::string& name : names) {
       const std::string path = path_in(folder, name);
@@ -104,6 +139,8 @@ class Search {
   // Other programs too have folders named after steps, and files named manifest.json.
   bool holds_ours(const std::string& folder, const std::vector<std::string>& names) {
     if (std::ranges::any_of(names, is_ours)) return true;
+    const auto is_step = [](const std::string& name) { return parse_step_name(name).has_value(); };
+    if (is_generation(last_name(folder)) && std::ranges::any_of(names, is_step)) return true;
     if (parse_step_name(last_name(folder)) && parse_generation_name(last_name(folder_above(folder))))
       return true;
     return std::ranges::any_of(std::array{kClaimName, kManifestName}, [&](std::string_view name) {
@@ -129,6 +166,7 @@ class Search {
   }
 
   Disk& disk_;
+  Reach reach_;
   Found found_;
 };
 
@@ -151,7 +189,9 @@ Time Foreign::modified() const {
   return last;
 }
 
-Result<Found> find_checkpoints(Disk& disk, const std::string& path) { return Search(disk).run(path); }
+Result<Found> find_checkpoints(Disk& disk, const std::string& path, Reach reach) {
+  return Search(disk, reach).run(path);
+}
 
 bool is_dcp_metadata(std::string_view name) {
   constexpr std::string_view kSuffix = ".metadata";

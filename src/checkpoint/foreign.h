@@ -37,14 +37,19 @@ struct Foreign {
 
 struct Found {
   std::vector<Foreign> foreign;  // newest first
-  // Folders in our own format, which are not entered: roots, and generations or checkpoints on their own.
+  // Folders in our own format, each before those inside it: roots, and generations or checkpoints on their
+  // own.
   std::vector<std::string> ours;
   std::vector<Error> unreadable;  // folders below the path
 };
 
+// Whether a search goes on in a folder of ours, for what others have put there.
+enum class Reach : std::uint8_t { kUpToOurs, kInsideOurs };
+
 // What is at `path` and below it; each path that is found begins with it. Links to folders are not followed,
 // except for `path` itself. Fails if that is not there.
-[[nodiscard]] Result<Found> find_checkpoints(Disk& disk, const std::string& path);
+[[nodiscard]] Result<Found> find_checkpoints(Disk& disk, const std::string& path,
+                                             Reach reach = Reach::kUpToOurs);
 
 // Whether a file of this name commits a DCP folder.
 bool is_dcp_metadata(std::string_view name);

@@ -49,9 +49,12 @@ Result<Shelf> part_of_root(Disk& disk, const std::string& root, const std::strin
     return !holding.id || generation_name(holding.id->generation) != generation ||
            (step && holding.id->step != *step);
   });
-  std::erase_if(shelf->damage, [&](const std::string& message) {
-    return step || !message.starts_with(path_in(root, generation));
-  });
+  shelf->damage.clear();
+  const Survey survey = shelf->survey.value_or(Survey());
+  for (const Generation& one : survey.generations) {
+    if (!step && !one.damage.empty() && generation_name(one.number) == generation)
+      shelf->damage = {one.damage};
+  }
   shelf->path = step && !shelf->holdings.empty() ? shelf->holdings.front().path : path;
   shelf->survey.reset();
   return shelf;
@@ -73,9 +76,15 @@ Result<Shelf> shelf_of_ours(Disk& disk, const std::string& path, const std::stri
   return shelf;
 }
 
+// Made by another user, such as root, that folder would be closed to the root's owner.
+bool has_leases(Disk& disk, const std::string& root) {
+  const auto facts = disk.look(path_in(root, kLeasesName));
+  return facts && *facts;
+}
+
 void examine_ours(Disk& disk, Holding& holding, Depth depth) {
   std::optional<Lease> lease;
-  if (depth == Depth::kEveryByte && holding.id && !holding.root.empty())
+  if (depth == Depth::kEveryByte && holding.id && !holding.root.empty() && has_leases(disk, holding.root))
     lease.emplace(disk, holding.root, *holding.id);
   holding.flaws = verify_checkpoint(disk, holding.path, holding.id, depth);
   if (const auto manifest = read_manifest(disk, holding.path, holding.id)) {
@@ -103,7 +112,7 @@ void note_later_shards(const Foreign& folder, Holding& holding) {
 }
 
 bool has_changed(Disk& disk, const Foreign& foreign) {
-  const auto now = find_checkpoints(disk, foreign.path);
+  const auto now = find_checkpoints(disk, foreign.path, Reach::kInsideOurs);
   return now && std::ranges::find(now->foreign, foreign) == now->foreign.end();
 }
 
@@ -127,21 +136,43 @@ std::string without_last_slashes(std::string path) {
   return path;
 }
 
+Result<void> check_not_of_dcp(Disk& disk, const std::string& path) {
+  if (!path.ends_with(".distcp") && !is_dcp_metadata(last_name(path))) return {};
+  const auto file = disk.open(path, Caching::kUse);
+  if (!file || !*file) return {};
+  return fail("{}: it is one file of a DCP checkpoint; name its folder, {}", path, folder_above(path));
+}
+
+// Names count from the folder that was asked about, or from the one that holds the checkpoint that was.
+NamedSave save_of(const Foreign& foreign, const std::string& top, const std::string& real_top) {
+  const bool is_folder = foreign.kind == ForeignKind::kDcp;
+  const auto spelled_from = [&](const std::string& start) {
+    return save_named_by(foreign.path == top
+                             ? path_in(last_name(folder_above(start)), last_name(start))
+                             : path_in(last_name(start), foreign.path.substr(path_in(top, "").size())),
+                         is_folder);
+  };
+  // "." and a link such as "latest" say less than what they stand for.
+  const bool has_number = last_name(top).find_first_of("0123456789") != std::string_view::npos;
+  return spelled_from(has_number ? path_in(folder_above(real_top), last_name(top)) : real_top);
+}
+
 }  // namespace
 
-std::optional<std::uint64_t> Holding::step() const {
-  if (!foreign) return id ? std::optional(id->step) : std::nullopt;
-  constexpr std::string_view kDigits = "0123456789";
-  std::string_view name = last_name(path);
-  name = name.substr(0, name.find_last_of(kDigits) + 1);
-  return parse_u64(name.substr(name.find_last_not_of(kDigits) + 1));
+std::optional<std::uint64_t> Holding::step() const { return id ? std::optional(id->step) : save.step; }
+
+bool Shelf::has_none_that_counts() const {
+  return survey && !survey->checkpoints.empty() &&
+         std::ranges::count(survey->checkpoints, Standing::kCurrent, &Listed::standing) == 0;
 }
 
 bool Holding::is_damaged() const { return std::ranges::any_of(flaws, &Flaw::is_damage); }
 
-Result<Inventory> take_inventory(Disk& disk, const std::string& path, const std::string& real_path) {
+Result<Inventory> take_inventory(Disk& disk, const std::string& path, const std::string& real_path,
+                                 Reach reach) {
   const std::string top = without_last_slashes(path);
-  auto found = find_checkpoints(disk, top);
+  if (const auto whole = check_not_of_dcp(disk, top); !whole) return fail(whole.error());
+  auto found = find_checkpoints(disk, top, reach);
   if (!found) return fail(found.error());
   Inventory inventory{.unreadable = std::move(found->unreadable)};
   for (const std::string& folder : found->ours) {
@@ -151,7 +182,8 @@ Result<Inventory> take_inventory(Disk& disk, const std::string& path, const std:
   }
   if (!found->foreign.empty()) inventory.shelves.push_back({.path = top});
   for (const Foreign& foreign : found->foreign) {
-    inventory.shelves.back().holdings.push_back({.path = foreign.path, .foreign = foreign});
+    inventory.shelves.back().holdings.push_back(
+        {.path = foreign.path, .foreign = foreign, .save = save_of(foreign, top, real_path)});
   }
   return inventory;
 }

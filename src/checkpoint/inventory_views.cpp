@@ -1,6 +1,7 @@
 #include "checkpoint/inventory_views.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 
 #include "base/text.h"
@@ -12,14 +13,14 @@ constexpr std::size_t kMostFlawsShown = 5;
 
 Time to_seconds(Time time) { return std::chrono::floor<std::chrono::seconds>(time); }
 
-std::string_view status_of(const Holding& holding, Depth depth) {
-  if (holding.is_gone) return "gone";
-  if (!holding.flaws.empty()) return holding.is_damaged() ? "damaged" : "unknown";
-  return depth == Depth::kEveryByte ? "sound" : "complete";
+Soundness status_of(const Holding& holding, Depth depth) {
+  if (holding.is_gone) return Soundness::kGone;
+  if (!holding.flaws.empty()) return holding.is_damaged() ? Soundness::kDamaged : Soundness::kUnknown;
+  return depth == Depth::kEveryByte ? Soundness::kSound : Soundness::kComplete;
 }
 
 std::string_view standing_of(const Holding& holding) {
-  if (holding.is_damaged()) return "damaged";
+  if (holding.is_damaged()) return to_word(Soundness::kDamaged);
   return holding.root.empty() ? "" : to_word(holding.standing);
 }
 
@@ -43,7 +44,10 @@ void write_holding(const Holding& holding, Depth depth, JsonWriter& json) {
   write_number(json, "ranks", holding.ranks);
   write_number(json, "size_bytes", holding.size_bytes);
   json.key("committed").string_or_null(holding.time ? format_time(*holding.time) : "");
-  json.key("status").string(status_of(holding, depth)).key("standing").string_or_null(standing_of(holding));
+  json.key("status")
+      .string(to_word(status_of(holding, depth)))
+      .key("standing")
+      .string_or_null(standing_of(holding));
   json.key("why").string_or_null(holding.why).key("first").boolean(holding.is_first);
   json.key("flaws").begin_array();
   for (const Flaw& flaw : holding.flaws) {
@@ -83,11 +87,11 @@ void write_root(const Shelf& shelf, JsonWriter& json) {
 std::string cell(std::optional<std::uint64_t> number) { return number ? std::to_string(*number) : "-"; }
 
 std::string state_cell(const Holding& holding, Depth depth) {
-  const std::string_view status = status_of(holding, depth);
+  const Soundness status = status_of(holding, depth);
   std::vector<std::string> words;
   const bool counts = holding.standing == Standing::kCurrent;
-  if (status != "complete" || holding.root.empty())
-    words.emplace_back(status == "unknown" ? "cannot tell" : status);
+  if (status != Soundness::kComplete || holding.root.empty())
+    words.emplace_back(status == Soundness::kUnknown ? "cannot tell" : to_word(status));
   if (!counts || words.empty()) words.emplace_back(to_word(holding.standing));
   if (holding.is_first) words.emplace_back("tried first");
   return join(words, ", ");
@@ -170,13 +174,20 @@ void write_shelf(const Shelf& shelf, Depth depth, Time now, Page& page) {
   write_records(shelf, *shelf.survey, page);
 }
 
-std::map<std::string_view, std::uint64_t> count_statuses(const Inventory& inventory) {
-  std::map<std::string_view, std::uint64_t> counts;
+struct Tally {
+  std::map<Soundness, std::uint64_t> checkpoints;
+  std::uint64_t damaged_records = 0;
+  std::uint64_t roots_with_none = 0;
+};
+
+Tally tally_of(const Inventory& inventory) {
+  Tally tally;
   for (const Shelf& shelf : inventory.shelves) {
-    for (const Holding& holding : shelf.holdings) ++counts[status_of(holding, Depth::kEveryByte)];
-    counts["records"] += shelf.damage.size();
+    for (const Holding& holding : shelf.holdings) ++tally.checkpoints[status_of(holding, Depth::kEveryByte)];
+    tally.damaged_records += shelf.damage.size();
+    tally.roots_with_none += shelf.has_none_that_counts() ? 1 : 0;
   }
-  return counts;
+  return tally;
 }
 
 bool has_sound(const Inventory& inventory, ForeignKind kind) {
@@ -197,10 +208,17 @@ std::string format_size(std::uint64_t bytes) {
   return fmt::format("{:.1f} {}iB", number, units.front());
 }
 
-std::string_view status_of(const Inventory& inventory) {
-  auto counts = count_statuses(inventory);
-  if (counts["damaged"] + counts["records"] > 0) return "damaged";
-  return counts["unknown"] > 0 || counts["sound"] == 0 || !inventory.unreadable.empty() ? "unknown" : "sound";
+std::string_view to_word(Soundness soundness) {
+  constexpr std::array kWords{"complete", "sound", "damaged", "unknown", "gone"};
+  return kWords.at(static_cast<std::size_t>(soundness));
+}
+
+Soundness status_of(const Inventory& inventory) {
+  auto [counts, damaged_records, roots_with_none] = tally_of(inventory);
+  if (counts[Soundness::kDamaged] + damaged_records > 0) return Soundness::kDamaged;
+  const bool is_open =
+      counts[Soundness::kUnknown] > 0 || roots_with_none > 0 || !inventory.unreadable.empty();
+  return is_open || counts[Soundness::kSound] == 0 ? Soundness::kUnknown : Soundness::kSound;
 }
 
 void write_inventory(const Inventory& inventory, Depth depth, JsonWriter& json) {
@@ -226,18 +244,22 @@ void write_inventory(const Inventory& inventory, Depth depth, Time now, Page& pa
 }
 
 void write_verdict(const Inventory& inventory, Page& page) {
-  auto counts = count_statuses(inventory);
-  std::vector<std::string> parts{fmt::format("{} sound", counts["sound"])};
-  if (counts["damaged"] > 0) parts.push_back(fmt::format("{} damaged", counts["damaged"]));
-  if (counts["unknown"] > 0) parts.push_back(fmt::format("{} that cannot be judged", counts["unknown"]));
-  if (counts["gone"] > 0) parts.push_back(fmt::format("{} removed meanwhile", counts["gone"]));
-  if (counts["records"] > 0) parts.push_back(counted(counts["records"], "damaged record"));
+  auto [counts, damaged_records, roots_with_none] = tally_of(inventory);
+  std::vector<std::string> parts{fmt::format("{} sound", counts[Soundness::kSound])};
+  if (counts[Soundness::kDamaged] > 0)
+    parts.push_back(fmt::format("{} damaged", counts[Soundness::kDamaged]));
+  if (counts[Soundness::kUnknown] > 0)
+    parts.push_back(fmt::format("{} that cannot be judged", counts[Soundness::kUnknown]));
+  if (counts[Soundness::kGone] > 0)
+    parts.push_back(fmt::format("{} removed meanwhile", counts[Soundness::kGone]));
+  if (damaged_records > 0) parts.push_back(counted(damaged_records, "damaged record"));
+  if (roots_with_none > 0) parts.push_back(counted(roots_with_none, "root") + " where no checkpoint counts");
   if (!inventory.unreadable.empty())
     parts.push_back(counted(inventory.unreadable.size(), "path") + " not read");
-  const std::string_view status = status_of(inventory);
-  const Style trouble = status == "damaged" ? Style::kAlarm : Style::kCaution;
+  const Soundness status = status_of(inventory);
+  const Style trouble = status == Soundness::kDamaged ? Style::kAlarm : Style::kCaution;
   page.blank_line();
-  page.paragraph(join(parts, ", ") + ".", status == "sound" ? Style::kGood : trouble);
+  page.paragraph(join(parts, ", ") + ".", status == Soundness::kSound ? Style::kGood : trouble);
   if (has_sound(inventory, ForeignKind::kDcp)) {
     page.paragraph(
         "DCP's CRCs cover all tensors and values, but neither .metadata nor the zip headers, which were only "

@@ -9,8 +9,14 @@ namespace backstay::ckpt {
 // "812 B", "4.0 KiB", "1.5 GiB"
 std::string format_size(std::uint64_t bytes);
 
-// By the worst thing in it: "damaged", "unknown" (also where nothing was examined) or "sound".
-std::string_view status_of(const Inventory& inventory);
+// kComplete is the best that reading only trailers can show.
+enum class Soundness : std::uint8_t { kComplete, kSound, kDamaged, kUnknown, kGone };
+
+std::string_view to_word(Soundness soundness);  // "complete", "sound", "damaged", "unknown", "gone"
+
+// By the worst thing in it: kDamaged, kUnknown or kSound. It is kUnknown also where nothing was examined, or
+// where no checkpoint of a root counts.
+Soundness status_of(const Inventory& inventory);
 
 // The members `checkpoints`, `folders` and `unreadable`, of holdings that were examined to that depth.
 void write_inventory(const Inventory& inventory, Depth depth, JsonWriter& json);

@@ -11,16 +11,12 @@ namespace {
 
 // Without a generation's claim, what its predecessor saved too late would count, and could push out the rest.
 Result<void> check_claims(const std::string& root, const Survey& survey) {
-  const Claim* ruling = survey.ruling_claim();
-  for (const Generation& generation : survey.generations) {
-    if (generation.claim || (ruling != nullptr && generation.number < ruling->generation)) continue;
-    const std::string folder = path_in(root, generation_name(generation.number));
-    for (const std::string& damage : survey.damage) {
-      if (damage.starts_with(folder))
-        return fail("{}. Nothing is removed while it is unclear which checkpoints count", damage);
-    }
-  }
-  return {};
+  const auto newest = std::ranges::find(survey.generations, survey.newest_generation(), &Generation::number);
+  if (newest == survey.generations.end() || newest->claim) return {};
+  const std::string unclaimed = path_in(root, generation_name(newest->number)) +
+                                ": it has no claim; its writer is starting, or died as it did";
+  return fail("{}. Nothing is removed while it is unclear which checkpoints count",
+              newest->damage.empty() ? unclaimed : newest->damage);
 }
 
 class Pruner {

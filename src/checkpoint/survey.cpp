@@ -17,10 +17,9 @@ Result<void> add_claim(Folders& folders, const std::string& path, Survey& survey
   Generation& generation = survey.generations.back();
   if (parsed->claim && parsed->claim->generation == generation.number) generation.claim = parsed->claim;
   if (!generation.claim) {
-    survey.damage.push_back(path +
-                            ": it is damaged, so the writers before it are no longer fenced off by it");
+    generation.damage = path + ": it is damaged, so the writers before it are no longer fenced off by it";
   } else if (!parsed->intact) {
-    survey.damage.push_back(path + ": one of its two copies is damaged; the other is used");
+    generation.damage = path + ": one of its two copies is damaged; the other is used";
   }
   return {};
 }
@@ -45,6 +44,14 @@ Result<void> add_generation(Folders& folders, const std::string& root, std::uint
       if (auto added = add_claim(folders, path_in(root, path_in(name, entry)), survey); !added) return added;
     }
   }
+  Generation& generation = survey.generations.back();
+  // A writer publishes its claim before it saves, so only without steps may the claim be unfinished.
+  const bool has_steps = !survey.checkpoints.empty() && survey.checkpoints.back().id.generation == number;
+  if (has_steps && !generation.claim && generation.damage.empty()) {
+    generation.damage = path_in(root, path_in(name, kClaimName)) +
+                        ": it is missing, so the writers before it are no longer fenced off by it";
+  }
+  if (!generation.damage.empty()) survey.damage.push_back(generation.damage);
   return {};
 }
 
@@ -57,8 +64,10 @@ Result<void> add_revocations(Folders& folders, const std::string& folder, Survey
     const std::string path = path_in(folder, name);
     const auto text = folders.read(path);
     const auto reason = text && *text ? parse_revocation_reason(**text) : std::nullopt;
-    if (!reason) survey.damage.push_back(path + ": its reason cannot be read; the steps stay revoked");
-    revocation->reason = reason.value_or("");
+    // A file that cannot be opened, as when root made it under a strict umask, still says all by its name.
+    if (text && *text && !reason)
+      survey.damage.push_back(path + ": its reason cannot be read; the steps stay revoked");
+    revocation->reason = reason.value_or(text ? "" : "(the reason is unreadable)");
     survey.revocations.push_back(std::move(*revocation));
   }
   return {};

@@ -22,6 +22,7 @@ struct Generation {
   std::uint64_t number = 0;
   bool withdrawn = false;      // its writer ended without saving, so it supersedes nobody
   std::optional<Claim> claim;  // nothing if that is unfinished or lost
+  std::string damage;          // to its claim, as in Survey::damage; empty if there is none
 };
 
 // What an interrupted save or removal left behind.

@@ -59,8 +59,16 @@ std::string describe(FileWindow& window, std::span<const ZipMember> members, con
   return "its member " + member.name;
 }
 
+bool ends_in_another_archive(FileWindow& window) {
+  const auto begin = find_zip_start(window, window.file().size());
+  return begin && *begin > 0 && read_zip(window, {*begin, window.file().size()});
+}
+
 Checked<void> check_archive(FileWindow& window, Depth depth) {
   const auto members = read_zip(window, {0, window.file().size()});
+  if (!members && ends_in_another_archive(window))
+    return cannot_tell(
+        "it holds more than one archive, as a DCP shard does, which is verified with its folder");
   if (!members) return tl::unexpected(members.error());
   if (depth == Depth::kTrailers) return {};
   const auto outcomes = check_crcs(window.file(), *members);
@@ -77,13 +85,13 @@ Checked<void> check_archive(FileWindow& window, Depth depth) {
 
 // The old format is five pickles, of which the fourth is the object and the fifth lists its storages. Then
 // comes each storage, after eight bytes that give its length. Nothing if a storage's type is not known.
-Result<std::optional<std::uint64_t>> legacy_size(std::string_view start) {
+tl::expected<std::optional<std::uint64_t>, PickleError> legacy_size(std::string_view start) {
   std::uint64_t size = 0;
   std::map<std::string_view, std::uint64_t> storages;
   for (int number = 1; number <= 5; ++number) {
     // With padding, a pickle that is cut within its first bytes is truncated like any other.
     const auto pickle = parse_pickle_inertly(start.size() - size > 2 ? start.substr(size) : "\x80\x02(");
-    if (!pickle) return fail(pickle.error());
+    if (!pickle) return tl::unexpected(pickle.error());
     size += pickle->size_bytes;
     for (const PickleValue& value : pickle->values) {
       if (number != 4 || !is_storage(value)) continue;
@@ -106,7 +114,7 @@ Checked<void> check_legacy(FileWindow& window, Depth depth) {
     if (needed && *needed > size) {
       return damaged("it is cut short, at {} of {}", with_commas(size), counted(needed->value_or(0), "byte"));
     }
-    if (needed || !is_pickle_truncated(needed.error())) break;
+    if (needed || needed.error().cause != PickleError::Cause::kTruncated) break;
     if (size <= most) return damaged("it is cut short, at {}", counted(size, "byte"));
   }
   if (depth == Depth::kTrailers) return {};

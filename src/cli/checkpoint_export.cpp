@@ -25,7 +25,7 @@ struct Candidates {
 
 Result<Candidates> candidates_in(DiskWatch& watch, const std::string& path,
                                  std::optional<std::uint64_t> step) {
-  auto inventory = inventory_of(watch, path);
+  auto inventory = inventory_of(watch, path, ckpt::Reach::kUpToOurs);
   if (!inventory) return fail(inventory.error());
   if (!inventory->unreadable.empty()) return fail(inventory->unreadable.front());
   auto& shelves = inventory->shelves;

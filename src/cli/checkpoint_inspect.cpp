@@ -13,7 +13,9 @@ namespace {
 using ckpt::Depth;
 using ckpt::Holding;
 using ckpt::Inventory;
+using ckpt::Reach;
 using ckpt::Shelf;
+using ckpt::Soundness;
 
 void examine_all(Disk& disk, Inventory& inventory, Depth depth, const Console& console) {
   for (Shelf& shelf : inventory.shelves) {
@@ -27,7 +29,7 @@ void examine_all(Disk& disk, Inventory& inventory, Depth depth, const Console& c
 
 Result<int> list(DiskWatch& watch, const Arguments& arguments, const Console& console) {
   const std::string path = arguments.one("PATH");
-  auto inventory = inventory_of(watch, path);
+  auto inventory = inventory_of(watch, path, Reach::kInsideOurs);
   if (!inventory) return fail(inventory.error());
   examine_all(watch.disk(), *inventory, Depth::kTrailers, console);
   if (arguments.has(kJsonOption.name)) {
@@ -44,17 +46,20 @@ Result<int> list(DiskWatch& watch, const Arguments& arguments, const Console& co
   return inventory->unreadable.empty() ? 0 : 2;
 }
 
-// Of a root, the newest is the one that a load would try first.
+// Of a root, the newest is the one that a load would try first. Of the others, it is all files of one save.
 void select(Shelf& shelf, bool newest, std::optional<std::uint64_t> step) {
   std::erase_if(shelf.holdings, [&](const Holding& holding) {
     return (step && holding.step() != step) || (newest && holding.standing != ckpt::Standing::kCurrent);
   });
-  if (newest && !shelf.holdings.empty()) shelf.holdings.resize(1);
+  if (!newest || shelf.holdings.empty()) return;
+  if (!shelf.holdings.front().foreign) return shelf.holdings.resize(1);
+  const ckpt::NamedSave last = shelf.holdings.front().save;
+  std::erase_if(shelf.holdings, [&](const Holding& holding) { return holding.save != last; });
 }
 
 Result<void> add_path(DiskWatch& watch, const std::string& path, bool newest,
                       std::optional<std::uint64_t> step, Inventory& all) {
-  auto inventory = inventory_of(watch, path);
+  auto inventory = inventory_of(watch, path, Reach::kInsideOurs);
   if (!inventory) return fail(inventory.error());
   all.unreadable.insert(all.unreadable.end(), inventory->unreadable.begin(), inventory->unreadable.end());
   bool any = !inventory->unreadable.empty();
@@ -65,7 +70,8 @@ Result<void> add_path(DiskWatch& watch, const std::string& path, bool newest,
     }
     select(shelf, newest, step);
     any = any || !shelf.holdings.empty();
-    if (!shelf.holdings.empty() || !shelf.damage.empty()) all.shelves.push_back(std::move(shelf));
+    if (!shelf.holdings.empty() || !shelf.damage.empty() || (!step && shelf.has_none_that_counts()))
+      all.shelves.push_back(std::move(shelf));
   }
   if (any) return {};
   if (step) return fail("{}: no checkpoint of step {} is there", path, *step);
@@ -82,10 +88,14 @@ Result<int> verify(DiskWatch& watch, const Arguments& arguments, const Console& 
     if (!added) all.unreadable.push_back(added.error());
   }
   examine_all(watch.disk(), all, Depth::kEveryByte, console);
-  const std::string_view status = ckpt::status_of(all);
+  const Soundness status = ckpt::status_of(all);
   if (arguments.has(kJsonOption.name)) {
     JsonWriter json;
-    json.begin_object().key("schema").string("backstay.checkpoint-verify/1").key("status").string(status);
+    json.begin_object()
+        .key("schema")
+        .string("backstay.checkpoint-verify/1")
+        .key("status")
+        .string(to_word(status));
     ckpt::write_inventory(all, Depth::kEveryByte, json);
     console.out(json.end_object().finish());
   } else if (all.shelves.empty() && all.unreadable.size() == 1) {
@@ -96,14 +106,15 @@ Result<int> verify(DiskWatch& watch, const Arguments& arguments, const Console& 
     ckpt::write_verdict(all, page);
     console.out(page.text());
   }
-  if (status == "sound") return 0;
-  return status == "damaged" ? 1 : 2;
+  if (status == Soundness::kSound) return 0;
+  return status == Soundness::kDamaged ? 1 : 2;
 }
 
 }  // namespace
 
-Result<Inventory> inventory_of(DiskWatch& watch, const std::string& path) {
-  return ckpt::take_inventory(watch.disk(), path, watch.during(path, {}, [&] { return real_path(path); }));
+Result<Inventory> inventory_of(DiskWatch& watch, const std::string& path, Reach reach) {
+  return ckpt::take_inventory(watch.disk(), path, watch.during(path, {}, [&] { return real_path(path); }),
+                              reach);
 }
 
 Result<std::optional<std::uint64_t>> step_in(const Arguments& arguments, std::string_view option) {

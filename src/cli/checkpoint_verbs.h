@@ -8,7 +8,8 @@ namespace backstay {
 // In checkpoint_inspect.cpp.
 Command checkpoint_list_command();
 Command checkpoint_verify_command();
-[[nodiscard]] Result<ckpt::Inventory> inventory_of(DiskWatch& watch, const std::string& path);
+[[nodiscard]] Result<ckpt::Inventory> inventory_of(DiskWatch& watch, const std::string& path,
+                                                   ckpt::Reach reach);
 [[nodiscard]] Result<std::optional<std::uint64_t>> step_in(const Arguments& arguments,
                                                            std::string_view option);
 // On a terminal, a line that the next call replaces. An empty one clears it.

@@ -6,11 +6,13 @@
 #include <span>
 
 #include "base/text.h"
+#include "base/unicode.h"
 
 namespace backstay {
 namespace {
 
 using Kind = PickleValue::Kind;
+using Cause = PickleError::Cause;
 
 constexpr std::size_t kMaxValues = 2'000'000;
 constexpr std::size_t kMaxOpcodes = 16'000'000;
@@ -19,7 +21,6 @@ constexpr std::uint32_t kMaxDepth = 100;
 constexpr std::uint64_t kMaxExpanded = 100'000'000;
 constexpr std::size_t kBytesPerValue = 16;
 constexpr std::size_t kInertScale = 8;
-constexpr std::string_view kTruncated = "the pickle is truncated";
 
 // The opcodes are those of CPython's Lib/pickletools.py.
 enum Opcode : unsigned char {
@@ -80,22 +81,38 @@ constexpr std::pair<unsigned char, std::string_view> kRunsCode[] = {
     {'o', "OBJ"},    {0x81, "NEWOBJ"},       {0x92, "NEWOBJ_EX"}, {0x82, "EXT1"}, {0x83, "EXT2"},
     {0x84, "EXT4"},  {'P', "PERSID"},        {'Q', "BINPERSID"}};
 
+// Python writes a lone surrogate as if it were a character.
+bool is_python_text(std::string_view text) {
+  while (!text.empty()) {
+    const auto follows = [&](std::size_t at) {
+      return (static_cast<unsigned char>(text[at]) & 0xC0) == 0x80;
+    };
+    const bool is_three = text.size() >= 3 && text[0] == '\xED' && follows(1) && follows(2);
+    const std::size_t length = is_three ? 3 : utf8_length(text);
+    if (length == 0) return false;
+    text.remove_prefix(length);
+  }
+  return true;
+}
+
 // The stack machine. After an error each step does nothing harmful, so only the loop checks for one.
 class Machine {
  public:
   Machine(std::string_view bytes, bool inert) : rest_(bytes), size_(bytes.size()), inert_(inert) {}
 
-  Result<Pickle> run() {
+  tl::expected<Pickle, PickleError> run() {
+    if (!is_pickle(rest_)) refuse("not a pickle of protocol 2 to 5");
     for (std::size_t count = 0; !error_; ++count) {
       if (count == scaled(kMaxOpcodes))
-        return fail("the pickle has more than {} opcodes", with_commas(count));
-      offset_ = size_ - rest_.size();
+        refuse(fmt::format("the pickle has more than {} opcodes", with_commas(count)), Cause::kPastLimit);
+      offset_ = position();
       const auto opcode = static_cast<unsigned char>(number(1));
       if (opcode == kStop) break;
       step(opcode);
+      if (opcode != kFrame && offset_ < frame_end_ && position() > frame_end_) damaged();
     }
-    if (stack_.size() != 1 || !marks_.empty()) damaged();
-    if (error_) return fail(*error_);
+    if (stack_.size() != 1 || !marks_.empty() || position() < frame_end_) damaged();
+    if (error_) return tl::unexpected(*error_);
     pickle_.root = &pickle_.values[stack_.front()];
     pickle_.size_bytes = size_ - rest_.size();
     return std::move(pickle_);
@@ -113,9 +130,12 @@ class Machine {
 
   std::uint64_t scaled(std::uint64_t limit) const { return inert_ ? limit * kInertScale : limit; }
 
-  void refuse(std::string message) {
-    if (!error_) error_ = Error{std::move(message)};
+  std::size_t position() const { return size_ - rest_.size(); }
+
+  void refuse(std::string message, Cause cause = Cause::kDamaged) {
+    if (!error_) error_ = PickleError{std::move(message), cause};
   }
+  void truncated() { refuse("the pickle is truncated", Cause::kTruncated); }
   void damaged() { refuse(fmt::format("the pickle is damaged at byte {}", offset_)); }
 
   void refuse_opcode(unsigned char opcode) {
@@ -127,7 +147,7 @@ class Machine {
   }
 
   std::string_view take(std::uint64_t size) {
-    if (size > rest_.size()) refuse(std::string(kTruncated));
+    if (size > rest_.size()) truncated();
     const auto bytes = rest_.substr(0, size);
     rest_.remove_prefix(bytes.size());
     return bytes;
@@ -143,13 +163,28 @@ class Machine {
 
   void push(PickleValue value) {
     if (extents_.size() == scaled(kMaxValues))
-      refuse(fmt::format("the pickle holds more than {} values", with_commas(extents_.size())));
+      refuse(fmt::format("the pickle holds more than {} values", with_commas(extents_.size())),
+             Cause::kPastLimit);
     stack_.push_back(static_cast<std::uint32_t>(extents_.size()));
     extents_.push_back({.expanded = 1 + value.text.size() / kBytesPerValue});
     pickle_.values.push_back(std::move(value));
   }
 
   void push_text(std::size_t size_bytes) { push({.kind = Kind::kText, .text = take(number(size_bytes))}); }
+  void push_unicode(std::size_t size_bytes) {
+    push_text(size_bytes);
+    if (inert_ && !is_python_text(pickle_.values.back().text)) damaged();
+  }
+
+  // A frame holds whole opcodes, and no other frame.
+  void begin_frame() {
+    const std::uint64_t size = number(8);
+    if (!inert_) return;
+    if (offset_ < frame_end_) return damaged();
+    if (size > rest_.size()) return truncated();
+    frame_end_ = position() + size;
+  }
+
   void push_unsigned(std::size_t size) {
     push({.kind = Kind::kInteger, .integer = static_cast<std::int64_t>(number(size))});
   }
@@ -171,7 +206,8 @@ class Machine {
 
   // Where the last so many values start.
   std::size_t last(std::size_t count) {
-    if (count > stack_.size()) damaged();
+    const std::size_t floor = inert_ && !marks_.empty() ? marks_.back() : 0;
+    if (floor + count > stack_.size()) damaged();
     return stack_.size() - std::min(count, stack_.size());
   }
 
@@ -183,16 +219,18 @@ class Machine {
     auto& items = pickle_.values[stack_[from - 1]].items;
     for (const std::uint32_t item : std::span(stack_).subspan(from)) {
       extents_[item].placed = true;
-      if (extent.placed) return refuse("the pickle holds a value that holds itself");
+      if (extent.placed) return refuse("the pickle holds a value that holds itself", Cause::kPastLimit);
       extent.expanded += extents_[item].expanded;
       extent.depth = std::max(extent.depth, extents_[item].depth + 1);
       items.push_back(&pickle_.values[item]);
     }
     stack_.resize(from);
-    if (extent.depth > kMaxDepth) refuse(fmt::format("the pickle is nested more than {} deep", kMaxDepth));
+    if (extent.depth > kMaxDepth)
+      refuse(fmt::format("the pickle is nested more than {} deep", kMaxDepth), Cause::kPastLimit);
     if (extent.expanded > scaled(kMaxExpanded))
       refuse(fmt::format("the pickle's repeats expand to more than {} values",
-                         with_commas(scaled(kMaxExpanded))));
+                         with_commas(scaled(kMaxExpanded))),
+             Cause::kPastLimit);
   }
 
   // Replaces the values from there on with a container of them.
@@ -232,19 +270,20 @@ class Machine {
   std::size_t size_;
   bool inert_;
   std::size_t offset_ = 0;  // of the opcode at hand
+  std::size_t frame_end_ = 0;
   Pickle pickle_;
   std::vector<Extent> extents_;  // beside the values
   std::vector<std::uint32_t> stack_;
   std::vector<std::uint32_t> marks_;
   std::vector<std::uint32_t> memo_;
-  std::optional<Error> error_;
+  std::optional<PickleError> error_;
 };
 
 void Machine::step(unsigned char opcode) {
   // clang-format off
   switch (opcode) {
     case kProto: take(1); return;
-    case kFrame: take(8); return;
+    case kFrame: return begin_frame();
     case kMark: return marks_.push_back(static_cast<std::uint32_t>(stack_.size()));
     case kPop: return stack_.resize(last(1));
     case kPopMark: return stack_.resize(pop_mark());
@@ -257,9 +296,12 @@ void Machine::step(unsigned char opcode) {
     case kLong1: return push_signed(take(number(1)));
     case kLong4: return push_signed(take(number(4)));
     case kBinFloat: return push({.kind = Kind::kFloat, .real = std::bit_cast<double>(__builtin_bswap64(number(8)))});
-    case kShortBinUnicode: case kShortBinString: case kShortBinBytes: return push_text(1);
-    case kBinUnicode: case kBinString: case kBinBytes: return push_text(4);
-    case kBinUnicode8: case kBinBytes8: case kByteArray8: return push_text(8);
+    case kShortBinUnicode: return push_unicode(1);
+    case kBinUnicode: return push_unicode(4);
+    case kBinUnicode8: return push_unicode(8);
+    case kShortBinString: case kShortBinBytes: return push_text(1);
+    case kBinString: case kBinBytes: return push_text(4);
+    case kBinBytes8: case kByteArray8: return push_text(8);
     case kEmptyList: case kEmptyTuple: case kEmptySet: return push({.kind = Kind::kList});
     case kEmptyDict: return push({.kind = Kind::kDict});
     case kTuple1: case kTuple2: case kTuple3: return make_tuple(last(opcode - kTuple1 + 1));
@@ -310,19 +352,11 @@ bool is_pickle(std::string_view start) {
 }
 
 Result<Pickle> parse_pickle(std::string_view bytes) {
-  if (!is_pickle(bytes)) return fail("not a pickle of protocol 2 to 5");
-  return Machine(bytes, false).run();
+  return Machine(bytes, false).run().map_error([](const PickleError& error) { return Error{error.message}; });
 }
 
-Result<Pickle> parse_pickle_inertly(std::string_view bytes) {
-  if (!is_pickle(bytes)) return fail("not a pickle of protocol 2 to 5");
+tl::expected<Pickle, PickleError> parse_pickle_inertly(std::string_view bytes) {
   return Machine(bytes, true).run();
-}
-
-bool is_pickle_truncated(const Error& error) { return error.message == kTruncated; }
-
-bool is_pickle_past_limit(const Error& error) {
-  return contains(error.message, " more than ") || error.message.ends_with("holds itself");
 }
 
 }  // namespace backstay

@@ -36,6 +36,14 @@ struct Pickle {
   ~Pickle() = default;
 };
 
+struct PickleError {
+  // Past a limit it may be sound, but is too large, too deep or circular.
+  enum class Cause : std::uint8_t { kDamaged, kTruncated, kPastLimit };
+
+  std::string message;
+  Cause cause = Cause::kDamaged;
+};
+
 // Whether these first bytes are those of a pickle of protocol 2 to 5.
 bool is_pickle(std::string_view start);
 
@@ -47,11 +55,8 @@ bool is_pickle(std::string_view start);
 // as high. A class or a function is a list of its module and its name. A persistent id stands for itself. The
 // result of a call is a kObject, whose items are what is called, its arguments, and then each state, dict or
 // list that it is filled from.
-[[nodiscard]] Result<Pickle> parse_pickle_inertly(std::string_view bytes);
-
-// Whether parsing gave this error for a pickle that ends too soon.
-bool is_pickle_truncated(const Error& error);
-// Whether it gave it for one that may be sound, but is too large, too deep or circular.
-bool is_pickle_past_limit(const Error& error);
+//
+// It is as strict as Python about frames, marks and the UTF-8 of strings.
+[[nodiscard]] tl::expected<Pickle, PickleError> parse_pickle_inertly(std::string_view bytes);
 
 }  // namespace backstay

@@ -120,6 +120,17 @@ TEST_F(ForeignCheckpoint, DoubtsMetadataWhoseShardsDoNotFillATensor) {
   EXPECT_THAT(verdict(scratch_.path("dcp")), HasSubstr("the shards of tensor model.weight do not add up"));
 }
 
+TEST_F(ForeignCheckpoint, DoubtsNamesThatPyTorchDoesNotWrite) {
+  for (const char* name :
+       {"distributed", "TensorProperties", "float32", "strided", "chunks", "fqn", "PosixPath"}) {
+    const std::string folder = copy_of("dcp");
+    flip_in(folder + "/.metadata", name);
+    EXPECT_THAT(verdict(folder), AllOf(StartsWith("doubt"), testing::Not(HasSubstr("damage:")))) << name;
+    flip_in(folder + "/__1_0.distcp", kFloats);
+    EXPECT_THAT(verdict(folder), HasSubstr("does not match its CRC-32")) << name;
+  }
+}
+
 TEST_F(ForeignCheckpoint, RunsNothingFromTheMetadata) {
   const std::string folder = copy_of("dcp");
   scratch_.write("dcp/.metadata",

@@ -152,6 +152,78 @@ TEST_F(CheckpointCommand, ExportsOverAFileOrFromARevokedStepOnlyIfTold) {
   EXPECT_THAT(read_file(out_).value(), HasSubstr(R"("step":"40")"));
 }
 
+TEST_F(CheckpointCommand, VerifiesWhatOthersPutInARootButChangesOnlyTheRoot) {
+  std::filesystem::copy(root_, out_, std::filesystem::copy_options::recursive);
+  std::filesystem::rename(out_, root_ + "/best");
+  EXPECT_EQ(checkpoint({"verify", root_}).status, 0);
+  for (const std::string name : {"last.ckpt", "gen-000001/a.pt", "gen-000001/step-000000010/b.pt"}) {
+    const std::string path = run_.scratch().write("ckpt/" + name, "");
+    EXPECT_EQ(checkpoint({"verify", root_}).status, 1) << name;
+    std::filesystem::remove(path);
+  }
+  flip_bit(root_ + "/best/gen-000001/step-000000040/rank-00001.part", 64);
+  EXPECT_EQ(checkpoint({"verify", root_, "--newest"}).status, 1);
+  EXPECT_EQ(checkpoint({"export", root_, "-o", out_, "--json"}).json()["from"].text, folder(40));
+  EXPECT_EQ(checkpoint({"prune", root_, "--keep", "1"}).status, 0);
+  EXPECT_THAT(column(listed(), "step"), ElementsAre("40", "40", "30", "20", "10"));
+}
+
+TEST_F(CheckpointCommand, SelectsAllFilesOfAStepsFolder) {
+  const std::string plain = read_file(kForeign + "plain.pt").value();
+  for (const auto& [name, bytes] : {std::pair{"checkpoint-400/optimizer.pt", plain},
+                                    {"checkpoint-500/global_step500/rank_3.pt", ""},
+                                    {"checkpoint-500/rng_state_0.pth", plain}}) {
+    run_.scratch().write(std::string("from-step-7/") + name, bytes);
+  }
+  const std::string top = run_.scratch().path("from-step-7");
+  EXPECT_EQ(checkpoint({"verify", top, "--newest"}).status, 1);
+  EXPECT_EQ(checkpoint({"verify", top, "--step", "500"}).status, 1);
+  EXPECT_EQ(checkpoint({"verify", top + "/checkpoint-500/.", "--step", "500"}).status, 1);
+  EXPECT_EQ(checkpoint({"verify", top + "/checkpoint-500/rng_state_0.pth", "--step", "500"}).status, 0);
+  EXPECT_EQ(checkpoint({"verify", top, "--step", "400"}).status, 0);
+  EXPECT_EQ(checkpoint({"verify", top, "--step", "3"}).status, 2);
+}
+
+TEST_F(CheckpointCommand, CallsNoLoneFileOfDcpDamaged) {
+  for (const std::string name : {"dcp/__0_0.distcp", "dcp/.metadata"}) {
+    EXPECT_THAT(checkpoint({"verify", kForeign + name}).err, HasSubstr("name its folder"));
+  }
+  std::filesystem::copy(kForeign + "dcp/__1_0.distcp", run_.scratch().path("shard"));
+  EXPECT_EQ(checkpoint({"verify", run_.scratch().path("shard")}).status, 2);
+}
+
+TEST_F(CheckpointCommand, LeavesTheSharedFoldersToTheWriterAndBearsAnUnreadableReason) {
+  EXPECT_TRUE(std::filesystem::remove(root_ + "/leases"));
+  // No user can read a folder as a file, not even root.
+  std::filesystem::create_directory(root_ + "/revoked/gen-000001-from-step-000000040.json");
+  EXPECT_EQ(checkpoint({"verify", root_}).status, 0);
+  EXPECT_EQ(column(listed(), "standing").front(), "revoked");
+  EXPECT_FALSE(std::filesystem::exists(root_ + "/leases"));
+}
+
+TEST_F(CheckpointCommand, MindsAMissingClaim) {
+  std::filesystem::create_directory(root_ + "/gen-000002");
+  EXPECT_EQ(checkpoint({"verify", root_}).status, 0);
+  EXPECT_THAT(checkpoint({"prune", root_, "--keep", "1"}).err, HasSubstr("gen-000002: it has no claim"));
+  run_.scratch().write("ckpt/gen-000002/withdrawn", "");
+  EXPECT_EQ(checkpoint({"prune", root_, "--keep", "3"}).status, 0);
+  std::filesystem::remove(root_ + "/gen-000001/claim.json");
+  EXPECT_EQ(checkpoint({"verify", root_}).status, 1);
+  EXPECT_EQ(checkpoint({"verify", root_ + "/gen-000001"}).status, 1);
+  EXPECT_THAT(checkpoint({"prune", root_, "--keep", "1"}).err, HasSubstr("claim.json: it is missing"));
+}
+
+TEST_F(CheckpointCommand, FailsWhereThereIsNothingToTake) {
+  run_.save(50, {{{"wide", "complex128", "1", "0", "1", std::string(16, 'x')}}});
+  EXPECT_THAT(checkpoint({"export", root_, "-o", out_}).err, HasSubstr("no tensor is left"));
+  EXPECT_FALSE(std::filesystem::exists(out_));
+  checkpoint({"revoke", root_, "--from", "0"});
+  EXPECT_EQ(checkpoint({"verify", root_}).status, 2);
+  EXPECT_EQ(checkpoint({"verify", folder(10)}).status, 0);
+  std::filesystem::copy(kForeign + "plain.pt", root_);
+  EXPECT_EQ(checkpoint({"verify", root_, "--newest"}).status, 2);
+}
+
 TEST(DiskWatch, GivesUpACallThatDoesNotReturnAndMutesItsThread) {
   static std::atomic<int> stage;
   stage = 0;

@@ -68,6 +68,17 @@ TEST(Pickle, RefusesDamage) {
   EXPECT_THAT(refusal("\x80\x04\x8d\xff\xff\xff\xff\xff\xff\xff\xff."), HasSubstr("truncated"));
 }
 
+TEST(Pickle, IsStrictAboutFramesAndTextWhenInert) {
+  const auto is_read = [](char frame, const std::string& text) {
+    return parse_pickle_inertly("\x80\x04\x95"s + frame + std::string(7, '\0') + "\x8c\x03" + text + ".N")
+        .has_value();
+  };
+  EXPECT_TRUE(is_read(6, "abc"));
+  EXPECT_TRUE(is_read(6, "\xed\xa0\x80"));
+  EXPECT_FALSE(is_read(6, "ab\xe3"));
+  for (const char frame : {'\4', '\7', '\x40'}) EXPECT_FALSE(is_read(frame, "abc"));
+}
+
 TEST(Pickle, BoundsDepthAndExpansion) {
   EXPECT_THAT(refusal("\x80\x02]q\0h\0a."s), HasSubstr("holds itself"));
   EXPECT_THAT(refusal("\x80\x02N" + repeated("\x85", 101) + '.'), HasSubstr("nested more than 100 deep"));
