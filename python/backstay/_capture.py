@@ -23,24 +23,22 @@ class Capture:
     def __init__(self, state: Any) -> None:
         self.shards: list[Shard] = []
         self._names: set[str] = set()
-        self._optimizers: list[tuple[Any, Any]] = []  # with their nodes
+        self._optimizers: list[tuple[Any, Any]] = []  # the node and the parameters of each
         try:
             self.tree = self._node(state, "")
         except RecursionError:
             raise CheckpointError("the state holds itself, or is nested too deeply") from None
-        if self._optimizers:
-            self._describe_optimizers()
 
     def tree_bytes(self) -> bytes:
+        """It may run beside training, so what can wait is done here."""
+        self._describe_optimizers()
         return json.dumps(self.tree, separators=(",", ":")).encode()
 
     def _describe_optimizers(self) -> None:
         """Their state goes by position, so a load must be able to tell that the parameters are others."""
         names = {shard.local.data_ptr(): shard.name for shard in reversed(self.shards)}
         names.pop(0, None)
-        for node, optimizer in self._optimizers:
-            parameters = parameters_of(optimizer)
-            node["optimizer"] = type(optimizer).__name__
+        for node, parameters in self._optimizers:
             node["parameters"] = [parameter.shape for parameter in parameters]
             node["names"] = [names.get(local_part(parameter).data_ptr()) for parameter in parameters]
 
@@ -83,7 +81,8 @@ class Capture:
     def _object(self, value: Any, name: str) -> Any:
         node = self._node(state_of(value), name)
         if is_optimizer(value):
-            self._optimizers.append((node, value))
+            node["optimizer"] = type(value).__name__
+            self._optimizers.append((node, parameters_of(value)))
         return node
 
     def _tensor(self, tensor: torch.Tensor, name: str) -> Any:
@@ -94,6 +93,6 @@ class Capture:
             name += "~"
         self._names.add(name)
         self.shards += shards_of(name, tensor)
-        if is_dtensor(tensor):
+        if type(tensor) is not torch.Tensor and is_dtensor(tensor):
             return {"tensor": name, "placements": placements_of(tensor)}
         return {"tensor": name}

@@ -9,6 +9,7 @@ import contextlib
 import hashlib
 import json
 import os
+import select
 import signal
 import socket
 import struct
@@ -23,6 +24,7 @@ from ._errors import CheckpointError, warn
 
 _LONGEST_MESSAGE = 64 << 10
 _KEEPERS_ON_A_NODE = 128
+_LONGEST_POLL_MS = 2**31 - 1
 
 
 def _socket_name(root: str) -> str:
@@ -42,11 +44,12 @@ def _send(link: socket.socket, verb: str, descriptors: tuple[int, ...] = (), **d
 
 def _receive(link: socket.socket, seconds: float) -> dict[str, Any] | None:
     """None if nothing came in time. Once the keeper has gone, the event is "closed"."""
-    link.settimeout(max(seconds, 0))
+    ready = select.poll()
+    ready.register(link, select.POLLIN)
+    if not ready.poll(min(max(seconds, 0) * 1000, _LONGEST_POLL_MS)):
+        return None
     try:
         message, descriptors, _, _ = socket.recv_fds(link, _LONGEST_MESSAGE, 1)
-    except (socket.timeout, BlockingIOError):  # noqa: UP041, since they differ in Python 3.9
-        return None
     except ConnectionResetError:  # what it sent before is still to come
         return _receive(link, seconds)
     for descriptor in descriptors:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import operator
+import functools
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -49,13 +49,15 @@ def versions(shards: Sequence[Shard]) -> list[int]:
     return [shard.local._version + (0 if shard.whole is None else shard.whole._version) for shard in shards]
 
 
+@functools.lru_cache(maxsize=1024)
+def _diagonal(shape: torch.Size, strides: tuple[int, ...]) -> tuple[tuple[int], tuple[int]]:
+    count = min(_SAMPLED, max(shape, default=1))
+    return (count,), (sum((size - 1) // max(count - 1, 1) * stride for size, stride in zip(shape, strides)),)
+
+
 def _sample(tensor: torch.Tensor) -> torch.Tensor:
-    """Elements from its first to its last, in any layout."""
-    if tensor.dim() == 0:
-        return tensor.as_strided((1,), (1,))
-    count = min(_SAMPLED, max(tensor.shape))
-    steps = [(size - 1) // max(count - 1, 1) for size in tensor.shape]
-    return tensor.as_strided((count,), (sum(map(operator.mul, steps, tensor.stride())),))
+    """Elements from its start to near its end, the same ones in any layout."""
+    return tensor.as_strided(*_diagonal(tensor.shape, tensor.stride()))
 
 
 class Witness:
@@ -110,9 +112,8 @@ class Overlap:
         """Those to copy now, and those that can wait until one of the optimizers steps."""
         stepped: set[_Memory] = set()
         self.parameters.clear()
-        for optimizer in map(
-            _unwrapped, optimizers if isinstance(optimizers, (list, tuple)) else [optimizers]
-        ):
+        given = optimizers if isinstance(optimizers, (list, tuple)) else [optimizers]
+        for optimizer in map(_unwrapped, given):
             self._hook(optimizer)
             trained, moments = _stepped_memory(optimizer)
             self.parameters.update(address for address, _ in trained)
