@@ -8,6 +8,7 @@
 #include "cli/disk_watch.h"
 #include "cli/duration_option.h"
 #include "os/interrupt.h"
+#include "replica/ticker.h"
 #include "replica/views.h"
 #include "view/progress.h"
 
@@ -62,6 +63,7 @@ Result<int> run_failover(DiskWatch& watch, const Arguments& arguments, const Con
   if (!request) return fail(request.error());
   const auto store = store_of(watch.disk(), arguments, "REPLICA");
   if (!store) return fail(store.error());
+  const auto pulse = replica::feel_mounts(watch.disk(), {request->folder, (*store)->local_folder()});
   std::mutex mutex;
   ProgressLine progress(console.err);
   request->fetched = [&](std::uint64_t bytes) {

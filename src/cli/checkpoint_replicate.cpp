@@ -67,8 +67,10 @@ Result<void> vet_replication_ends(Disk& disk, const replica::ReplicationRequest&
 // Tells of a replicator's work, from its thread and from a ticker's.
 class ReplicationReporter {
  public:
-  ReplicationReporter(const Arguments& arguments, const Console& console, replica::Ends ends)
-      : console_(console),
+  ReplicationReporter(DiskWatch& watch, const Arguments& arguments, const Console& console,
+                      replica::Ends ends)
+      : watch_(watch),
+        console_(console),
         ends_(std::move(ends)),
         json_(arguments.has("--json")),
         once_(arguments.has("--once")),
@@ -102,7 +104,8 @@ class ReplicationReporter {
   }
 
   Result<void> write_textfile(const replica::ReplicationState& state) const {
-    return textfile_.empty() ? Result<void>() : write_durably(textfile_, metrics(state));
+    if (textfile_.empty()) return {};
+    return watch_.during(textfile_, {}, [&] { return write_durably(textfile_, metrics(state)); });
   }
 
   std::string metrics(const replica::ReplicationState& state) const {
@@ -116,6 +119,7 @@ class ReplicationReporter {
   }
 
  private:
+  DiskWatch& watch_;
   const Console& console_;
   replica::Ends ends_;
   bool json_;
@@ -149,8 +153,9 @@ Result<int> run_replicate(DiskWatch& watch, const Arguments& arguments, const Co
   if (!request) return fail(request.error());
   const auto store = store_of(watch.disk(), arguments, "DEST");
   if (!store) return fail(store.error());
+  const auto pulse = replica::feel_mounts(watch.disk(), {request->source, (*store)->local_folder()});
   if (const auto fit = vet_replication_ends(watch.disk(), *request, **store); !fit) return fail(fit.error());
-  ReplicationReporter reporter(arguments, console, {real_path(request->source), (*store)->name("")});
+  ReplicationReporter reporter(watch, arguments, console, {real_path(request->source), (*store)->name("")});
   std::optional<replica::Replicator> replicator;
   request->tell = [&](const replica::Event& event) { reporter.tell(event, replicator->state()); };
   replicator.emplace(watch.disk(), **store, std::move(*request));

@@ -34,6 +34,7 @@ class Run {
     const auto began = Clock::now();
     // A mistake in the arguments shows here, before anything is switched on.
     if (const auto seen = look(); !seen) return fail(Error{seen.error().message});
+    for (const std::string& damage : scene_->far.survey().damage) request_.warn(cache_.store().name(damage));
     const ckpt::Claim* earlier = request_.latest_step ? nullptr : scene_->own_takeover();
     report_.was_fenced = earlier != nullptr;
     report_.generation =

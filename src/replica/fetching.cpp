@@ -54,6 +54,20 @@ Result<void> fetch_files(Holdings& far, const Copy& copy, const Flaws& wanted, c
   return {};
 }
 
+// A file that was listed and did not come has moved, or its mount has gone. Only a new listing tells of
+// damage.
+Result<void> expect_arrived(Disk& disk, const Holdings& far, const Copy& copy, const Flaws& wanted,
+                            const std::string& target) {
+  for (const auto& [name, why] : wanted) {
+    const auto there = disk.look(path_in(target, name));
+    if (!there) return fail(there.error());
+    if (!*there)
+      return fail("{}: it went while it was fetched",
+                  far.store().name(path_in(far.place_of(copy, name), name)));
+  }
+  return {};
+}
+
 // Makes the folder that it is fetched into, and leaves in `copy` the files that are needed there.
 Result<void> begin_fetch(Disk& disk, Holdings& far, const std::string& folder, Copy& copy,
                          const Progress& progress) {
@@ -112,6 +126,7 @@ Result<ckpt::Checked<Fetched>> fetch_copy(Disk& disk, Holdings& far, CheckpointI
     if (!flaws) return fail(flaws.error());
     if (flaws->empty()) return Outcome(Fetched{**whole, needed.file_names()});
     if (fetches == 2) {
+      if (const auto all = expect_arrived(disk, far, needed, *flaws, target); !all) return fail(all.error());
       std::ignore = remove_tree(disk, target);
       const auto& [name, why] = *flaws->begin();
       return Outcome(

@@ -20,9 +20,9 @@ auto starting_with(const Listing& files, const std::string& prefix) {
 }
 
 // A survey asks for one after the other, and each may cost a process and a connection.
-void read_claims_ahead(RecordCache& cache, const Listing& files) {
+void read_claims_ahead(RecordCache& cache, const Listing& files, Format format) {
   std::vector<const Listing::value_type*> claims;
-  for (const auto& file : files) {
+  for (const auto& file : starting_with(files, path_in(records_root(format), "gen-"))) {
     if (file.first.ends_with(ckpt::kClaimName)) claims.push_back(&file);
   }
   for_each_index(claims.size(), 4, [&](std::size_t i, unsigned) {
@@ -65,7 +65,7 @@ Result<Holdings> Holdings::look(RecordCache& cache) {
       holdings.format_ = format;
   }
   if (!holdings.format_) return holdings;
-  read_claims_ahead(cache, holdings.files_);
+  read_claims_ahead(cache, holdings.files_, *holdings.format_);
   auto survey = ckpt::survey_folder(holdings, records_root(*holdings.format_));
   if (!survey) return fail(survey.error());
   holdings.survey_ = std::move(*survey);
@@ -145,8 +145,11 @@ std::vector<ckpt::Leftover> Holdings::unfinished() const {
       const std::string stem = name.substr(0, name.find('.'));
       const auto step = ckpt::parse_step_name(stem);
       const std::string path = path_in(folder, name);
-      if (step && has_folder(path) && (stem != name || !has_manifest(path)))
-        found.push_back({{generation.number, *step}, path});
+      const std::string suffix = name.substr(stem.size());
+      const bool is_unfinished =
+          suffix.empty() ? !has_manifest(path)
+                         : suffix == ckpt::kPartialSuffix || suffix.starts_with(ckpt::kRemovingSuffix);
+      if (step && has_folder(path) && is_unfinished) found.push_back({{generation.number, *step}, path});
     }
   }
   return found;

@@ -12,6 +12,10 @@ using Kind = Verdict::Kind;
 
 constexpr Duration kStatusEvery = std::chrono::minutes(1);
 constexpr std::size_t kMostWaiting = 10'000;
+constexpr std::string_view kCheckEnds = "check the order of SOURCE and DEST, or give an empty place";
+
+// The source must have a format.
+std::uint64_t epoch_at(const Source& source) { return epoch_of(source.survey.generations.back().number); }
 
 // The new primary has not heard of these, and may have resumed from a step that they cover.
 std::string unsent_revocations(const Source& source, const Holdings& far) {
@@ -21,6 +25,47 @@ std::string unsent_revocations(const Source& source, const Holdings& far) {
     text += fmt::format(". {} never reached it", change.path);
   }
   return text;
+}
+
+// A replicator or a failover leaves its status before it adds a generation. So a trainer made those that have
+// none, and pruning there would take its checkpoints and the save that it is writing.
+bool is_trainers_folder(const Source& source, const Holdings& far) {
+  const std::uint64_t epoch = epoch_at(source);
+  return far.format() && epoch_of(far.survey().newest_generation()) == epoch && !far.has_status(epoch);
+}
+
+// Empty if no foreign checkpoint has a file's name in common with the far end.
+std::string first_namesake(const Source& source, const Holdings& far) {
+  for (const Original& original : source.originals) {
+    for (const CopyFile& file : original.copy.files) {
+      if (far.files().contains(file.name)) return file.name;
+    }
+  }
+  return "";
+}
+
+// Foreign checkpoints lie under their own names, where a place that was never a replica may have others.
+Verdict judge_new_place(Disk& disk, const std::string& root, const Source& source, const Holdings& far) {
+  if (source.format != Format::kForeign || far.format()) return {};
+  if (const std::string name = first_namesake(source, far); !name.empty()) {
+    return {Kind::kRefused, fmt::format("its {} would be replaced, and is no copy that was made there; {}",
+                                        name, kCheckEnds)};
+  }
+  if (far.files().empty() || far.has_status(epoch_at(source))) return {};
+  const auto status = disk.look(ckpt::path_in(root, status_path(epoch_at(source))));
+  if (!status) return {Kind::kWait, status.error().message};
+  if (!*status) return {};
+  return {Kind::kRefused, fmt::format("it holds other files, and the source is a replica; {}", kCheckEnds)};
+}
+
+// Revocations do not wait with the rest, or a failover would resume from a step that is known to be wrong.
+std::vector<RecordChange> changes_for(const Verdict& verdict, const Source& source, const Holdings& far) {
+  if (verdict.kind == Kind::kGoOn) return records_to_send(source.survey, far.survey());
+  const std::string run = run_of(source.survey);
+  if (verdict.kind != Kind::kWait || run.empty() || run != run_of(far.survey()) ||
+      epoch_of(far.survey().newest_generation()) > epoch_at(source))
+    return {};
+  return records_to_send({.revocations = source.survey.revocations}, far.survey());
 }
 
 }  // namespace
@@ -67,17 +112,27 @@ Result<View> Lookout::try_look() {
   note_source(*source);
   if (!far && !source->survey.fenced) return fail(far.error());
   next_.verdict = far ? judge(*source, *far) : Verdict{Kind::kFenced, *source->survey.fenced};
-  if (next_.verdict.kind != Kind::kGoOn) return fail("{}: {}", cache_.store().name(""), next_.verdict.why);
-  if (const auto changes = records_to_send(source->survey, far->survey()); !changes.empty()) {
-    far = change_records(cache_.store(), *source->format, changes).and_then([&] {
-      return Holdings::look(cache_);
-    });
+  if (next_.has_ended()) return fail("{}: {}", cache_.store().name(""), next_.verdict.why);
+  if (const auto changes = changes_for(next_.verdict, *source, *far); !changes.empty()) {
+    far = send_records(*source, *far, changes).and_then([&] { return Holdings::look(cache_); });
     if (!far) return fail(far.error());
     next_.verdict = judge(*source, *far);
-    if (next_.verdict.kind != Kind::kGoOn) return fail("{}: {}", cache_.store().name(""), next_.verdict.why);
   }
+  if (next_.verdict.kind != Kind::kGoOn) return fail("{}: {}", cache_.store().name(""), next_.verdict.why);
   View view{std::move(*source), std::move(*far)};
-  return send_status(view).and_then([&] { return find_held(view); }).map([&] { return std::move(view); });
+  return send_status(view.source).and_then([&] { return find_held(view); }).map([&] {
+    return std::move(view);
+  });
+}
+
+// The first status marks the place as a replica, so it goes before any claim.
+Result<void> Lookout::send_records(const Source& source, const Holdings& far,
+                                   const std::vector<RecordChange>& changes) {
+  if (next_.verdict.kind == Kind::kGoOn && !far.has_status(epoch_at(source))) {
+    status_names_.reset();
+    if (auto sent = send_status(source); !sent) return sent;
+  }
+  return change_records(cache_.store(), *source.format, changes);
 }
 
 Verdict Lookout::judge(const Source& source, const Holdings& far) {
@@ -86,7 +141,12 @@ Verdict Lookout::judge(const Source& source, const Holdings& far) {
     return {Kind::kRefused, "it holds checkpoints of another kind; give each run a place of its own"};
   }
   Verdict verdict = judge_far_end(source.survey, far.survey());
-  return verdict.kind == Kind::kFenced ? pass_on_fence(source, far, std::move(verdict)) : verdict;
+  if (verdict.kind == Kind::kFenced) return pass_on_fence(source, far, std::move(verdict));
+  if (verdict.kind == Kind::kRefused) return verdict;
+  if (is_trainers_folder(source, far)) {
+    return {Kind::kRefused, fmt::format("it is a trainer's folder, not a replica; {}", kCheckEnds)};
+  }
+  return verdict.kind == Kind::kGoOn ? judge_new_place(disk_, source_, source, far) : verdict;
 }
 
 // A failback writes its claim here and then lifts `fenced`; this writes `fenced` and then looks for the
@@ -121,13 +181,12 @@ Result<void> Lookout::find_held(View& view) const {
   return {};
 }
 
-Result<void> Lookout::send_status(const View& view) {
-  if (!view.source.format) return {};
+Result<void> Lookout::send_status(const Source& source) {
+  if (!source.format) return {};
   const Copy newest = next_.newest_source.value_or(Copy());
   if (status_names_ == newest.id && !status_due_.passed()) return {};
   const Status status{site_name(source_), wall_clock(), newest.name, newest.step, newest.written};
-  const std::string path = status_path(epoch_of(view.source.survey.generations.back().number));
-  return cache_.store().write(path, to_text(status)).map([&] {
+  return cache_.store().write(status_path(epoch_at(source)), to_text(status)).map([&] {
     status_names_ = newest.id;
     status_due_ = Deadline(kStatusEvery);
   });

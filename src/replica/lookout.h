@@ -44,7 +44,9 @@ class Lookout {
   Verdict judge(const Source& source, const Holdings& far);
   Verdict pass_on_fence(const Source& source, const Holdings& far, Verdict verdict);
   Result<void> find_held(View& view) const;
-  Result<void> send_status(const View& view);
+  Result<void> send_records(const Source& source, const Holdings& far,
+                            const std::vector<RecordChange>& changes);
+  Result<void> send_status(const Source& source);
   void note_source(const Source& source);
 
   Disk& disk_;

@@ -140,6 +140,16 @@ Survey merge_surveys(const Survey& far, const Survey& own) {
   return merged;
 }
 
+std::optional<CheckpointId> first_of_fork(const Survey& merged, const Survey& own) {
+  for (const ckpt::Listed& listed : own.checkpoints) {
+    const Generation* here = generation_in(own, listed.id.generation);
+    const Generation* there = generation_in(merged, listed.id.generation);
+    if (here != nullptr && there != nullptr && differ(*here, *there) && counts_in(merged, listed.id))
+      return listed.id;
+  }
+  return std::nullopt;
+}
+
 std::uint64_t next_epoch(const Survey& survey, const std::vector<std::uint64_t>& bids) {
   std::uint64_t highest = highest_in(survey);
   for (const std::uint64_t bid : bids) highest = std::max(highest, bid);

@@ -46,6 +46,9 @@ std::vector<CheckpointId> plan_copies(const std::set<CheckpointId>& offered,
 // What the two would be if they lay in one folder.
 ckpt::Survey merge_surveys(const ckpt::Survey& far, const ckpt::Survey& own);
 
+// A checkpoint of `own` that would count in `merged`, although another writer has its generation there.
+std::optional<CheckpointId> first_of_fork(const ckpt::Survey& merged, const ckpt::Survey& own);
+
 // The first generation of an epoch that nobody has claimed, bid for or revoked steps of.
 std::uint64_t next_epoch(const ckpt::Survey& survey, const std::vector<std::uint64_t>& bids);
 

@@ -101,6 +101,28 @@ Result<void> upload(const Holdings& far, const Parcel& parcel, const Meter& mete
   return expect_right(store, folder, copy, missing, meter.verifying);
 }
 
+Result<std::optional<std::string>> set_strangers_aside(Holdings& far, const Copy& copy) {
+  if (copy.format != Format::kForeign) return std::nullopt;
+  std::set<std::string> strangers;
+  for (const CopyFile& file : copy.files) {
+    if (far.files().contains(file.name)) strangers.insert(file.name);
+  }
+  for (const ckpt::Listed& listed : far.survey().checkpoints) {
+    if (strangers.empty()) break;
+    const auto other = far.described(listed.id);
+    if (!other) return fail(other.error());
+    for (const std::string& name : other->value_or(Copy()).file_names()) strangers.erase(name);
+  }
+  if (strangers.empty()) return std::nullopt;
+  const std::string aside =
+      fmt::format("{}/set-aside/{}/{}", kOwnFolder, ckpt::generation_name(copy.id.generation), unique_word());
+  const Names names(strangers.begin(), strangers.end());
+  Store& store = far.store();
+  return store.move_files("", names, aside)
+      .and_then([&] { return store.can_rename() ? Result<void>() : store.remove_files(names); })
+      .map([&] { return std::optional(store.name(aside)); });
+}
+
 Result<void> publish(Store& store, const Parcel& parcel) {
   const std::string folder = upload_folder(store, parcel.copy);
   auto written = store.write(path_in(folder, ckpt::kManifestName), parcel.manifest);

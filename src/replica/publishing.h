@@ -25,6 +25,9 @@ struct Meter {
 // Sends the files that the store lacks or has wrong, and verifies them. Nothing counts there yet. A damaged
 // copy of the same checkpoint is taken apart for what is right in it.
 [[nodiscard]] Result<void> upload(const Holdings& far, const Parcel& parcel, const Meter& meter);
+// Moves the files that have names of a foreign copy's, and that no manifest lists, to a folder of their own
+// below ".backstay/set-aside". Returns that; nothing if there are none.
+[[nodiscard]] Result<std::optional<std::string>> set_strangers_aside(Holdings& far, const Copy& copy);
 // Makes an upload count.
 [[nodiscard]] Result<void> publish(Store& store, const Parcel& parcel);
 

@@ -258,8 +258,17 @@ class RcloneStore final : public Store {
   }
 
   tl::unexpected<Error> refusal(const std::string& path, const Finished& finished) const {
-    const bool explained = finished.end == Finished::End::kExited && contains(finished.errors, "Failed to ");
-    return fail("{}: rclone: {}", name(path), explained ? reason_in(finished.errors) : finished.complaint());
+    Finished told = finished;
+    told.errors = without_secret(told.errors);
+    const bool explained = told.end == Finished::End::kExited && contains(told.errors, "Failed to ");
+    return fail("{}: rclone: {}", name(path), explained ? reason_in(told.errors) : told.complaint());
+  }
+
+  // rclone repeats its argument in some messages, as it is or quoted.
+  std::string without_secret(const std::string& text) const {
+    if (remote_.secret.empty()) return text;
+    const std::string quoted = replace_all(replace_all(remote_.secret, "\\", "\\\\"), "\"", "\\\"");
+    return replace_all(replace_all(text, quoted, ""), remote_.secret, "");
   }
 
   Result<void> finish(const std::string& path, const Program& rclone) const {
@@ -346,7 +355,7 @@ class RcloneStore final : public Store {
     if (!finished) return fail(finished.error());
     if (finished->succeeded() || found_nothing(*finished)) return std::move(transcript.digests);
     if (transcript.complaint.empty()) return refusal(path, *finished);
-    return fail("{}: rclone: {}", name(path), reason_in(transcript.complaint));
+    return fail("{}: rclone: {}", name(path), reason_in(without_secret(transcript.complaint)));
   }
 
   Remote remote_;

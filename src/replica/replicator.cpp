@@ -155,7 +155,7 @@ bool Replicator::has_settled(const Copy& copy) {
   return entry->second.passed();
 }
 
-Result<void> Replicator::copy(const View& view, const Original& original) {
+Result<void> Replicator::copy(View& view, const Original& original) {
   const CheckpointId id = original.copy.id;
   {
     const std::lock_guard lock(mutex_);
@@ -175,7 +175,7 @@ Result<void> Replicator::copy(const View& view, const Original& original) {
   return {};
 }
 
-Result<void> Replicator::send(const View& view, const Original& original) {
+Result<void> Replicator::send(View& view, const Original& original) {
   const Copy& copy = original.copy;
   const auto began = std::chrono::steady_clock::now();
   const std::uint64_t sent_before = sent_bytes_;
@@ -186,6 +186,13 @@ Result<void> Replicator::send(const View& view, const Original& original) {
   }
   const auto sound = prepare(original);
   if (!sound || !*sound) return sound.map([](bool) {});
+  const auto aside = set_strangers_aside(view.far, copy);
+  if (!aside) return fail(aside.error());
+  if (*aside) {
+    request_.tell(
+        {.name = copy.name,
+         .message = fmt::format("{}: other files had its names, and are now in {}", copy.name, **aside)});
+  }
   begin("sending", copy);
   const Meter meter{.sending =
                         [this](std::uint64_t bytes) {

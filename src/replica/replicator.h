@@ -64,8 +64,8 @@ class Replicator {
   std::vector<CheckpointId> missing_in(const View& view);
   bool has_settled(const Copy& copy);
 
-  Result<void> copy(const View& view, const Original& original);
-  Result<void> send(const View& view, const Original& original);
+  Result<void> copy(View& view, const Original& original);
+  Result<void> send(View& view, const Original& original);
   Result<bool> prepare(const Original& original);
   Result<bool> recheck(const View& view, CheckpointId id);
 

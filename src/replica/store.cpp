@@ -66,19 +66,44 @@ Result<Remote> ssh_remote(Disk& disk, const std::string& place, const std::strin
                  {"RCLONE_SFTP_KEY_FILE", use_agent ? "" : first_that_is_there(disk, keys)}}};
 }
 
-Result<Remote> remote_at(Disk& disk, const std::string& place, const std::string& ssh_config) {
-  const std::string name = place.substr(0, place.find(':'));
-  const auto remotes = output_of({.arguments = {"rclone", "listremotes", "--ask-password=false"}});
-  if (!remotes) return fail("{}: anything but a folder needs rclone: {}", place, remotes.error().message);
-  const auto names = split(*remotes, '\n');
-  if (name.empty() || contains(name, ",")) {
-    // Such a connection string may hold a secret.
-    const std::string backend = place.substr(0, place.find_first_of(",:", 1));
-    return Remote{backend + place.substr(place.rfind(':')), place};
+// "NAME,KEY=VALUE:PATH" or ":BACKEND,KEY=VALUE:PATH". Its values may hold slashes, and secrets.
+bool has_parameters(std::string_view place) {
+  const auto end = place.find_first_of(",=/:", 1);
+  return contains(place, ":") && end != std::string_view::npos && place[end] == ',' &&
+         (place.starts_with(':') || contains(place.substr(0, place.find_first_of("/:")), "=")) &&
+         !place.starts_with('/');
+}
+
+// Its parameters end at the first colon that is not in quotes.
+Result<Remote> connection_string(const std::string& place) {
+  const auto begin = place.find(',');
+  char quote = 0;
+  for (auto at = begin; at < place.size(); ++at) {
+    const char c = place[at];
+    if (quote == 0 && c == ':')
+      return Remote{place.substr(0, begin) + place.substr(at), place, {}, place.substr(begin, at - begin)};
+    if (c == quote) {
+      quote = 0;
+    } else if (quote == 0 && (c == '"' || c == '\'')) {
+      quote = c;
+    }
   }
-  if (std::ranges::find(names, name + ":") != names.end()) return Remote{place, place};
-  if (std::string_view(place).substr(name.size()).starts_with("://")) {
-    return fail("{}: expected REMOTE:BUCKET/PATH, where REMOTE was set up with 'rclone config'", place);
+  return fail("{},...: expected :PATH after the parameters", place.substr(0, begin));
+}
+
+Result<Remote> remote_at(Disk& disk, const std::string& place, const std::string& ssh_config) {
+  if (has_parameters(place)) return connection_string(place);
+  const std::string name = place.substr(0, place.find(':'));
+  const bool is_url = std::string_view(place).substr(name.size()).starts_with("://");
+  // A URL may hold a password.
+  const std::string shown = is_url ? name + "://..." : place;
+  const auto remotes = output_of({.arguments = {"rclone", "listremotes", "--ask-password=false"}});
+  if (!remotes) return fail("{}: anything but a folder needs rclone: {}", shown, remotes.error().message);
+  const auto names = split(*remotes, '\n');
+  if (name.empty() || contains(name, ",") || std::ranges::find(names, name + ":") != names.end())
+    return Remote{place, place};
+  if (is_url) {
+    return fail("{}: expected REMOTE:BUCKET/PATH, where REMOTE was set up with 'rclone config'", shown);
   }
   return ssh_remote(disk, place, ssh_config);
 }
@@ -88,7 +113,7 @@ Result<Remote> remote_at(Disk& disk, const std::string& place, const std::string
 Result<std::unique_ptr<Store>> open_store(Disk& disk, const std::string& place, const StoreOptions& options) {
   if (place.empty()) return fail("the replica's place is empty; give a folder, HOST:PATH or REMOTE:PATH");
   const auto colon = place.find(':');
-  if (colon == std::string::npos || place.find('/') < colon) {
+  if (colon == std::string::npos || (place.find('/') < colon && !has_parameters(place))) {
     return folder_store(disk, place, options.bytes_per_second);
   }
   return remote_at(disk, place, options.ssh_config).map([&](Remote remote) {

@@ -82,6 +82,7 @@ struct Remote {
   std::string shown;
   std::string root;  // as rclone takes it
   std::map<std::string, std::string> environment;
+  std::string secret;  // the part of `root` that no message may show
 };
 
 std::unique_ptr<Store> rclone_store(Remote remote, const StoreOptions& options);

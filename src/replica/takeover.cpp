@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "os/file_identity.h"
+#include "os/files.h"
 #include "os/machine.h"
 #include "replica/publishing.h"
 
@@ -108,10 +108,13 @@ ckpt::Checked<Scene> look_at_both(Disk& disk, RecordCache& cache, const std::str
     return ckpt::damaged("{}: it holds run {}, and the replica holds run {}; give another folder", folder,
                          own_run, run);
   }
-  const auto identity = identity_of(folder);
-  const bool is_one =
-      identity && !store.local_folder().empty() && identity == identity_of(store.local_folder());
+  const bool is_one = !store.local_folder().empty() && real_path(folder) == real_path(store.local_folder());
   ckpt::Survey merged = merge_surveys(far->survey(), own->survey);
+  if (const auto forked = first_of_fork(merged, own->survey)) {
+    return ckpt::damaged(
+        "{}: its {} is of another writer than that generation in the replica; give another folder", folder,
+        name_of(*forked));
+  }
   return Scene{std::move(*far), format, folder, is_one, std::move(*own), std::move(merged)};
 }
 

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "base/time.h"
+#include "os/disk.h"
 
 namespace backstay::replica {
 
@@ -23,5 +24,14 @@ class Ticker {
  private:
   std::jthread thread_;
 };
+
+// Looks at the folders once a second. So whoever watches `disk` learns of a dead mount even while the work is
+// stuck in a call that does not go through it. Empty names are left out.
+inline Ticker feel_mounts(Disk& disk, std::vector<std::string> folders) {
+  std::erase(folders, "");
+  return {std::chrono::seconds(1), [&disk, folders = std::move(folders)] {
+            for (const std::string& folder : folders) std::ignore = disk.look(folder);
+          }};
+}
 
 }  // namespace backstay::replica

@@ -126,6 +126,40 @@ TEST_F(FailOver, FencesAFolderThatATrainerWritesItself) {
   EXPECT_FALSE(claim_generation(disk, primary, ckpt::ClaimRequest()));
 }
 
+TEST_F(FailOver, FencesAReplicaThatBecameATrainersFolder) {
+  train(primary, {10});
+  replicate(primary, store);
+  ASSERT_EQ(failover(store, store + "/.").status, 0);
+  train(store, {20});
+  ASSERT_EQ(failover(store, standby).status, 0);
+  EXPECT_FALSE(claim_generation(disk, store, ckpt::ClaimRequest()));
+}
+
+TEST_F(FailOver, RefusesAFolderInWhichAnotherWriterHadTheSameGeneration) {
+  train(primary, {10});
+  replicate(primary, standby);
+  ASSERT_TRUE(claim_generation(disk, standby, ckpt::ClaimRequest{.writer = "experiment"}));
+  save(standby, {2, 500});
+  train(primary, {20});
+  replicate(primary, store);
+  EXPECT_THAT(failover(store, standby).err, HasSubstr("step-000000500 is of another writer"));
+}
+
+TEST_P(FailOverFrom, DoesNotTakeAFileThatWasAwayForDamage) {
+  train(primary, {10, 20});
+  auto far = hooked();
+  ASSERT_TRUE(replicate_to(far));
+  const std::string newest = store + "/gen-000001/step-000000020";
+  far.before = [&](std::string_view call, auto&) {
+    if (call == "fetch" && exists(newest)) std::filesystem::rename(newest, scratch.path("away"));
+    return true;
+  };
+  EXPECT_FALSE(fail_over_from(far, standby));
+  std::filesystem::rename(scratch.path("away"), newest);
+  auto healed = hooked();
+  EXPECT_EQ(fail_over_from(healed, standby).value().resumed->step, 20);
+}
+
 TEST_F(FailOver, RefusesAFolderOfAnotherRun) {
   train(primary, {10});
   train(standby, {20});

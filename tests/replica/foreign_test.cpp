@@ -92,6 +92,28 @@ TEST_F(ReplicateForeign, FailsBackWithoutLosingOrResumingWhatTheOldPrimaryWrote)
   EXPECT_FALSE(exists(store + "/step-99.pt"));
 }
 
+TEST_F(ReplicateForeign, LeavesATrainersFolderAloneWhenTheEndsAreSwapped) {
+  put(sample("2.6/plain.pt"), "last.pt");
+  replicate(primary, store);
+  put(sample("2.16/plain.pt"), "last.pt");
+  EXPECT_THAT(replicate(store, primary).err, HasSubstr("last.pt would be replaced"));
+  fs::rename(primary + "/last.pt", primary + "/step-2.pt");
+  EXPECT_THAT(replicate(store, primary).err, HasSubstr("the source is a replica"));
+  EXPECT_THAT(disk.list(primary).value().value(), ElementsAre("step-2.pt"));
+}
+
+TEST_P(ReplicateForeignTo, SetsAsideAFileThatItDidNotMake) {
+  auto far = hooked();
+  scratch.write("store/step-2.pt", "the user's");
+  put(sample("2.6/plain.pt"), "step-1.pt");
+  ASSERT_TRUE(replicate_to(far));
+  const std::string users = content(store + "/step-2.pt");
+  put(sample("2.16/plain.pt"), "step-2.pt");
+  ASSERT_TRUE(replicate_to(far));
+  EXPECT_EQ(content(store + "/step-2.pt"), content(sample("2.16/plain.pt")));
+  EXPECT_THAT(content(store + "/.backstay/set-aside"), HasSubstr(users));
+}
+
 TEST_P(ReplicateForeignTo, KeepsTheOldOrTheNewVersionWhereverItDies) {
   for (const auto& [name, before, after] :
        {std::array<std::string, 3>{"last.pt", "2.6/plain.pt", "2.16/plain.pt"},

@@ -52,6 +52,59 @@ TEST_F(Replicate, RefusesAnotherRunAndItsOwnFolder) {
   EXPECT_THAT(replicate(primary, store, {"--bwlimit", "100"}).err, HasSubstr("with a unit"));
 }
 
+TEST_F(Replicate, LeavesATrainersFolderAloneWhenTheEndsAreSwapped) {
+  train(primary, {10, 20});
+  replicate(primary, store);
+  scratch.write("primary/gen-000001/step-000000030.partial/rank-00000.part", "being saved");
+  const Listing before = folder_store(disk, primary)->list().value();
+  EXPECT_THAT(replicate(store, primary, {"--keep", "1"}).err, HasSubstr("check the order"));
+  EXPECT_EQ(folder_store(disk, primary)->list().value(), before);
+  EXPECT_EQ(replicate(store, standby).status, 0);
+}
+
+TEST_F(Replicate, SweepsOnlyItsOwnLeftovers) {
+  train(primary, {10});
+  replicate(primary, store);
+  for (const std::string suffix : {"best", "partial", "removing-1"})
+    scratch.write("store/gen-000001/step-000000005." + suffix + "/rank-00000.part", "bytes");
+  replicate(primary, store);
+  EXPECT_THAT(disk.list(store + "/gen-000001").value().value(),
+              ElementsAre("claim.json", "step-000000005.best", "step-000000010"));
+}
+
+TEST_F(Replicate, SendsARevocationWhileItWaitsForAWriterInTheReplica) {
+  train(primary, {10, 20});
+  replicate(primary, store);
+  ckpt::claim_next(disk, store);
+  ASSERT_TRUE(ckpt::revoke_steps(disk, primary, 15, ""));
+  EXPECT_EQ(replicate(primary, store).status, 2);
+  EXPECT_EQ(loads(store), (CheckpointId{1, 10}));
+}
+
+TEST_F(Replicate, ShowsNoParameterOfAConnectionString) {
+  train(primary, {10});
+  // rclone knows none of these backends and remotes, so nothing is contacted.
+  for (const std::string place :
+       {":nosuch,key=hun/ter2:run", ":nosuch,key=\"a:ter2\":run", "nosuch,key=hun/ter2:run",
+        ":nosuch,url='a:b',key=ter2", "nosuch://me:ter2@run"}) {
+    const Outcome outcome = replicate(primary, place);
+    EXPECT_EQ(outcome.status, 2) << place;
+    EXPECT_THAT(outcome.out + outcome.err, testing::Not(HasSubstr("ter2")));
+  }
+}
+
+TEST_P(ReplicateTo, GoesOnWhereverItsFirstRunDied) {
+  train(primary, {10});
+  for (int calls = 0; calls < 4; ++calls) {
+    std::filesystem::remove_all(store);
+    auto dying = hooked();
+    dying.die_after(calls);
+    EXPECT_FALSE(replicate_to(dying));
+    auto whole = hooked();
+    EXPECT_TRUE(replicate_to(whole)) << calls;
+  }
+}
+
 TEST_F(Replicate, StopsForAWriterInTheReplicaButNotForAReader) {
   train(primary, {10});
   replicate(primary, store);

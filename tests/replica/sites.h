@@ -93,8 +93,9 @@ class HookedStore final : public Store {
   Result<void> move_files(const std::string& from, const Names& names, const std::string& to) override {
     for (const std::string& file : names) {
       auto done = allow("move", file).and_then([&] {
-        return renames_ ? inner_->move_files(from, {file}, to)
-                        : inner_->write(ckpt::path_in(to, file), inner_->read(from + "/" + file).value());
+        return renames_
+                   ? inner_->move_files(from, {file}, to)
+                   : inner_->write(ckpt::path_in(to, file), inner_->read(ckpt::path_in(from, file)).value());
       });
       if (!done) return done;
     }
