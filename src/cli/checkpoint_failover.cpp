@@ -43,7 +43,9 @@ Result<replica::NodeRequest> standby_nodes_of(const Arguments& arguments) {
 Result<replica::FailoverRequest> failover_request_of(const Arguments& arguments) {
   auto nodes = standby_nodes_of(arguments);
   if (!nodes) return fail(nodes.error());
-  replica::FailoverRequest request{.folder = arguments.one("FOLDER"),
+  const auto folder = local_folder_of(arguments, "FOLDER");
+  if (!folder) return fail(folder.error());
+  replica::FailoverRequest request{.folder = *folder,
                                    .power_on = arguments.one("--power-on"),
                                    .resume = arguments.one("--resume"),
                                    .nodes = std::move(*nodes),
@@ -58,12 +60,26 @@ Result<replica::FailoverRequest> failover_request_of(const Arguments& arguments)
   });
 }
 
+Result<void> vet_failover_ends(Disk& disk, const std::string& replica, const std::string& folder) {
+  if (replica.empty()) return {};
+  const auto there = disk.look(replica);
+  if (!there) return fail(there.error());
+  if (!*there) return fail("{}: it does not exist; check the path and its mount", replica);
+  // A dead mount is met here, where it is watched.
+  std::ignore = disk.look(folder);
+  if (lies_in(folder, replica) == lies_in(replica, folder)) return {};
+  return fail("of {} and {}, one lies in the other; give folders that are apart, or the same one twice",
+              replica, folder);
+}
+
 Result<int> run_failover(DiskWatch& watch, const Arguments& arguments, const Console& console) {
   auto request = failover_request_of(arguments);
   if (!request) return fail(request.error());
   const auto store = store_of(watch.disk(), arguments, "REPLICA");
   if (!store) return fail(store.error());
   const auto pulse = replica::feel_mounts(watch.disk(), {request->folder, (*store)->local_folder()});
+  if (const auto fit = vet_failover_ends(watch.disk(), (*store)->local_folder(), request->folder); !fit)
+    return fail(fit.error());
   std::mutex mutex;
   ProgressLine progress(console.err);
   request->fetched = [&](std::uint64_t bytes) {

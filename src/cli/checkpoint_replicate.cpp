@@ -20,8 +20,9 @@ namespace {
 
 Result<replica::ReplicationRequest> replication_request_of(const Arguments& arguments) {
   constexpr std::uint64_t kMost = 1'000'000'000'000;
-  replica::ReplicationRequest request{.source = arguments.one("SOURCE"),
-                                      .recheck = arguments.has("--recheck")};
+  const auto source = local_folder_of(arguments, "SOURCE");
+  if (!source) return fail(source.error());
+  replica::ReplicationRequest request{.source = *source, .recheck = arguments.has("--recheck")};
   const auto keep = arguments.number("--keep", 1, 1, kMost);
   if (!keep) return fail(keep.error());
   const auto every = arguments.number("--keep-every", 0, 1, kMost);
@@ -53,14 +54,10 @@ Result<void> vet_replication_ends(Disk& disk, const replica::ReplicationRequest&
   if (store.local_folder().empty()) return {};
   // A dead mount is met here, where it is watched.
   std::ignore = disk.list(store.local_folder());
-  const auto resolved = [](const std::string& path) {
-    std::error_code error;
-    return ckpt::path_in(
-        std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error).string(), "");
-  };
-  const std::string from = resolved(request.source);
-  const std::string to = resolved(store.local_folder());
-  if (!from.starts_with(to) && !to.starts_with(from)) return {};
+  if (const auto there = disk.look(store.local_folder()); there && *there && !is_folder(store.local_folder()))
+    return fail("{}: it is not a folder", store.local_folder());
+  if (!lies_in(request.source, store.local_folder()) && !lies_in(store.local_folder(), request.source))
+    return {};
   return fail("{} and {} are one folder, or one lies in the other", request.source, store.local_folder());
 }
 
@@ -145,7 +142,8 @@ Result<int> run_replicator(replica::Replicator& replicator, ReplicationReporter&
   if (interrupted() && arguments.has("--once")) return fail("interrupted; run it again to go on");
   reporter.finish(state);
   if (state.position.verdict.kind == replica::Verdict::Kind::kFenced) return 1;
-  return written.map([&] { return arguments.has("--once") && !state.damaged.empty() ? 1 : 0; });
+  const bool is_behind = !state.damaged.empty() || state.position.behind_since;
+  return written.map([&] { return arguments.has("--once") && is_behind ? 1 : 0; });
 }
 
 Result<int> run_replicate(DiskWatch& watch, const Arguments& arguments, const Console& console) {
@@ -193,6 +191,25 @@ Result<std::unique_ptr<replica::Store>> store_of(Disk& disk, const Arguments& ar
         options.patience = patience;
         return replica::open_store(disk, arguments.one(name), options);
       });
+}
+
+Result<std::string> local_folder_of(const Arguments& arguments, std::string_view name) {
+  std::string folder = arguments.one(name);
+  if (!replica::is_remote(folder)) return folder;
+  // It is not shown, since it may hold a secret.
+  return fail(
+      "{} looks like a remote or HOST:PATH, and must be a folder of this machine; check the order of the "
+      "arguments, or put ./ before a folder whose name has a colon",
+      name);
+}
+
+bool lies_in(const std::string& folder, const std::string& outer) {
+  const auto resolved = [](const std::string& path) {
+    std::error_code error;
+    return ckpt::path_in(
+        std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error).string(), "");
+  };
+  return resolved(folder).starts_with(resolved(outer));
 }
 
 Command checkpoint_replicate_command() {

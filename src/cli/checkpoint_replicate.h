@@ -16,6 +16,12 @@ inline constexpr Option kReplicaTimeoutOption{
 [[nodiscard]] Result<std::unique_ptr<replica::Store>> store_of(Disk& disk, const Arguments& arguments,
                                                                std::string_view name);
 
+// The argument `name`, which must be a folder of this machine.
+[[nodiscard]] Result<std::string> local_folder_of(const Arguments& arguments, std::string_view name);
+
+// Whether it is `outer` or lies below it. Neither need exist.
+bool lies_in(const std::string& folder, const std::string& outer);
+
 Command checkpoint_replicate_command();
 
 }  // namespace backstay

@@ -1,5 +1,7 @@
 #include <unistd.h>
 
+#include <atomic>
+#include <cerrno>
 #include <cstdio>
 #include <exception>
 
@@ -9,10 +11,17 @@
 
 namespace {
 
-auto writer(std::FILE* stream) {
-  return [stream](std::string_view text) {
-    if (!text.empty()) std::fwrite(text.data(), 1, text.size(), stream);
-  };
+std::atomic<int> output_error = 0;
+
+// A command that runs for days may write to a file or a pipe, where a buffer would hold its lines back.
+void write_output(std::string_view text) {
+  if (text.empty()) return;
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
+    output_error = errno;
+}
+
+void write_error(std::string_view text) {
+  if (!text.empty()) std::fwrite(text.data(), 1, text.size(), stderr);
 }
 
 }  // namespace
@@ -20,12 +29,13 @@ auto writer(std::FILE* stream) {
 int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv + 1, argv + argc);
   if (!words.empty() && words.front() == "helper") return backstay::run_helper(std::span(words).subspan(1));
-  const backstay::Console console{.out = writer(stdout),
-                                  .err = writer(stderr),
+  const backstay::Console console{.out = write_output,
+                                  .err = write_error,
                                   .out_terminal = backstay::terminal_of(STDOUT_FILENO),
                                   .err_terminal = backstay::terminal_of(STDERR_FILENO)};
   const int status = backstay::dispatch(backstay::all_commands(), words, BACKSTAY_VERSION, console);
   if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
+  if (output_error != 0) errno = output_error;
   std::perror("backstay: cannot write the result");
   return 2;
 } catch (const std::exception& error) {

@@ -44,7 +44,7 @@ Result<bool> Chooser::try_own(const Scene& scene, CheckpointId id) {
     if (const auto flaw = first_flaw(disk_, request_.folder, *original)) {
       if (!flaw->is_damage && (scene.is_one_folder || !scene.far_has(id))) return fail(Error{flaw->message});
       damaged_own_.insert(id);
-      pass_over(flaw->message);
+      pass_over(flaw->message, scene.is_one_folder && scene.far_has(id));
       return false;
     }
     lease_ = std::move(lease);
@@ -70,7 +70,7 @@ Result<bool> Chooser::try_far(Scene& scene, CheckpointId id) {
   if (!fetched) return fail(fetched.error());
   if (!*fetched) {
     damaged_far_.insert(id);
-    pass_over(fetched->error().message);
+    pass_over(fetched->error().message, !scene.far_is_primary());
     return false;
   }
   chosen_ = std::move(**fetched);
@@ -78,13 +78,18 @@ Result<bool> Chooser::try_far(Scene& scene, CheckpointId id) {
   return true;
 }
 
-bool Chooser::is_too_late(const Copy& copy) const {
-  return request_.latest_step && (!copy.step || *copy.step > *request_.latest_step);
+bool Chooser::is_too_late(const Copy& copy) {
+  const bool is_late = request_.latest_step && (!copy.step || *copy.step > *request_.latest_step);
+  met_later_step_ = met_later_step_ || is_late;
+  return is_late;
 }
 
-void Chooser::pass_over(const std::string& message) {
+void Chooser::pass_over(const std::string& message, bool is_in_replica) {
+  constexpr std::string_view kRemedy =
+      ". If the primary still lives and is not fenced yet, 'backstay checkpoint replicate --once --recheck' "
+      "there mends it";
   damage_.push_back(message);
-  request_.warn(message + "; passing over this copy");
+  request_.warn(fmt::format("{}; passing over this copy{}", message, is_in_replica ? kRemedy : ""));
 }
 
 Result<Loss> measure_loss(Scene& scene, const Copy& resumed, Time now) {

@@ -31,12 +31,14 @@ class Chooser {
   // Null if none is sound. What an earlier call has read is not read again. A dry run reads only manifests.
   [[nodiscard]] Result<const Fetched*> choose(Scene& scene);
   const std::vector<std::string>& damage() const { return damage_; }
+  // Whether a checkpoint that counts was left out for being after the step that was asked for.
+  bool met_later_step() const { return met_later_step_; }
 
  private:
   Result<bool> try_own(const Scene& scene, CheckpointId id);
   Result<bool> try_far(Scene& scene, CheckpointId id);
-  bool is_too_late(const Copy& copy) const;
-  void pass_over(const std::string& message);
+  bool is_too_late(const Copy& copy);
+  void pass_over(const std::string& message, bool is_in_replica);
 
   Disk& disk_;
   const FailoverRequest& request_;
@@ -47,6 +49,7 @@ class Chooser {
   std::set<CheckpointId> damaged_own_;
   std::set<CheckpointId> damaged_far_;
   std::vector<std::string> damage_;
+  bool met_later_step_ = false;
 };
 
 [[nodiscard]] Result<Loss> measure_loss(Scene& scene, const Copy& resumed, Time now);

@@ -36,13 +36,15 @@ class Run {
     if (const auto seen = look(); !seen) return fail(Error{seen.error().message});
     for (const std::string& damage : scene_->far.survey().damage) request_.warn(cache_.store().name(damage));
     const ckpt::Claim* earlier = request_.latest_step ? nullptr : scene_->own_takeover();
-    report_.was_fenced = earlier != nullptr;
+    report_.fenced = report_.was_fenced = earlier != nullptr;
+    report_.had_taken_over = scene_->own_takeover() != nullptr;
     report_.generation =
         earlier != nullptr ? earlier->generation : next_epoch(scene_->merged, scene_->far.bids());
     const auto done = request_.dry_run ? plan() : carry_out();
     if (interrupted() && !report_.started) return fail("interrupted; run it again to go on");
     if (!done) return fail(done.error());
     report_.damage = chooser_.damage();
+    report_.met_later_step = chooser_.met_later_step();
     report_.fetched_bytes = fetched_bytes_;
     report_.took = since(began);
     return std::move(report_);
@@ -100,7 +102,12 @@ class Run {
                                    .environment = node_variables(request_.nodes.names),
                                    .time_limit = request_.nodes.wait});
       // One dead BMC fails such a command. So the checks decide, if there are any.
-      if (!done) request_.warn(fmt::format("the power-on command failed: {}", done.error().message));
+      if (!done) {
+        request_.warn(since(began) >= request_.nodes.wait
+                          ? fmt::format("the power-on command was ended after {}; allow more with --wait",
+                                        format_duration(request_.nodes.wait))
+                          : fmt::format("the power-on command failed: {}", done.error().message));
+      }
       report_.stages.push_back({"power_on", since(began)});
       if (!done && request_.nodes.names.empty()) return !called_off_.exchange(true);
     }
@@ -131,7 +138,20 @@ class Run {
     report_.resumed = copy;
     report_.path =
         copy.name == "." ? real_path(request_.folder) : ckpt::path_in(real_path(request_.folder), copy.name);
+    if (scene_->far_is_primary()) report_.fenced_file = cache_.store().name(std::string(ckpt::kFencedName));
+    note_abandoned(copy);
     return measure_loss(*scene_, copy, wall_clock()).map([&](Loss loss) { report_.loss = std::move(loss); });
+  }
+
+  void note_abandoned(const Copy& resumed) {
+    const auto names = abandoned_in(disk_, *scene_, resumed);
+    if (!names) request_.warn(names.error().message);
+    report_.abandoned = names.value_or(Names());
+    if (report_.abandoned.empty()) return;
+    request_.warn(
+        fmt::format("{} also holds {}, which the run does not go on from; load $BACKSTAY_CHECKPOINT, not the "
+                    "latest there",
+                    request_.folder, join(report_.abandoned, ", ")));
   }
 
   Result<void> fence(const Fetched& fetched) {
@@ -145,7 +165,8 @@ class Run {
 
   Result<void> resume() {
     if (request_.resume.empty() || interrupted()) return {};
-    request_.note("starting the resume command");
+    request_.note(report_.was_fenced ? "starting the resume command, unless it still runs"
+                                     : "starting the resume command");
     const auto began = Clock::now();
     const std::string folder = real_path(request_.folder);
     const auto step = report_.resumed->step;

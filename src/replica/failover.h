@@ -49,11 +49,15 @@ struct Failover {
   std::string path;  // of that, in the standby's folder
   std::uint64_t fetched_bytes = 0;
   std::vector<std::string> damage;  // to newer copies
+  bool met_later_step = false;      // a copy was left out for `latest_step`
+  Names abandoned;                  // foreign checkpoints in the folder that may be taken for later ones
   std::optional<Loss> loss;
   std::vector<Node> nodes;
   std::uint64_t generation = 0;
   bool fenced = false;
-  bool was_fenced = false;  // by an earlier run for the same folder
+  bool was_fenced = false;      // by an earlier run for the same folder
+  bool had_taken_over = false;  // likewise, even if this run claims anew
+  std::string fenced_file;      // if the replica is the primary's own folder
   std::optional<Detached> started;
   std::string log;  // of the resume command
   std::vector<Stage> stages;

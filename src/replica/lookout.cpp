@@ -109,6 +109,7 @@ Result<View> Lookout::try_look() {
   auto far = Holdings::look(cache_);
   auto source = scan_source(disk_, source_);
   if (!source) return fail(source.error());
+  offer_resumed(*source, far);
   note_source(*source);
   if (!far && !source->survey.fenced) return fail(far.error());
   next_.verdict = far ? judge(*source, *far) : Verdict{Kind::kFenced, *source->survey.fenced};
@@ -143,6 +144,12 @@ Verdict Lookout::judge(const Source& source, const Holdings& far) {
   Verdict verdict = judge_far_end(source.survey, far.survey());
   if (verdict.kind == Kind::kFenced) return pass_on_fence(source, far, std::move(verdict));
   if (verdict.kind == Kind::kRefused) return verdict;
+  // Copying everything again would fill the disk under a lost mount, and look healthy.
+  if (marked_epoch_ && !far.has_status(*marked_epoch_)) {
+    return {Kind::kWait,
+            "the replica that was there is gone; check its mount, or restart this to make a new one"};
+  }
+  if (far.has_status(epoch_at(source))) marked_epoch_ = epoch_at(source);
   if (is_trainers_folder(source, far)) {
     return {Kind::kRefused, fmt::format("it is a trainer's folder, not a replica; {}", kCheckEnds)};
   }
@@ -190,6 +197,18 @@ Result<void> Lookout::send_status(const Source& source) {
     status_names_ = newest.id;
     status_due_ = Deadline(kStatusEvery);
   });
+}
+
+// A replica with no checkpoint from before the failover would otherwise stay empty until the next save.
+void Lookout::offer_resumed(Source& source, const Result<Holdings>& far) {
+  if (!source.resumed) return;
+  if (far) {
+    far_lacks_resumed_ = std::ranges::none_of(far->survey().checkpoints, [&](const ckpt::Listed& listed) {
+      return listed.standing == ckpt::Standing::kCurrent &&
+             listed.id.generation < source.resumed->copy.id.generation;
+    });
+  }
+  if (far_lacks_resumed_) source.originals.push_back(*source.resumed);
 }
 
 void Lookout::note_source(const Source& source) {

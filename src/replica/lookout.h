@@ -47,6 +47,7 @@ class Lookout {
   Result<void> send_records(const Source& source, const Holdings& far,
                             const std::vector<RecordChange>& changes);
   Result<void> send_status(const Source& source);
+  void offer_resumed(Source& source, const Result<Holdings>& far);
   void note_source(const Source& source);
 
   Disk& disk_;
@@ -59,6 +60,8 @@ class Lookout {
   std::map<CheckpointId, Time> waiting_;  // remembered, since the source's retention removes them
   std::optional<CheckpointId> status_names_;
   Deadline status_due_{Duration(0)};
+  std::optional<std::uint64_t> marked_epoch_;  // whose status has been seen at the far end
+  bool far_lacks_resumed_ = false;
 
   mutable std::mutex mutex_;
   Position position_;

@@ -30,6 +30,7 @@ struct Node {
 std::string_view to_word(Node::State state);  // "silent", "bad", "good"
 
 // Asks again those that are not good, since a node that has just booted may lack its drivers or links.
+// No check holds up another node's, and those that still run at the end are killed.
 std::vector<Node> wait_for_nodes(const NodeRequest& request, const std::atomic<bool>& called_off,
                                  const std::function<void(std::string_view)>& note);
 

@@ -72,8 +72,8 @@ Verdict judge_far_end(const Survey& source, const Survey& far) {
       continue;
     return {
         Kind::kWait,
-        fmt::format("its {} was not claimed at the source, but by {}. Stop that writer and remove its "
-                    "folder, or fail over to it",
+        fmt::format("its {0} was not claimed at the source, but by {1}. Fail over to that writer, or stop it "
+                    "and remove {0} from the replica, which loses what it saved",
                     ckpt::generation_name(theirs.number), theirs.claim ? theirs.claim->writer : "another")};
   }
   return {};
@@ -91,6 +91,15 @@ std::vector<RecordChange> records_to_send(const Survey& source, const Survey& fa
     add_generation(own, generation_in(far, own.number), changes);
   }
   return changes;
+}
+
+std::vector<ckpt::Revocation> revoked_only_far(const Source& source, const Survey& far) {
+  std::vector<ckpt::Revocation> found = far.revocations;
+  std::erase_if(found, [&](const ckpt::Revocation& revocation) {
+    return std::ranges::none_of(source.originals,
+                                [&](const Original& one) { return revocation.covers(one.copy.id); });
+  });
+  return found;
 }
 
 bool counts_in(const Survey& survey, CheckpointId id) {

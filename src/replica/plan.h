@@ -33,6 +33,9 @@ struct RecordChange {
 // What the far end lacks, in an order that is safe to stop at any point. Revocations come first.
 std::vector<RecordChange> records_to_send(const ckpt::Survey& source, const ckpt::Survey& far);
 
+// The far end's revocations that the source lacks, and that cover a checkpoint which counts at the source.
+std::vector<ckpt::Revocation> revoked_only_far(const Source& source, const ckpt::Survey& far);
+
 // Empty if it has no readable claim.
 std::string run_of(const ckpt::Survey& survey);
 

@@ -120,6 +120,8 @@ ckpt::Checked<Copy> parse_copy(Format format, CheckpointId id, std::string_view 
 
 std::string status_path(std::uint64_t epoch) { return fmt::format("{}/status-{}.json", kOwnFolder, epoch); }
 
+std::string resumed_path(std::uint64_t epoch) { return fmt::format("{}/resumed-{}.json", kOwnFolder, epoch); }
+
 std::optional<std::uint64_t> epoch_of_status(std::string_view path) {
   const std::string_view rest = path.substr(path.find('-') + 1);
   const auto epoch = parse_u64(rest.substr(0, rest.find('.')));

@@ -70,6 +70,8 @@ struct Status {
 // Each epoch has its own, so that an old primary cannot overwrite its successor's.
 std::string status_path(std::uint64_t epoch);
 std::optional<std::uint64_t> epoch_of_status(std::string_view path);
+// In the folder that took over: a status whose newest checkpoint is the foreign one that was resumed from.
+std::string resumed_path(std::uint64_t epoch);
 std::string to_text(const Status& status);
 // Nothing if it is damaged, or of another version.
 std::optional<Status> parse_status(std::string_view text);

@@ -86,6 +86,7 @@ Result<bool> Replicator::take_step() {
   auto view = look();
   if (!view) return fail(view.error());
   if (!view->source.format) return false;
+  tell_of_revocations(*view);
   const auto missing = missing_in(*view);
   if (auto changed = tidy(*view, missing); !changed || *changed) return changed;
   if (!missing.empty()) return copy(*view, *view->source.find(missing.front())).map([] { return true; });
@@ -141,6 +142,22 @@ std::vector<CheckpointId> Replicator::missing_in(const View& view) {
   }
   const auto held = std::views::keys(view.held);
   return plan_copies(offered, {held.begin(), held.end()}, retention_for(view));
+}
+
+// A revocation is never taken back for the user, since its file may have been lost by accident.
+void Replicator::tell_of_revocations(const View& view) {
+  std::set<std::string> paths;
+  for (const ckpt::Revocation& revocation : revoked_only_far(view.source, view.far.survey())) {
+    const std::string name = ckpt::path_in(ckpt::kRevokedName, name_of(revocation));
+    const std::string path = store_.name(ckpt::path_in(records_root(*view.source.format), name));
+    paths.insert(path);
+    if (told_revocations_.contains(path)) continue;
+    request_.tell(
+        {.message = fmt::format("{}: it revokes steps from {} on, which count at the source, so the replica "
+                                "stays without them; if they are good, remove that file too",
+                                path, revocation.from_step)});
+  }
+  told_revocations_ = std::move(paths);
 }
 
 // By its time, or by our own watching where the file system's clock is ahead.

@@ -62,6 +62,7 @@ class Replicator {
   Result<View> look();
   ckpt::Retention retention_for(const View& view) const;
   std::vector<CheckpointId> missing_in(const View& view);
+  void tell_of_revocations(const View& view);
   bool has_settled(const Copy& copy);
 
   Result<void> copy(View& view, const Original& original);
@@ -88,6 +89,7 @@ class Replicator {
   std::set<CheckpointId> unverifiable_;        // copies whose source is gone or damaged
   std::map<CheckpointId, Deadline> avoided_;   // damaged originals, and when to try them again
   std::map<CheckpointId, Deadline> settling_;
+  std::set<std::string> told_revocations_;
   std::vector<CheckpointId> published_;  // the last one, once for each time in a row
   Deadline freeing_due_{Duration(0)};
 

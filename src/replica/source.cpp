@@ -103,6 +103,26 @@ Result<std::vector<Original>> foreign_originals(Disk& disk, const std::string& r
   return originals;
 }
 
+// What lay here before the failover is either what it resumed from, or older, or work that was given up.
+Result<void> drop_before_failover(Disk& disk, const std::string& root, std::uint64_t generation,
+                                  Source& source) {
+  const auto claimed = disk.look(path_in(root, claim_path(Format::kForeign, generation)));
+  if (!claimed) return fail(claimed.error());
+  const auto record = disk.read(path_in(root, resumed_path(epoch_of(generation))));
+  if (!record) return fail(record.error());
+  const auto resumed = parse_status(record->value_or(""));
+  const auto is_earlier = [&](const Original& one) {
+    return *claimed && one.copy.written <= (*claimed)->modified;
+  };
+  for (const Original& one : source.originals) {
+    if (!resumed || !is_earlier(one) || one.copy.name != resumed->newest) continue;
+    source.resumed = one;
+    source.resumed->copy.written = resumed->written;
+  }
+  std::erase_if(source.originals, is_earlier);
+  return {};
+}
+
 // Until a failover has left a claim in it, a foreign folder is of generation 1, and its path is its run.
 Result<void> add_foreign(Disk& disk, const std::string& root, Source& source) {
   const std::string records = path_in(root, records_root(Format::kForeign));
@@ -114,18 +134,12 @@ Result<void> add_foreign(Disk& disk, const std::string& root, Source& source) {
   const ckpt::Claim claim = ruling != nullptr ? *ruling : ckpt::Claim{1, real_path(root), "", Time()};
   auto originals = foreign_originals(disk, root, claim.generation);
   if (!originals) return fail(originals.error());
-  if (epoch_of(claim.generation) > 0) {
-    // What lay here before the failover is either in the replica, or work that was given up.
-    const auto claimed = disk.look(path_in(root, claim_path(Format::kForeign, claim.generation)));
-    if (!claimed) return fail(claimed.error());
-    std::erase_if(*originals,
-                  [&](auto& one) { return *claimed && one.copy.written <= (*claimed)->modified; });
-  }
   if (ruling == nullptr && originals->empty()) return {};
   source.format = Format::kForeign;
   source.survey.generations = {{.number = claim.generation, .claim = claim}};
   source.originals = std::move(*originals);
-  return {};
+  if (epoch_of(claim.generation) == 0) return {};
+  return drop_before_failover(disk, root, claim.generation, source);
 }
 
 Original our_original(Disk& disk, const std::string& root, CheckpointId id) {
@@ -154,6 +168,7 @@ std::optional<ckpt::Flaw> shard_after_commit(const Foreign& member) {
 }  // namespace
 
 const Original* Source::find(CheckpointId id) const {
+  if (resumed && resumed->copy.id == id) return &*resumed;
   const auto found = std::ranges::find(originals, id, [](const Original& one) { return one.copy.id; });
   return found == originals.end() ? nullptr : &*found;
 }
@@ -171,6 +186,12 @@ Result<Source> scan_source(Disk& disk, const std::string& root) {
       source.originals.push_back(our_original(disk, root, listed.id));
   }
   return source;
+}
+
+Result<std::vector<Original>> all_foreign(Disk& disk, const std::string& root) {
+  const auto there = disk.look(root);
+  if (!there) return fail(there.error());
+  return *there ? foreign_originals(disk, root, 0) : std::vector<Original>();
 }
 
 std::string files_folder(const std::string& root, const Copy& copy) {

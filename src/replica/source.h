@@ -17,12 +17,17 @@ struct Source {
   std::optional<Format> format;     // nothing while it holds no checkpoint and no claim
   ckpt::Survey survey;              // of a foreign one, only its claims and `fenced`
   std::vector<Original> originals;  // newest first
+  // The foreign checkpoint that a failover brought here. The replica that it came from has it already.
+  std::optional<Original> resumed;
 
   const Original* find(CheckpointId id) const;
 };
 
 // Reads names, records and manifests. Fails if `root` is not there.
 [[nodiscard]] Result<Source> scan_source(Disk& disk, const std::string& root);
+
+// All of PyTorch's complete checkpoints in the folder, whether they count or not; newest first.
+[[nodiscard]] Result<std::vector<Original>> all_foreign(Disk& disk, const std::string& root);
 
 // The folder below which its files have their names.
 std::string files_folder(const std::string& root, const Copy& copy);

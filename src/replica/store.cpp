@@ -110,12 +110,14 @@ Result<Remote> remote_at(Disk& disk, const std::string& place, const std::string
 
 }  // namespace
 
+bool is_remote(std::string_view place) {
+  const auto colon = place.find(':');
+  return colon != std::string_view::npos && (colon < place.find('/') || has_parameters(place));
+}
+
 Result<std::unique_ptr<Store>> open_store(Disk& disk, const std::string& place, const StoreOptions& options) {
   if (place.empty()) return fail("the replica's place is empty; give a folder, HOST:PATH or REMOTE:PATH");
-  const auto colon = place.find(':');
-  if (colon == std::string::npos || (place.find('/') < colon && !has_parameters(place))) {
-    return folder_store(disk, place, options.bytes_per_second);
-  }
+  if (!is_remote(place)) return folder_store(disk, place, options.bytes_per_second);
   return remote_at(disk, place, options.ssh_config).map([&](Remote remote) {
     return rclone_store(std::move(remote), options);
   });

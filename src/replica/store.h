@@ -72,6 +72,9 @@ struct StoreOptions {
   std::string ssh_config;                       // in place of the user's own
 };
 
+// Whether open_store() takes it for anything but a folder of this machine.
+bool is_remote(std::string_view place);
+
 // `place` is a folder, "[USER@]HOST:PATH", or whatever rclone calls a remote. It is not contacted yet.
 [[nodiscard]] Result<std::unique_ptr<Store>> open_store(Disk& disk, const std::string& place,
                                                         const StoreOptions& options);

@@ -29,6 +29,22 @@ ckpt::Checked<Source> own_part(Disk& disk, const std::string& folder, Format for
   return std::move(*own);
 }
 
+// A folder that was fenced has a status too, and a failover into it is a failback.
+ckpt::Checked<void> expect_right_order(Disk& disk, const Holdings& far, const std::string& folder) {
+  const std::uint64_t epoch = epoch_of(far.survey().newest_generation());
+  if (far.files().empty() || far.has_status(epoch)) return {};
+  const auto text = disk.read(path_in(folder, status_path(epoch)));
+  if (!text) return ckpt::unreadable(text.error());
+  const auto fenced = disk.look(path_in(folder, ckpt::kFencedName));
+  if (!fenced) return ckpt::unreadable(fenced.error());
+  const auto status = parse_status(text->value_or(""));
+  if (!status || *fenced) return {};
+  return ckpt::damaged(
+      "{0} is a replica of {1}, and {2} is no replica; check the order of REPLICA and FOLDER. To train in "
+      "{0}, give it as both",
+      folder, status->source, far.store().name(""));
+}
+
 // Each writes its bid and then lists, so of two that bid at once, at least one sees the other.
 Result<void> expect_no_rival(const Scene& scene, std::uint64_t generation, std::ptrdiff_t own_bids) {
   const auto bids = scene.far.bids();
@@ -57,26 +73,27 @@ Result<Scene> win_bid(Disk& disk, RecordCache& cache, const Scene& scene, std::u
 
 Result<void> publish_claim(const Scene& scene, const Claim& claim, const Copy& resumed) {
   Store& store = scene.far.store();
+  if (scene.far_is_primary()) {
+    if (auto put = store.write(std::string(ckpt::kFencedName), fence_notice(claim) + "\n"); !put) return put;
+  }
   if (!scene.is_one_folder) {
-    // Where no replicator has left its status, a trainer writes the "replica" itself, and nobody would tell
-    // it.
-    if (!scene.far.has_status(epoch_of(scene.far.survey().newest_generation()))) {
-      if (auto put = store.write(std::string(ckpt::kFencedName), fence_notice(claim) + "\n"); !put)
-        return put;
-    }
     const Status status{claim.writer, claim.time, resumed.name, resumed.step, resumed.written};
     if (auto put = store.write(status_path(epoch_of(claim.generation)), to_text(status)); !put) return put;
   }
   return store.write(claim_path(scene.format, claim.generation), to_text(claim));
 }
 
-Result<void> record_in_folder(Disk& disk, const Scene& scene, CheckpointId resumed,
-                              std::uint64_t generation) {
+Result<void> record_in_folder(Disk& disk, const Scene& scene, const Copy& resumed, std::uint64_t generation) {
   ckpt::Survey needed = scene.merged;
   std::erase_if(needed.generations, [&](const ckpt::Generation& one) {
-    return one.number < generation && (one.number != resumed.generation || scene.format == Format::kForeign);
+    return one.number < generation &&
+           (one.number != resumed.id.generation || scene.format == Format::kForeign);
   });
   const auto own = folder_store(disk, scene.folder);
+  if (scene.format == Format::kForeign) {
+    const Status status{site_name(scene.folder), wall_clock(), resumed.name, resumed.step, resumed.written};
+    if (auto put = own->write(resumed_path(epoch_of(generation)), to_text(status)); !put) return put;
+  }
   return change_records(*own, scene.format, records_to_send(needed, scene.own.survey))
       .and_then([&] { return disk.remove(path_in(scene.folder, ckpt::kFencedName)); })
       .and_then([&] { return disk.sync_folder(scene.folder); });
@@ -95,10 +112,33 @@ bool Scene::far_has(CheckpointId id) const {
   return std::ranges::count(far.survey().checkpoints, id, &ckpt::Listed::id) > 0;
 }
 
+bool Scene::far_is_primary() const {
+  return !is_one_folder && !far.has_status(epoch_of(far.survey().newest_generation()));
+}
+
+Result<Names> abandoned_in(Disk& disk, const Scene& scene, const Copy& resumed) {
+  if (scene.format != Format::kForeign) return Names();
+  const auto all = all_foreign(disk, scene.folder);
+  if (!all) return fail(all.error());
+  std::set<std::string> counting{resumed.name};
+  for (const Original& own : scene.own.originals) {
+    if (own.copy.id < resumed.id && counts_in(scene.merged, own.copy.id)) counting.insert(own.copy.name);
+  }
+  Names names;
+  for (const Original& one : *all) {
+    // Times do not tell: the branch that was given up may have ended before the other one began.
+    const bool may_be_later =
+        one.copy.step && resumed.step ? *one.copy.step > *resumed.step : !scene.is_one_folder;
+    if (may_be_later && !counting.contains(one.copy.name)) names.push_back(one.copy.name);
+  }
+  return names;
+}
+
 ckpt::Checked<Scene> look_at_both(Disk& disk, RecordCache& cache, const std::string& folder) {
   const Store& store = cache.store();
   auto far = Holdings::look(cache);
   if (!far) return ckpt::unreadable(far.error());
+  if (const auto fit = expect_right_order(disk, *far, folder); !fit) return tl::unexpected(fit.error());
   if (!far->format()) return ckpt::damaged("{}: nothing has been replicated to it", store.name(""));
   const Format format = *far->format();
   auto own = own_part(disk, folder, format);
@@ -136,7 +176,7 @@ Result<void> take_over(Disk& disk, RecordCache& cache, const Scene& scene, const
     if (auto published = publish_claim(*now, claim, fetched.copy); !published) return published;
     now->merged.generations.push_back({.number = generation, .claim = claim});
   }
-  return record_in_folder(disk, *now, resumed, generation);
+  return record_in_folder(disk, *now, fetched.copy, generation);
 }
 
 }  // namespace backstay::replica

@@ -56,19 +56,25 @@ std::vector<std::string> fields_of(const std::vector<Event>& events, Event::Kind
 std::string hosts_text(const std::vector<std::string>& hosts) { return join(compress_host_list(hosts), ","); }
 
 std::pair<std::string, Style> headline(const FailoverRequest& request, const Failover& failover) {
-  constexpr std::string_view kUntouched = "The old primary was not fenced.";
+  const std::string_view fence = failover.had_taken_over
+                                     ? "The old primary stays fenced by the earlier failover."
+                                     : "The old primary was not fenced.";
   switch (failover.outcome) {
     case Failover::Outcome::kPlanned:
       return {"Dry run: nothing was changed or run, and no data was verified.", Style::kBold};
     case Failover::Outcome::kNoSoundCopy:
-      return {fmt::format("No failover: there is no sound copy that counts. {}", kUntouched), Style::kAlarm};
+      return {fmt::format("No failover: there is no sound copy that counts{}. {}",
+                          failover.met_later_step
+                              ? fmt::format(" at or before step {} (--step)", request.latest_step.value_or(0))
+                              : "",
+                          fence),
+              Style::kAlarm};
     case Failover::Outcome::kPowerOnFailed:
-      return {fmt::format("No failover: the power-on command failed. {}", kUntouched), Style::kAlarm};
+      return {fmt::format("No failover: the power-on command failed. {}", fence), Style::kAlarm};
     case Failover::Outcome::kTooFewNodes:
-      return {
-          fmt::format("No failover: {} good, of the {} needed (--min-nodes). {}",
-                      counted(good_nodes(failover.nodes).size(), "node"), request.nodes.least, kUntouched),
-          Style::kAlarm};
+      return {fmt::format("No failover: {} good, of the {} needed (--min-nodes). {}",
+                          counted(good_nodes(failover.nodes).size(), "node"), request.nodes.least, fence),
+              Style::kAlarm};
     case Failover::Outcome::kResumeFailed:
       return {"Failed over, but the resume command failed. Mend it and run this again.", Style::kAlarm};
     case Failover::Outcome::kDone:
@@ -79,19 +85,17 @@ std::pair<std::string, Style> headline(const FailoverRequest& request, const Fai
 
 void show_loss(Page& page, const Loss& loss) {
   if (loss.time == Duration(0) && loss.steps.value_or(0) == 0) {
-    page.field("Lost", "no checkpoint that is known of");
+    page.field("Lost",
+               fmt::format("At most {} of training. No newer checkpoint is known.", brief(loss.at_most)));
   } else {
-    page.field(
-        "Lost",
-        fmt::format("at least {}{} of work, up to {}",
-                    loss.steps ? counted(*loss.steps, "step") + " and " : "", brief(loss.time), loss.newest),
-        Style::kCaution);
+    page.field("Lost",
+               fmt::format("At least {}{} of training, up to {}, and at most {}.",
+                           loss.steps ? counted(*loss.steps, "step") + " and " : "", brief(loss.time),
+                           loss.newest, brief(loss.at_most)),
+               Style::kCaution);
   }
-  page.field("", fmt::format("Whatever was trained after that is lost too: at most {} in all. {}",
-                             brief(loss.at_most),
-                             loss.last_heard
-                                 ? "The primary was last heard of at " + to_the_second(*loss.last_heard) + "."
-                                 : "The primary left no status."));
+  page.field("", loss.last_heard ? "The primary was last heard of at " + to_the_second(*loss.last_heard) + "."
+                                 : "The primary left no status.");
 }
 
 void show_nodes(Page& page, const std::vector<Node>& nodes) {
@@ -153,6 +157,11 @@ std::string replication_text(const Ends& ends, const ReplicationState& state, Ti
         fmt::format("Fenced: another site has taken over the run in {}, so nothing more is published: {}",
                     ends.source, position.verdict.why),
         Style::kAlarm);
+  } else if (!position.newest_copy && position.reachable) {
+    page.paragraph(
+        fmt::format("{} holds no copy{}.", ends.replica,
+                    position.newest_source ? "" : ", since the source has no checkpoint that counts"),
+        Style::kCaution);
   } else if (!position.newest_copy) {
     page.paragraph(fmt::format("{} is not known to hold a copy.", ends.replica), Style::kCaution);
   } else if (position.behind_since) {
@@ -241,6 +250,11 @@ std::string failover_text(const std::string& replica, const FailoverRequest& req
                                replica));
   }
   for (const std::string& damage : failover.damage) page.field("Damaged", damage, Style::kCaution);
+  if (!failover.abandoned.empty()) {
+    page.field("Abandoned",
+               join(failover.abandoned, ", ") + ": still in the folder, and not to be resumed from",
+               Style::kCaution);
+  }
   if (failover.loss) show_loss(page, *failover.loss);
   if (request.dry_run) show_plan(page, request);
   if (!failover.nodes.empty()) show_nodes(page, failover.nodes);
@@ -248,6 +262,12 @@ std::string failover_text(const std::string& replica, const FailoverRequest& req
     const std::string_view how = request.dry_run ? "to be claimed" : "claimed";
     page.field("Fence", fmt::format("generation {}, {} in {}", failover.generation,
                                     failover.was_fenced ? "claimed earlier" : how, replica));
+    if (!failover.fenced_file.empty()) {
+      page.field("",
+                 fmt::format("{} {}, since a trainer saves into that folder", failover.fenced_file,
+                             request.dry_run ? "is to be written" : "was written"),
+                 Style::kCaution);
+    }
   }
   if (failover.started) page.field("Resume", resume_text(failover));
   std::vector<std::string> stages;
@@ -275,7 +295,7 @@ std::string failover_json(const std::string& replica, const FailoverRequest& req
       .boolean(request.dry_run);
   add_copy(json, "checkpoint", failover.resumed);
   json.key("path").string_or_null(failover.path).key("fetched_bytes").integer(failover.fetched_bytes);
-  json.key("damaged").strings(failover.damage).key("lost");
+  json.key("damaged").strings(failover.damage).key("abandoned").strings(failover.abandoned).key("lost");
   if (const auto& loss = failover.loss) {
     add_count(json.begin_object(), "steps", loss->steps);
     json.key("time_s").number(in_seconds(loss->time)).key("at_most_s").number(in_seconds(loss->at_most));
@@ -296,6 +316,8 @@ std::string failover_json(const std::string& replica, const FailoverRequest& req
       .integer(failover.generation)
       .key("fenced")
       .boolean(failover.fenced)
+      .key("fenced_file")
+      .string_or_null(failover.fenced_file)
       .key("resume");
   if (const auto& started = failover.started) {
     json.begin_object().key("was_running").boolean(started->was_running).key("log").string(failover.log);

@@ -71,6 +71,7 @@ TEST_F(FailOver, FallsBackPastDamageAndSaysWhatIsLost) {
     EXPECT_EQ(loads(folder), (CheckpointId{1, 10}));
     if (folder == standby) {
       EXPECT_THAT(outcome.err, HasSubstr("store/gen-000001/step-000000020/rank-00001.part"));
+      EXPECT_THAT(outcome.err, HasSubstr("--recheck"));
     }
   }
 }
@@ -122,8 +123,62 @@ TEST_F(FailOver, DoesNotStartAResumeCommandThatStillRuns) {
 
 TEST_F(FailOver, FencesAFolderThatATrainerWritesItself) {
   train(primary, {10});
-  ASSERT_EQ(failover(primary, standby).status, 0);
+  EXPECT_EQ(failover(primary, standby, {"--json"}).json()["fenced_file"].text, primary + "/fenced");
   EXPECT_FALSE(claim_generation(disk, primary, ckpt::ClaimRequest()));
+  EXPECT_THAT(failover(standby, primary).out, HasSubstr(standby + "/fenced"));
+  EXPECT_FALSE(exists(primary + "/fenced"));
+}
+
+TEST_F(FailOver, RefusesEndsThatAreSwappedNestedOrMistyped) {
+  train(primary, {10});
+  replicate(primary, store);
+  const Listing before = folder_store(disk, scratch.path())->list().value();
+  EXPECT_THAT(failover(primary, store).err, HasSubstr("check the order of REPLICA and FOLDER"));
+  EXPECT_THAT(failover(store, store + "/standby").err, HasSubstr("one lies in the other"));
+  EXPECT_THAT(failover(store + "x", standby).err, HasSubstr("does not exist"));
+  EXPECT_THAT(failover(store, "far:standby", {"--dry-run"}).err, HasSubstr("FOLDER looks like a remote"));
+  EXPECT_THAT(replicate("far:primary", store).err, HasSubstr("SOURCE looks like a remote"));
+  EXPECT_EQ(failover(store, "./far:standby", {"--dry-run"}).status, 0);
+  EXPECT_EQ(folder_store(disk, scratch.path())->list().value(), before);
+}
+
+TEST_F(FailOver, EndsAHungCheckWithTheWaitOrTheGrace) {
+  train(primary, {10});
+  replicate(primary, store);
+  const Deadline soon(std::chrono::seconds(25));
+  EXPECT_EQ(failover(store, standby, {"--nodes", "n1", "--check", "sleep 60", "--wait", "50ms"}).status, 1);
+  const Json report = failover(store, standby,
+                               {"--nodes", "n[1-2]", "--min-nodes", "1", "--grace", "50ms", "--json",
+                                "--check", "test $BACKSTAY_NODE = n1 || sleep 60"})
+                          .json();
+  EXPECT_EQ(report["nodes"].items.at(1)["detail"].text, "no answer in time");
+  EXPECT_FALSE(soon.passed());
+}
+
+TEST(ReplicaNodes, AsksANodeAgainWhileAnothersCheckHangs) {
+  const Scratch scratch;
+  const std::string check = fmt::format(
+      "case $BACKSTAY_NODE in hung) sleep 60;; slow) ! mkdir {};; sick) echo 7 of 8; exit 1;; esac",
+      scratch.path("asked"));
+  const NodeRequest request{.names = {"hung", "slow", "sick"},
+                            .least = 1,
+                            .check = check,
+                            .wait = std::chrono::seconds(20),
+                            .grace = std::chrono::milliseconds(300),
+                            .pause = Duration(0)};
+  const auto nodes = wait_for_nodes(request, false, [](auto) {});
+  EXPECT_EQ(good_nodes(nodes), Names{"slow"});
+  EXPECT_EQ(nodes.at(2).detail, "7 of 8 (exit status 1)");
+}
+
+TEST_F(FailOver, SaysWhyItCannotGoOnAndWhetherTheFenceStands) {
+  train(primary, {10});
+  replicate(primary, store);
+  EXPECT_THAT(failover(store, standby, {"--step", "0"}).out, HasSubstr("(--step)"));
+  ASSERT_EQ(failover(store, standby).status, 0);
+  const Outcome again = failover(store, standby, {"--power-on", "sleep 60", "--wait", "20ms"});
+  EXPECT_THAT(again.err, HasSubstr("allow more with --wait"));
+  EXPECT_THAT(again.out, HasSubstr("stays fenced"));
 }
 
 TEST_F(FailOver, FencesAReplicaThatBecameATrainersFolder) {

@@ -85,11 +85,41 @@ TEST_F(ReplicateForeign, FailsBackWithoutLosingOrResumingWhatTheOldPrimaryWrote)
   put(sample("2.16/plain.pt"), "last.pt");
   put(sample("2.16/plain.pt"), "step-99.pt");
   EXPECT_EQ(replicate(primary, store).status, 1);
-  ASSERT_EQ(failover(store, primary).status, 0);
+  EXPECT_THAT(texts(failover(store, primary, {"--json"}).json()["abandoned"]), ElementsAre("step-99.pt"));
   EXPECT_EQ(content(primary + "/last.pt"), content(sample("2.6/plain.pt")));
   EXPECT_THAT(content(primary + "/.backstay/set-aside"), HasSubstr(content(sample("2.16/plain.pt"))));
   EXPECT_EQ(replicate(primary, store).status, 0);
   EXPECT_FALSE(exists(store + "/step-99.pt"));
+}
+
+TEST_F(ReplicateForeign, NamesTheLaterStepsOfAnAbandonedBranch) {
+  put(sample("2.6/plain.pt"), "step-1.pt");
+  put(sample("2.6/plain.pt"), "step-2.pt");
+  replicate(primary, store);
+  ASSERT_EQ(failover(store, standby).status, 0);
+  put(sample("2.16/plain.pt"), "step-9.pt");
+  EXPECT_THAT(failover(store, primary).err, HasSubstr("also holds step-9.pt, which"));
+}
+
+TEST_F(ReplicateForeign, SendsWhatAFailoverResumedFromOnlyToANewReplica) {
+  put(sample("2.6/plain.pt"), "step-1.pt");
+  replicate(primary, store);
+  const Json first = failover(store, standby, {"--json"}).json();
+  EXPECT_EQ(replicate(standby, store, {"--json"}).json()["sent_bytes"].text, "0");
+  const std::string fresh = scratch.path("fresh");
+  EXPECT_EQ(replicate(standby, fresh).status, 0);
+  EXPECT_EQ(replicate(standby, fresh, {"--json"}).json()["sent_bytes"].text, "0");
+  const Json second = failover(fresh, scratch.path("third"), {"--json"}).json();
+  EXPECT_EQ(content(second["path"].text), content(sample("2.6/plain.pt")));
+  EXPECT_EQ(second["checkpoint"]["written"].text, first["checkpoint"]["written"].text);
+}
+
+TEST_F(ReplicateForeign, DoesNotSucceedOnceWithACheckpointLeftOut) {
+  fs::create_directories(primary);
+  fs::copy(sample("2.6/plain.pt"), primary + "/last.pt");
+  EXPECT_EQ(
+      run({checkpoint_replicate_command()}, {"replicate", primary, store, "--once", "--settle", "1h"}).status,
+      1);
 }
 
 TEST_F(ReplicateForeign, LeavesATrainersFolderAloneWhenTheEndsAreSwapped) {

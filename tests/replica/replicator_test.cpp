@@ -1,5 +1,6 @@
 #include <future>
 
+#include "os/process.h"
 #include "replica/sites.h"
 
 namespace backstay::replica {
@@ -49,17 +50,53 @@ TEST_F(Replicate, RefusesAnotherRunAndItsOwnFolder) {
   EXPECT_THAT(outcome.err, HasSubstr("give each run a place of its own"));
   EXPECT_EQ(loads(store), (CheckpointId{1, 10}));
   EXPECT_THAT(replicate(primary, primary + "/copy").err, HasSubstr("lies in the other"));
+  EXPECT_THAT(replicate(primary, scratch.write("file", "")).err, HasSubstr("it is not a folder"));
   EXPECT_THAT(replicate(primary, store, {"--bwlimit", "100"}).err, HasSubstr("with a unit"));
 }
 
 TEST_F(Replicate, LeavesATrainersFolderAloneWhenTheEndsAreSwapped) {
   train(primary, {10, 20});
   replicate(primary, store);
+  train(primary, {25});
   scratch.write("primary/gen-000001/step-000000030.partial/rank-00000.part", "being saved");
   const Listing before = folder_store(disk, primary)->list().value();
   EXPECT_THAT(replicate(store, primary, {"--keep", "1"}).err, HasSubstr("check the order"));
   EXPECT_EQ(folder_store(disk, primary)->list().value(), before);
   EXPECT_EQ(replicate(store, standby).status, 0);
+}
+
+TEST_F(Replicate, WritesEachLineToAPipeAtOnceWhileItFollows) {
+  train(primary, {10});
+  const auto finished = run_program(
+      {.arguments = {own_programs_folder() + "/backstay", "checkpoint", "replicate", primary, store},
+       .on_output = [](std::string_view text) { return !text.starts_with("copied"); }});
+  EXPECT_EQ(finished.value().end, Finished::End::kDismissed);
+}
+
+TEST_F(Replicate, NamesARevocationThatWasUndoneOnlyAtTheSource) {
+  train(primary, {10, 20});
+  ASSERT_TRUE(ckpt::revoke_steps(disk, primary, 15, ""));
+  EXPECT_THAT(replicate(primary, store).err, IsEmpty());
+  std::filesystem::remove_all(primary + "/revoked");
+  const std::string file = store + "/revoked/gen-000001-from-step-000000015.json";
+  const Outcome outcome = replicate(primary, store);
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr(file));
+  std::filesystem::remove(file);
+  EXPECT_EQ(replicate(primary, store).status, 0);
+  EXPECT_EQ(loads(store), (CheckpointId{1, 20}));
+}
+
+TEST_F(Replicate, WaitsForAReplicaThatWentAway) {
+  train(primary, {10});
+  const auto far = folder_store(disk, store);
+  Lookout lookout(disk, *far, primary, 1);
+  ASSERT_TRUE(lookout.look());
+  std::filesystem::rename(store, standby);
+  EXPECT_THAT(lookout.look().error().message, HasSubstr("check its mount"));
+  EXPECT_FALSE(exists(store));
+  std::filesystem::rename(standby, store);
+  EXPECT_TRUE(lookout.look());
 }
 
 TEST_F(Replicate, SweepsOnlyItsOwnLeftovers) {
