@@ -10,9 +10,9 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 set(engine_sources
   base/text base/time base/unicode formats/json formats/json_writer
   os/cores os/disk os/local_disk os/machine os/message_socket os/shared_memory os/threads
-  checkpoint/checksum checkpoint/fence checkpoint/keeper checkpoint/layout checkpoint/lease checkpoint/manifest
-  checkpoint/part checkpoint/reading checkpoint/records checkpoint/retention checkpoint/saving checkpoint/scribe
-  checkpoint/session checkpoint/staging checkpoint/survey)
+  checkpoint/checksum checkpoint/copying checkpoint/fence checkpoint/keeper checkpoint/layout checkpoint/lease
+  checkpoint/manifest checkpoint/part checkpoint/reading checkpoint/records checkpoint/retention checkpoint/saving
+  checkpoint/scribe checkpoint/session checkpoint/staging checkpoint/survey)
 list(TRANSFORM engine_sources REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/\\0.cpp")
 add_library(backstay_engine_core STATIC ${engine_sources})
 target_include_directories(backstay_engine_core PUBLIC src)

@@ -11,7 +11,7 @@ import torch
 
 from ._errors import CheckpointError
 from ._objects import fields_of, is_optimizer, is_stateful, parameters_of, state_of
-from ._shards import Shard, is_dtensor, local_part, placements_of, shards_of
+from ._shards import Shard, is_dtensor, is_ordinary, local_part, placements_of, shards_of
 from ._values import child_name, encode_leaf
 
 _AS_THEY_ARE = (str, bool, type(None))
@@ -63,10 +63,19 @@ class Capture:
         return encode_leaf(value, name)
 
     def _pairs(self, mapping: Mapping[Any, Any], name: str) -> list[Any]:
-        return [
-            [key if type(key) is str else encode_leaf(key, name), self._node(item, child_name(name, key))]
-            for key, item in mapping.items()
-        ]
+        prefix, pairs = f"{name}." if name else "", []
+        for key, item in mapping.items():
+            child = f"{prefix}{key}"
+            # Nearly all of an overlapped save's pause is spent here, on ordinary tensors.
+            if type(item) is torch.Tensor and is_ordinary(item) and child not in self._names:
+                self._names.add(child)
+                shape = item.shape
+                self.shards.append(Shard._make((child, item, shape, (0,) * len(shape), None)))
+                node = {"tensor": child}
+            else:
+                node = self._node(item, child)
+            pairs.append([key if type(key) is str else encode_leaf(key, name), node])
+        return pairs
 
     def _sequence(self, value: Any, name: str) -> Any:
         # Most are long runs of small numbers: a sampler's order, a generator's state.
@@ -93,6 +102,6 @@ class Capture:
             name += "~"
         self._names.add(name)
         self.shards += shards_of(name, tensor)
-        if type(tensor) is not torch.Tensor and is_dtensor(tensor):
+        if is_dtensor(tensor):
             return {"tensor": name, "placements": placements_of(tensor)}
         return {"tensor": name}

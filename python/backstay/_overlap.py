@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import weakref
 from collections.abc import Callable, Sequence
+from itertools import chain
 from typing import Any
 
 import torch
@@ -16,8 +17,6 @@ from ._shards import Shard, local_part
 
 _SAMPLED = 8
 
-_Memory = tuple[int, int]  # address and size
-
 
 def _unwrapped(optimizer: Any) -> torch.optim.Optimizer:
     # Accelerate's and Lightning's wrappers do not run hooks of their own.
@@ -28,21 +27,15 @@ def _unwrapped(optimizer: Any) -> torch.optim.Optimizer:
     return optimizer
 
 
-def _memory_of(tensor: torch.Tensor) -> _Memory:
-    local = local_part(tensor)
-    return local.data_ptr(), local.nbytes
-
-
-def _stepped_memory(optimizer: torch.optim.Optimizer) -> tuple[list[_Memory], list[_Memory]]:
-    """That of its parameters, and that of its state."""
+def _stepped_by(optimizer: torch.optim.Optimizer) -> tuple[dict[int, int], set[int]]:
+    """Its parameters' sizes by address, since a module gives views of them; and its state's ids."""
     # The replay of a CUDA graph would step it without running the hook.
     if any(group.get("capturable") for group in optimizer.param_groups):
-        return [], []
-    trained = [parameter for parameter in parameters_of(optimizer) if parameter.requires_grad]
-    states = [state for state in optimizer.state.values() if isinstance(state, dict)]
-    moments = [item for state in states for item in state.values() if isinstance(item, torch.Tensor)]
-    dense = [[tensor for tensor in some if tensor.layout is torch.strided] for some in (trained, moments)]
-    return list(map(_memory_of, dense[0])), list(map(_memory_of, dense[1]))
+        return {}, set()
+    trained = [local_part(parameter) for parameter in parameters_of(optimizer) if parameter.requires_grad]
+    sizes = {tensor.data_ptr(): tensor.nbytes for tensor in trained if tensor.layout is torch.strided}
+    states = (state.values() for state in optimizer.state.values() if isinstance(state, dict))
+    return sizes, set(map(id, chain.from_iterable(states)))
 
 
 def versions(shards: Sequence[Shard]) -> list[int]:
@@ -110,22 +103,28 @@ class Overlap:
 
     def split(self, shards: Sequence[Shard], optimizers: Any) -> tuple[list[Shard], list[Shard]]:
         """Those to copy now, and those that can wait until one of the optimizers steps."""
-        stepped: set[_Memory] = set()
-        self.parameters.clear()
+        parameters: dict[int, int] = {}
+        moments: set[int] = set()
         given = optimizers if isinstance(optimizers, (list, tuple)) else [optimizers]
         for optimizer in map(_unwrapped, given):
             self._hook(optimizer)
-            trained, moments = _stepped_memory(optimizer)
-            self.parameters.update(address for address, _ in trained)
-            stepped.update(trained, moments)
+            sizes, ids = _stepped_by(optimizer)
+            parameters.update(sizes)
+            moments.update(ids)
+        self.parameters = set(parameters)
         now: list[Shard] = []
         later: list[Shard] = []
         unknown = []
         for shard in shards:
-            local = shard.local
-            may_wait = (local.is_cpu or local.is_cuda) and (local.data_ptr(), local.nbytes) in stepped
-            (later if may_wait and self._is_still.get(shard.name) else now).append(shard)
-            if may_wait and shard.name not in self._is_still:
+            name, local, _, _, whole = shard
+            is_stepped = (
+                id(local) in moments
+                or (whole is not None and id(whole) in moments)
+                or parameters.get(local.data_ptr()) == local.nbytes
+            )
+            is_still = self._is_still.get(name) if is_stepped and (local.is_cpu or local.is_cuda) else False
+            (later if is_still else now).append(shard)
+            if is_still is None:
                 unknown.append(shard)
         prints = content_prints([shard.local for shard in unknown]) if unknown else []
         self._on_trial = list(zip(unknown, prints, versions(unknown)))

@@ -42,6 +42,10 @@ def is_dense(tensor: torch.Tensor) -> bool:
     return bool(tensor.is_cpu and tensor.is_contiguous() and not tensor.is_conj() and not tensor.is_neg())
 
 
+def is_ordinary(tensor: torch.Tensor) -> bool:
+    return tensor.layout is torch.strided and not (tensor.is_meta or tensor.is_quantized or tensor.is_nested)
+
+
 def placements_of(tensor: Any) -> list[Any]:
     plain = sys.modules["torch.distributed.tensor"].Shard
     return [p.dim if type(p) is plain else None if p.is_replicate() else "other" for p in tensor.placements]
@@ -58,7 +62,7 @@ def _plain(tensor: torch.Tensor, name: str) -> torch.Tensor:
         return _plain(inner[0], name)
     if tensor.is_meta:
         raise CheckpointError(f'"{name}" is on the meta device and has no memory; call to_empty() first')
-    if tensor.is_quantized or tensor.is_nested or tensor.layout is not torch.strided:
+    if not is_ordinary(tensor):
         raise CheckpointError(f'"{name}" is quantized, nested or compressed; give plain tensors in its place')
     return tensor
 

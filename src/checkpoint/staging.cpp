@@ -3,11 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
-
 #include "checkpoint/checksum.h"
+#include "checkpoint/copying.h"
 #include "os/threads.h"
 
 namespace backstay::ckpt {
@@ -15,28 +12,6 @@ namespace {
 
 constexpr std::uint64_t kBlocksOfATask = 16;
 constexpr std::uint64_t kTaskBytes = kBlocksOfATask * kBlockBytes;
-
-// Reads the source once, for both. The target is written past the cache, since a plain store would first
-// fetch what it overwrites. The target and the size are multiples of 64.
-void copy_twice(std::string_view source, char* cached, char* target) {
-#ifdef __SSE2__
-  constexpr std::size_t kLine = 64;
-  constexpr std::size_t kAhead = 2048;
-  for (std::size_t line = 0; line < source.size(); line += kLine) {
-    _mm_prefetch(&source[std::min(line + kAhead, source.size() - 1)], _MM_HINT_T0);
-#pragma GCC unroll 4
-    for (std::size_t at = 0; at < kLine; at += sizeof(__m128i)) {
-      const __m128i chunk = _mm_loadu_si128(reinterpret_cast<const __m128i*>(&source[line + at]));
-      _mm_storeu_si128(reinterpret_cast<__m128i*>(cached + line + at), chunk);
-      _mm_stream_si128(reinterpret_cast<__m128i*>(target + line + at), chunk);
-    }
-  }
-  _mm_sfence();
-#else
-  source.copy(cached, source.size());
-  std::memcpy(target, cached, source.size());
-#endif
-}
 
 }  // namespace
 
@@ -52,8 +27,6 @@ Result<void> Staging::reserve(std::uint64_t data_bytes) {
   return memory_.grow(round_up(needed + needed / 8 + kTaskBytes, kTaskBytes));
 }
 
-// What is summed is a second copy, which stays in the cache. So the checksum is that of the bytes that are
-// stored, even if another thread changes the source.
 void Staging::fill_block(std::uint64_t block, std::span<const Piece> pieces, std::span<char> scratch) {
   const std::uint64_t begin = block * kBlockBytes;
   const std::uint64_t end = std::min(begin + kBlockBytes, round_up(end_, kDiskAlignment));
@@ -61,11 +34,12 @@ void Staging::fill_block(std::uint64_t block, std::span<const Piece> pieces, std
   auto piece =
       std::ranges::partition_point(pieces, [&](const Piece& p) { return p.offset + p.size <= begin; });
   if (piece != pieces.end() && piece->offset <= begin && piece->offset + piece->size >= end) {
-    const bool in_place = piece->source == nullptr;
-    if (!in_place) copy_twice({piece->source + (begin - piece->offset), end - begin}, scratch.data(), place);
-    checksums_[block] = checksum({in_place ? place : scratch.data(), end - begin});
+    checksums_[block] = piece->source == nullptr
+                            ? checksum({place, end - begin})
+                            : copy_and_sum({piece->source + (begin - piece->offset), end - begin}, place);
     return;
   }
+  // A block of several pieces is gathered first.
   std::uint64_t at = begin;
   for (; piece != pieces.end() && piece->offset < end; ++piece) {
     const std::uint64_t from = std::max(piece->offset, begin);
