@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter, OrderedDict, deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
@@ -18,9 +18,14 @@ _AS_THEY_ARE = (str, bool, type(None))
 
 
 class Capture:
-    """The shards are the caller's own memory. Everything else is a copy."""
+    """The shards are the caller's own memory. Everything else is a copy.
 
-    def __init__(self, state: Any) -> None:
+    An optimizer's moments are most of a state's tensors. If all are `resting`, they are left to finish().
+    """
+
+    def __init__(self, state: Any, resting: Sequence[Any] = ()) -> None:
+        self._resting = set(map(id, resting))
+        self._unfinished: list[tuple[Any, Any, str]] = []  # an optimizer's node, its moments and their name
         self.shards: list[Shard] = []
         self._names: set[str] = set()
         self._optimizers: list[tuple[Any, Any]] = []  # the node and the parameters of each
@@ -28,6 +33,15 @@ class Capture:
             self.tree = self._node(state, "")
         except RecursionError:
             raise CheckpointError("the state holds itself, or is nested too deeply") from None
+
+    def finish(self) -> list[Shard]:
+        """Returns the shards that were left out."""
+        known = len(self.shards)
+        for node, moments, name in self._unfinished:
+            (pair,) = (pair for pair in node["dict"] if pair[0] == "state")
+            pair[1] = self._node(moments, name)
+        self._unfinished.clear()
+        return self.shards[known:]
 
     def tree_bytes(self) -> bytes:
         """It may run beside training, so what can wait is done here."""
@@ -88,11 +102,22 @@ class Capture:
         return items if isinstance(value, list) else {"tuple": items}
 
     def _object(self, value: Any, name: str) -> Any:
-        node = self._node(state_of(value), name)
+        state = state_of(value)
+        is_resting = bool(self._resting) and is_optimizer(value) and self._all_rest(state.get("state"))
+        node = self._node({**state, "state": None} if is_resting else state, name)
+        if is_resting:
+            moments = {number: dict(items) for number, items in state["state"].items()}
+            self._unfinished.append((node, moments, child_name(name, "state")))
         if is_optimizer(value):
             node["optimizer"] = type(value).__name__
             self._optimizers.append((node, parameters_of(value)))
         return node
+
+    def _all_rest(self, moments: Any) -> bool:
+        return isinstance(moments, dict) and all(
+            isinstance(items, dict) and self._resting.issuperset(map(id, items.values()))
+            for items in moments.values()
+        )
 
     def _tensor(self, tensor: torch.Tensor, name: str) -> Any:
         if type(tensor) is torch.Tensor and tensor.is_sparse:

@@ -27,15 +27,15 @@ def _unwrapped(optimizer: Any) -> torch.optim.Optimizer:
     return optimizer
 
 
-def _stepped_by(optimizer: torch.optim.Optimizer) -> tuple[dict[int, int], set[int]]:
-    """Its parameters' sizes by address, since a module gives views of them; and its state's ids."""
-    # The replay of a CUDA graph would step it without running the hook.
-    if any(group.get("capturable") for group in optimizer.param_groups):
-        return {}, set()
+def _trained_by(optimizer: torch.optim.Optimizer) -> dict[int, int]:
+    """Its parameters' sizes by address, since a module gives views of them."""
     trained = [local_part(parameter) for parameter in parameters_of(optimizer) if parameter.requires_grad]
-    sizes = {tensor.data_ptr(): tensor.nbytes for tensor in trained if tensor.layout is torch.strided}
-    states = (state.values() for state in optimizer.state.values() if isinstance(state, dict))
-    return sizes, set(map(id, chain.from_iterable(states)))
+    return {tensor.data_ptr(): tensor.nbytes for tensor in trained if tensor.layout is torch.strided}
+
+
+def _moments_of(optimizer: torch.optim.Optimizer) -> list[Any]:
+    states = (state.values() if isinstance(state, dict) else [state] for state in optimizer.state.values())
+    return list(chain.from_iterable(states))
 
 
 def versions(shards: Sequence[Shard]) -> list[int]:
@@ -58,8 +58,11 @@ class Witness:
     through `.data`, as when an average is swapped in, so it also keeps a few elements of each parameter.
     """
 
-    def __init__(self, shards: Sequence[Shard], parameters: set[int]) -> None:
+    def __init__(
+        self, shards: Sequence[Shard], parameters: set[int], moments: Sequence[torch.Tensor]
+    ) -> None:
         self._shards, self._versions = shards, versions(shards)
+        self._moments = [(moment, moment._version) for moment in moments]
         alike: dict[tuple[Any, ...], list[int]] = {}
         for place, shard in enumerate(shards):
             if shard.local.data_ptr() in parameters and shard.local.numel():
@@ -81,7 +84,8 @@ class Witness:
                 copy = staged(place)
                 if copy is not None and not _bytes(_sample(copy)).equal(_bytes(before)):
                     places.append(place)
-        return [self._shards[place].name for place in places]
+        reset = any(moment._version != version for moment, version in self._moments)
+        return [self._shards[place].name for place in places] + ["the optimizer's state"] * reset
 
 
 def _bytes(vector: torch.Tensor) -> torch.Tensor:
@@ -98,34 +102,50 @@ class Overlap:
         self._finish_copy = finish_copy
         self._hooks: weakref.WeakKeyDictionary[torch.optim.Optimizer, Any] = weakref.WeakKeyDictionary()
         self.parameters: set[int] = set()  # by address, as of the last split()
+        self._still_moments: set[int] = set()  # by id
         self._is_still: dict[str, bool] = {}
         self._on_trial: list[tuple[Shard, int, int]] = []  # with its print and its version
 
-    def split(self, shards: Sequence[Shard], optimizers: Any) -> tuple[list[Shard], list[Shard]]:
+    def watch(self, given: Any) -> list[torch.optim.Optimizer]:
+        """The optimizers whose steps will wait for a copy."""
+        optimizers = map(_unwrapped, given if isinstance(given, (list, tuple)) else [given])
+        # The replay of a CUDA graph would step one without running the hook.
+        watched = [
+            one for one in optimizers if not any(group.get("capturable") for group in one.param_groups)
+        ]
+        for optimizer in watched:
+            self._hook(optimizer)
+        return watched
+
+    def resting(self, optimizers: Sequence[torch.optim.Optimizer]) -> list[torch.Tensor]:
+        """Their moments that an earlier split() has left for later."""
+        moments = chain.from_iterable(map(_moments_of, optimizers))
+        return [
+            item for item in moments if id(item) in self._still_moments and isinstance(item, torch.Tensor)
+        ]
+
+    def split(self, shards: Sequence[Shard], optimizers: Sequence[Any]) -> tuple[list[Shard], list[Shard]]:
         """Those to copy now, and those that can wait until one of the optimizers steps."""
         parameters: dict[int, int] = {}
         moments: set[int] = set()
-        given = optimizers if isinstance(optimizers, (list, tuple)) else [optimizers]
-        for optimizer in map(_unwrapped, given):
-            self._hook(optimizer)
-            sizes, ids = _stepped_by(optimizer)
-            parameters.update(sizes)
-            moments.update(ids)
+        for optimizer in optimizers:
+            parameters.update(_trained_by(optimizer))
+            moments.update(map(id, _moments_of(optimizer)))
         self.parameters = set(parameters)
+        self._still_moments &= moments
         now: list[Shard] = []
         later: list[Shard] = []
         unknown = []
         for shard in shards:
             name, local, _, _, whole = shard
-            is_stepped = (
-                id(local) in moments
-                or (whole is not None and id(whole) in moments)
-                or parameters.get(local.data_ptr()) == local.nbytes
-            )
+            identity = id(local if whole is None else whole)
+            is_stepped = identity in moments or parameters.get(local.data_ptr()) == local.nbytes
             is_still = self._is_still.get(name) if is_stepped and (local.is_cpu or local.is_cuda) else False
             (later if is_still else now).append(shard)
             if is_still is None:
                 unknown.append(shard)
+            elif is_still and identity in moments:
+                self._still_moments.add(identity)
         prints = content_prints([shard.local for shard in unknown]) if unknown else []
         self._on_trial = list(zip(unknown, prints, versions(unknown)))
         return now, later
@@ -134,6 +154,7 @@ class Overlap:
         """Fails the save if a Witness has named any. Later saves copy those at once."""
         if changed:
             self._is_still.update(dict.fromkeys(changed, False))
+            self._still_moments.clear()
             raise CheckpointError(
                 f'"{changed[0]}" was changed outside the optimizer\'s step while it was being copied. '
                 "Call wait() before such a change, or save without `optimizer`"

@@ -41,7 +41,8 @@ class _Work:
 
     capture: Capture
     now: Sequence[Shard]
-    later: Sequence[Shard]
+    later: list[Shard]
+    moments: Sequence[Any]  # which the capture may have yet to add to `later`
     replicas: Replicas  # of `now`
     witness: Witness  # of `later`
 
@@ -118,10 +119,10 @@ class Saver:
             self._add(work.now, work.replicas, summaries)
         except Exception as error:  # the other ranks still expect this one at their second exchange
             failure = error
-        marks = _cuda.mark(shard.local for shard in work.later)
+        marks = _cuda.mark([*(shard.local for shard in work.later), *work.moments])
         self._exchanged.clear()
         self._copy = self._copier.submit(self._copy_later, work, marks, failure)
-        if failure is not None or not work.later:
+        if failure is not None or not (work.later or work.moments):
             self.finish_copy()
             self.wait(block=False)
 
@@ -262,13 +263,12 @@ class Saver:
         return self._keeper
 
     def _prepare(self, state: Any, optimizer: Any) -> _Work:
-        capture = Capture(state)
-        now, later = (
-            (capture.shards, []) if optimizer is None else self._overlap.split(capture.shards, optimizer)
-        )
-        return _Work(
-            capture, now, later, Replicas(now, self._ranks.count), Witness(later, self._overlap.parameters)
-        )
+        optimizers = [] if optimizer is None else self._overlap.watch(optimizer)
+        moments = self._overlap.resting(optimizers)
+        capture = Capture(state, moments)
+        now, later = self._overlap.split(capture.shards, optimizers) if optimizers else (capture.shards, [])
+        witness = Witness(later, self._overlap.parameters, moments)
+        return _Work(capture, now, later, moments, Replicas(now, self._ranks.count), witness)
 
     def _add(self, shards: Sequence[Shard], replicas: Replicas, summaries: Summaries) -> dict[int, int]:
         writers = replicas.writers(summaries, self._ranks.rank)
@@ -284,6 +284,7 @@ class Saver:
         def compare() -> list[int]:
             if failure is not None:
                 raise failure
+            work.later = work.later + work.capture.finish()
             found.append(Replicas(work.later, self._ranks.count))
             return found[0].summary()
 

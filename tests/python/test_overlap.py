@@ -18,9 +18,9 @@ def late_copy(monkeypatch):
     copy_later, finish_copy = Saver._copy_later, Saver.finish_copy
 
     def held_back(saver, work, *rest):
-        names.append({shard.name for shard in work.later})
         wanted.wait(20)
         copy_later(saver, work, *rest)
+        names.append({shard.name for shard in work.later})
 
     def releasing(saver):
         wanted.set()
@@ -42,7 +42,7 @@ def test_weights_wait_for_the_step_and_buffers_are_exact(folder, late_copy):
         for step, numbers in expected.items():
             ckpt.load(job.state, step=step)
             assert_same(job.numbers(), numbers)
-    assert {"model.up.weight", "optimizer.state.0.exp_avg"} <= late_copy[-1]
+    assert {"model.up.weight", "optimizer.state.0.exp_avg"} <= late_copy[1] & late_copy[-1]
     assert "model.norm.running_mean" not in late_copy[-1]
 
 
@@ -84,6 +84,26 @@ def test_an_unforeseen_change_fails_the_save_and_stores_nothing_wrong(folder, la
             ckpt.wait()
         assert ckpt.steps() == [1]
     assert not job.optimizer._optimizer_step_pre_hooks
+
+
+def test_the_optimizers_state_may_be_dropped_after_a_save_but_not_changed(folder, late_copy):
+    job = Job()
+    with Checkpointer(folder) as ckpt:
+        for step in (1, 2, 3):
+            job.step()
+            expected = job.numbers()
+            ckpt.save(step, job.state, optimizer=job.optimizer)
+        for state in job.optimizer.state.values():
+            state.clear()
+        job.step()
+        assert ckpt.load(job.state) == 3
+        assert_same(job.numbers(), expected)
+        for step in (4, 5):
+            job.step()
+            ckpt.save(step, job.state, optimizer=job.optimizer)
+        job.optimizer.state[job.model.gain]["exp_avg"].zero_()
+        with pytest.raises(CheckpointError, match="step 5 was not saved.*optimizer"):
+            ckpt.wait()
 
 
 def test_the_sums_for_a_gpu_tell_apart_what_plain_sums_would_not():
