@@ -47,7 +47,7 @@ class Job:
         self.step()
         moments = [tensor for state in self.optimizer.state.values() for tensor in state.values()]
         self.tensors = [*self.model.state_dict().values(), *moments]
-        self.size = sum(tensor.nbytes for tensor in self.tensors)
+        self.size: int = sum(tensor.nbytes for tensor in self.tensors)
 
     def step(self) -> float:
         """Returns how long the optimizer's hooks held it up."""
