@@ -93,7 +93,7 @@ class Loader:
         if "manifest.json" in names and "rank-00000.part" in names:
             raise CheckpointError(
                 f"{self._root} is one checkpoint, and not a folder of them. Put it back under its own "
-                "names, as in FOLDER/gen-000001/step-000000100, which `backstay checkpoint list` tells"
+                "name and beside its claim.json, as in FOLDER/gen-000001/step-000000100"
             )
         for name in names[:_MOST_STRANGERS]:
             if glob.glob(os.path.join(glob.escape(os.path.join(self._root, name)), "gen-*", "claim.json")):
