@@ -79,6 +79,9 @@ void write_unknown(Page& page, const GlyphList& list, bool all) {
 }  // namespace
 
 void write_json_lines(const GlyphList& list, const std::function<void(std::string_view)>& out) {
+  // Each call of `out` is a system call.
+  constexpr std::size_t kBatchBytes = 64 << 10;
+  std::string lines;
   JsonWriter json(JsonWriter::Layout::kOneLine);
   for (const GlyphList::Row& row : list.rows) {
     const std::string& text = list.templates[row.template_id];
@@ -93,8 +96,12 @@ void write_json_lines(const GlyphList& list, const std::function<void(std::strin
     json.key("glyph").string(row.glyph != nullptr ? row.glyph->name + (row.cleared ? ".cleared" : "")
                                                   : template_glyph(text));
     json.key("known").boolean(row.glyph != nullptr).key("template").string(text);
-    out(json.end_object().finish());
+    lines += json.end_object().finish();
+    if (lines.size() < kBatchBytes) continue;
+    out(lines);
+    lines.clear();
   }
+  out(lines);
 }
 
 void write_summary(Page& page, const GlyphList& list, bool all) {
