@@ -36,4 +36,10 @@ std::optional<std::uint64_t> whole_number(const Json& value) {
   return value.kind == Json::Kind::kNumber ? parse_u64(value.text) : std::nullopt;
 }
 
+std::optional<Time> stored_time(const Json& value) {
+  constexpr std::uint64_t kLatestTime = 1ULL << 57;
+  const auto number = whole_number(value);
+  return number && *number <= kLatestTime ? std::optional(Time(Duration(*number))) : std::nullopt;
+}
+
 }  // namespace backstay::ckpt

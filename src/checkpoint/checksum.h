@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/time.h"
 #include "formats/json.h"
 
 namespace backstay::ckpt {
@@ -20,5 +21,7 @@ std::optional<Json> unseal(std::string_view line);
 
 // Nothing unless it is a whole number.
 std::optional<std::uint64_t> whole_number(const Json& value);
+// From microseconds since 1970; nothing for a number that is no such time.
+std::optional<Time> stored_time(const Json& value);
 
 }  // namespace backstay::ckpt

@@ -38,12 +38,11 @@ Checked<Manifest> parse_manifest(std::string_view text, const std::string& path)
   }
   const auto generation = whole_number((*body)["generation"]);
   const auto step = whole_number((*body)["step"]);
-  const auto committed = whole_number((*body)["committed_us"]);
-  constexpr std::uint64_t kLatestTime = 1ULL << 57;
-  if (!generation || !step || !committed || *committed > kLatestTime || (*body)["parts"].items.empty()) {
+  const auto committed = stored_time((*body)["committed_us"]);
+  if (!generation || !step || !committed || (*body)["parts"].items.empty()) {
     return damaged("{}: not a whole manifest", path);
   }
-  Manifest manifest{{*generation, *step}, Time(Duration(*committed))};
+  Manifest manifest{{*generation, *step}, *committed};
   for (const Json& part : (*body)["parts"].items) {
     const auto size = whole_number(part["size"]);
     const auto sum = parse_u64(part["xxh3"].text, 16);

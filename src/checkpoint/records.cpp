@@ -12,10 +12,9 @@ constexpr std::string_view kRevocationSchema = "backstay.checkpoint-revocation/1
 
 std::optional<Claim> claim_from(const Json& body) {
   const auto generation = whole_number(body["generation"]);
-  const auto time = whole_number(body["time_us"]);
-  constexpr std::uint64_t kLatestTime = 1ULL << 57;
-  if (!generation || !time || *time > kLatestTime) return std::nullopt;
-  Claim claim{*generation, body["run"].text, body["writer"].text, Time(Duration(*time))};
+  const auto time = stored_time(body["time_us"]);
+  if (!generation || !time) return std::nullopt;
+  Claim claim{*generation, body["run"].text, body["writer"].text, *time};
   for (const Json& entry : body["inherits"].items) {
     const auto earlier = parse_u64(entry.key);
     const auto step = whole_number(entry);

@@ -16,12 +16,6 @@ using ckpt::whole_number;
 constexpr std::string_view kCopySchema = "backstay.replica-copy/1";
 constexpr std::string_view kStatusSchema = "backstay.replica-status/1";
 
-std::optional<Time> time_from(const Json& value) {
-  constexpr std::uint64_t kLatestTime = 1ULL << 57;
-  const auto number = whole_number(value);
-  return number && *number <= kLatestTime ? std::optional(Time(Duration(*number))) : std::nullopt;
-}
-
 void add_step_and_time(JsonWriter& json, std::optional<std::uint64_t> step, Time written) {
   json.key("step");
   step ? json.integer(*step) : json.null();
@@ -44,7 +38,7 @@ ckpt::Checked<Copy> parse_foreign(CheckpointId id, std::string_view manifest, co
     return ckpt::unreadable(
         {fmt::format("{}: its format is \"{}\"; upgrade backstay to read it", path, schema)});
   }
-  const auto written = time_from((*body)["written_us"]);
+  const auto written = ckpt::stored_time((*body)["written_us"]);
   Copy copy{Format::kForeign, id, (*body)["name"].text, whole_number((*body)["step"]),
             written.value_or(Time())};
   bool whole = written && (copy.name == "." || stays_inside(copy.name));
@@ -140,8 +134,8 @@ std::string to_text(const Status& status) {
 std::optional<Status> parse_status(std::string_view text) {
   const auto body = ckpt::unseal(text);
   if (!body || (*body)["schema"].text != kStatusSchema) return std::nullopt;
-  const auto seen = time_from((*body)["seen_us"]);
-  const auto written = time_from((*body)["written_us"]);
+  const auto seen = ckpt::stored_time((*body)["seen_us"]);
+  const auto written = ckpt::stored_time((*body)["written_us"]);
   if (!seen || !written) return std::nullopt;
   return Status{(*body)["source"].text, *seen, body->has("newest") ? (*body)["newest"].text : "",
                 whole_number((*body)["step"]), *written};
