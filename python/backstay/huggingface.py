@@ -7,7 +7,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import json
-import math
 import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
@@ -16,14 +15,14 @@ from typing import Any, TypeVar, cast
 import torch
 import transformers
 from accelerate.utils import broadcast_object_list
-from transformers.trainer_callback import ExportableState
 from transformers.trainer_utils import get_last_checkpoint, has_length
 
 from ._adapter import Saves, check_options, warn_once_per_job, wrapping
 from ._checkpointer import Checkpointer
-from ._engine import Session
 from ._errors import CheckpointError
 from ._objects import RandomState, is_stateful, state_of
+from ._trainer_best import Best
+from ._trainer_state import has_stopped_early, restore_callbacks, saved_part, stateful_callbacks
 
 __all__ = ["attach"]
 
@@ -128,7 +127,7 @@ def _train(
     with Checkpointer(root, **options) as checkpointer:
         newest = broadcast_object_list([max(checkpointer.steps()[-1:], default=0)])[0]
         start = _own_start(resume_from_checkpoint, args.output_dir, newest)
-        run = _Run(trainer, Saves(checkpointer, options, overlap), _Best(root, options), newest)
+        run = _Run(trainer, Saves(checkpointer, options, overlap), Best(root, options), newest)
         with run.attached():
             return train(start, *((trial, *more) if more else ()), **named)
 
@@ -144,62 +143,6 @@ def _own_start(given: Any, output_dir: str, newest: int) -> Any:
     return None
 
 
-class _Unfrozen(torch.nn.Module):
-    """Stands for a PEFT model without its frozen base, which the script loads anyway."""
-
-    def __init__(self, model: torch.nn.Module) -> None:
-        super().__init__()
-        self.model = model
-
-    def state_dict(self, *_: Any, **__: Any) -> Any:
-        # By tensor, since a wrapper such as activation checkpointing's has other names in named_parameters().
-        weights = self.model.state_dict(keep_vars=True)
-        for name, value in list(weights.items()):
-            if isinstance(value, torch.nn.Parameter) and not value.requires_grad:
-                del weights[name]
-            elif torch.is_tensor(value):
-                weights[name] = value.detach()
-        return weights
-
-    def load_state_dict(self, state_dict: Mapping[str, Any], *_: Any, **__: Any) -> Any:
-        return self.model.load_state_dict(state_dict, strict=False)
-
-
-def _saved_part(model: Any) -> Any:
-    return _Unfrozen(model) if hasattr(model, "peft_config") else model
-
-
-def _stateful_callbacks(trainer: Any) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for callback in trainer.callback_handler.callbacks:
-        if is_stateful(callback) or isinstance(callback, ExportableState):
-            name = type(callback).__name__
-            while name in found:
-                name += "+"
-            found[name] = callback
-    return found
-
-
-def _restore_callbacks(trainer: Any, saved: Mapping[str, Any]) -> None:
-    callbacks = _stateful_callbacks(trainer)
-    for name in sorted(saved.keys() - callbacks.keys()):
-        warn_once_per_job(f"the checkpoint has the state of a {name}, which is not among the callbacks")
-    for name in filter(saved.__contains__, callbacks):
-        if is_stateful(callbacks[name]):
-            callbacks[name].load_state_dict(saved[name])
-            continue
-        for attribute, value in saved[name].get("attributes", {}).items():
-            setattr(callbacks[name], attribute, value)
-
-
-def _has_stopped_early(trainer: Any) -> bool:
-    return any(
-        callback.early_stopping_patience_counter >= max(callback.early_stopping_patience, 1)
-        for callback in trainer.callback_handler.callbacks
-        if isinstance(callback, transformers.EarlyStoppingCallback)
-    )
-
-
 def _samples_per_step(args: Any) -> int:
     return int(args.train_batch_size * args.gradient_accumulation_steps * args.world_size)
 
@@ -212,50 +155,6 @@ def _skip_in_same_epoch(skip: _Method, loader: Any, *given: Any, **named: Any) -
     return rest
 
 
-class _Best:
-    """The best weights have a folder of their own, out of reach of the retention of the others."""
-
-    def __init__(self, root: str, options: Mapping[str, Any]) -> None:
-        self._root = os.path.abspath(os.path.expanduser(root))
-        self._folder = self._root + "-best"
-        # A resume may go back to any checkpoint that is kept, and the newest best may be ahead of them all.
-        self._keep = options["keep"] and options["keep"] + 1
-        self._options = {key: options[key] for key in ("timeout", "process_group", "alone") if key in options}
-
-    def save(self, trainer: Any) -> None:
-        """It waits, so that no checkpoint can name a best step that is not durable."""
-        state = trainer.state
-        state.best_global_step = state.global_step
-        with Checkpointer(self._folder, keep=self._keep, linger=0, **self._options) as checkpointer:
-            best = {"model": _saved_part(trainer.model), "metric": state.best_metric}
-            checkpointer.save(state.global_step, best)
-
-    def load(self, trainer: Any) -> None:
-        state, best = trainer.state, {"model": _saved_part(trainer.model), "metric": None}
-        with Checkpointer(self._folder, read_only=True, **self._options) as checkpointer:
-            step = broadcast_object_list([self._choose(checkpointer.steps(), state.best_global_step)])[0]
-            if step is None:
-                raise CheckpointError(
-                    f"{self._folder}: the best model, of step {state.best_global_step}, is gone, and any "
-                    "later one may be revoked. The last step is saved; to end with its weights, start again "
-                    "without load_best_model_at_end"
-                )
-            checkpointer.load(best, step=step)
-        if step != state.best_global_step:
-            warn_once_per_job(f"the best model is that of step {step}, from before the run was resumed")
-            state.best_global_step, state.best_metric = step, best["metric"]
-
-    def _choose(self, steps: list[int], wanted: int) -> int | None:
-        """A later step is from a start that got further than the checkpoint that was then resumed from."""
-        if wanted in steps:
-            return wanted
-        # Only the main folder hears of a revocation.
-        with Session(self._root, self._options.get("timeout", 600)) as session:
-            revoked = [first for _, first in session.ask("survey")["revocations"]]
-        sound = [step for step in steps if wanted < step < min(revoked, default=math.inf)]
-        return sound[-1] if sound else None
-
-
 class _OtherStep(Exception):
     """The newest checkpoint was damaged, and Trainer has worked out its place in the data from that one."""
 
@@ -263,7 +162,7 @@ class _OtherStep(Exception):
 class _Run(transformers.TrainerCallback):
     """One call of train(). It is the first callback, so the others begin with everything restored."""
 
-    def __init__(self, trainer: Any, saves: Saves, best: _Best, newest: int) -> None:
+    def __init__(self, trainer: Any, saves: Saves, best: Best, newest: int) -> None:
         self._trainer, self._saves, self._best = trainer, saves, best
         self._start_step = newest
         self._is_wanted = self._epoch_is_over = self._is_finished = False
@@ -295,7 +194,7 @@ class _Run(transformers.TrainerCallback):
     def on_train_begin(self, args: Any, state: Any, control: Any, **objects: Any) -> None:
         trainer = self._trainer
         saved: dict[str, Any] = {
-            "model": _saved_part(trainer.model),
+            "model": saved_part(trainer.model),
             "optimizer": trainer.optimizer,
             "scheduler": trainer.lr_scheduler,
             **dict.fromkeys(("scaler", "callbacks", "random", "trainer")),
@@ -310,10 +209,10 @@ class _Run(transformers.TrainerCallback):
         self._is_resuming = True
         if trainer.accelerator.scaler is not None and saved["scaler"]:
             trainer.accelerator.scaler.load_state_dict(saved["scaler"])
-        _restore_callbacks(trainer, saved["callbacks"])
+        restore_callbacks(trainer, saved["callbacks"])
         self._restore_progress(saved["trainer"])
         self._random = None if self._saves.rank_is_new else saved["random"]
-        self._is_finished = step >= state.max_steps or _has_stopped_early(trainer)
+        self._is_finished = step >= state.max_steps or has_stopped_early(trainer)
         if state.epoch >= 1 and not has_length(objects["train_dataloader"]) and not self._is_finished:
             warn_once_per_job(
                 "Trainer cannot find its place after the first pass over data that has no length"
@@ -401,13 +300,13 @@ class _Run(transformers.TrainerCallback):
         trainer = self._trainer
         progress = {name: value for name, value in vars(trainer.state).items() if name not in _SETTINGS}
         return {
-            "model": state_of(_saved_part(trainer.model)),
+            "model": state_of(saved_part(trainer.model)),
             "optimizer": trainer.optimizer,
             "scheduler": trainer.lr_scheduler,
             "scaler": trainer.accelerator.scaler,
             "callbacks": {
                 name: callback if is_stateful(callback) else callback.state()
-                for name, callback in _stateful_callbacks(trainer).items()
+                for name, callback in stateful_callbacks(trainer).items()
             },
             "random": RandomState(),
             "trainer": {
@@ -433,7 +332,7 @@ class _Run(transformers.TrainerCallback):
         # The final train_loss is a mean over the steps of this start, or in older releases over all steps.
         if not hasattr(trainer, "_initial_global_step"):
             trainer._total_loss_scalar = saved["logged_loss"]
-        elif state.global_step < state.max_steps and not _has_stopped_early(trainer):
+        elif state.global_step < state.max_steps and not has_stopped_early(trainer):
             trainer._total_loss_scalar = -trainer.accelerator.gather(self._unlogged_loss).mean().item()
         if saved["samples_per_step"] != _samples_per_step(args):
             warn_once_per_job(

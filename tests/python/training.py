@@ -3,7 +3,7 @@
 from functools import partial
 
 import torch
-from backstay import RandomState
+from backstay import Checkpointer, RandomState
 from torch import nn
 from torch.distributed.device_mesh import init_device_mesh
 from torch.distributed.fsdp import fully_shard
@@ -91,6 +91,14 @@ class Job:
             name: (t.full_tensor() if isinstance(t, DTensor) else t).detach().clone()
             for name, t in tensors.items()
         }
+
+
+def reloaded(folder, saved, fresh, **options):
+    with Checkpointer(folder) as ckpt:
+        ckpt.save(1, saved)
+    with Checkpointer(folder) as ckpt:
+        assert ckpt.load(fresh, **options) == 1
+    return fresh
 
 
 def assert_same(found, expected):
