@@ -57,6 +57,8 @@ struct Command {
   // Returns the exit status. An error is printed, and is status 2. Null if a verb is required.
   Result<int> (*run)(const Arguments&, const Console&) = nullptr;
   std::vector<Command> verbs;  // "list" in "backstay node list"
+  // In place of `options` and `run`: takes every word after the command's name as it is, even --help.
+  Result<int> (*run_unparsed)(const std::vector<std::string>&, const Console&) = nullptr;
 };
 
 }  // namespace backstay

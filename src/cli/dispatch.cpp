@@ -87,6 +87,10 @@ int dispatch(const std::vector<Command>& commands, std::vector<std::string> word
   for (const Command& command : commands) add_command(app, command);
   const auto named = find_named(commands, words, app);
   if (!named) return refuse(named.error().message, console);
+  if (named->command != nullptr && named->command->run_unparsed != nullptr) {
+    const auto status = named->command->run_unparsed({words.begin() + 1, words.end()}, console);
+    return status ? *status : refuse(status.error().message, console);
+  }
   try {
     std::ranges::reverse(words);  // CLI11 takes them from the back
     app.parse(words);
