@@ -1,4 +1,4 @@
-"""Each fault of hosts.py does what it says. The launcher's tests would pass for the wrong reason otherwise."""
+"""Each fault of hosts.py does what it says, or the tests that use them would pass for the wrong reason."""
 
 import signal
 import time

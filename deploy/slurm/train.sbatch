@@ -1,0 +1,22 @@
+#!/bin/bash
+# Trains on three nodes while a fourth waits as a warm spare. Activate the Python environment first.
+#   sbatch train.sbatch train.py [ARGUMENT...]
+#SBATCH --job-name=train
+#SBATCH --nodes=4
+#SBATCH --ntasks-per-node=1
+#SBATCH --gres=gpu:8
+#SBATCH --exclusive
+# The job outlives a node. The launchers requeue it when too few are left, or when the first is lost, which runs
+# this script: Slurm 22.05 itself would leave the job running. Each run adds to the same log.
+#SBATCH --no-kill
+#SBATCH --requeue
+#SBATCH --open-mode=append
+# Two minutes to save before the time limit, for a Checkpointer with on_signal=signal.SIGTERM.
+#SBATCH --signal=TERM@120
+
+# The step needs a --no-kill of its own, or it ends when Slurm marks a node as down. The next two flags keep the
+# site's KillOnBadExit and WaitTime from ending it when one launcher dies; srun then exits with that one's status.
+# The launcher binds each worker near its GPU, so it must have all the cores.
+exec srun --no-kill --kill-on-bad-exit=0 --wait=0 --cpu-bind=none \
+  backstay run --nproc-per-node="${RANKS_PER_NODE:-8}" --spares=1 --max-restarts=10 \
+  --events="events-$SLURM_JOB_ID.jsonl" "$@"
