@@ -3,16 +3,26 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ._errors import CheckpointError, CheckpointWarning, Preempted
+from ._errors import CheckpointError, CheckpointWarning, Preempted, WrongNumbers
 
 if TYPE_CHECKING:
     from ._checkpointer import Checkpointer
+    from ._guard import Guard
     from ._objects import RandomState
 
-__all__ = ["CheckpointError", "CheckpointWarning", "Checkpointer", "Preempted", "RandomState", "__version__"]
+__all__ = [
+    "CheckpointError",
+    "CheckpointWarning",
+    "Checkpointer",
+    "Guard",
+    "Preempted",
+    "RandomState",
+    "WrongNumbers",
+    "__version__",
+]
 __version__ = "0.1.0"
 
-_HOMES = {"Checkpointer": "._checkpointer", "RandomState": "._objects"}
+_HOMES = {"Checkpointer": "._checkpointer", "Guard": "._guard", "RandomState": "._objects"}
 
 
 def __getattr__(name: str) -> Any:
