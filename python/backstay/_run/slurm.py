@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import re
 import signal
 import socket
@@ -10,6 +11,7 @@ import threading
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from .programs import Finished, output_of
 
@@ -37,7 +39,7 @@ class Step:
 def step_of(environ: Mapping[str, str]) -> Step | None:
     """None unless this is a task of srun. Slurm is asked only if the first node's name does not resolve."""
     try:
-        if int(environ["SLURM_STEP_ID"]) >= _FIRST_SPECIAL_STEP:
+        if not 0 <= int(environ["SLURM_STEP_ID"]) < _FIRST_SPECIAL_STEP or _is_inherited(environ):
             return None
         counts = _task_counts(environ["SLURM_STEP_TASKS_PER_NODE"])
         node_index = int(environ["SLURM_NODEID"])
@@ -76,6 +78,19 @@ def _expanded(pattern: str) -> Iterator[str]:
     for first, last in re.findall(r"(\d+)(?:-(\d+))?", found[2]):
         for number in range(int(first), int(last or first) + 1):
             yield from _expanded(f"{found[1]}{number:0{len(first)}}{found[3]}")
+
+
+def _is_inherited(environ: Mapping[str, str]) -> bool:
+    """A job that was submitted from a step starts with that step's variables."""
+    node = environ.get("SLURMD_NODENAME")
+    if node and node not in hosts_in(environ["SLURM_STEP_NODELIST"]):
+        return True
+    try:
+        status = Path(f"/proc/{environ['SLURM_TASK_PID']}/stat").read_bytes()
+        parent = Path(f"/proc/{int(status.rpartition(b')')[2].split()[1])}/cmdline").read_bytes()
+    except (OSError, LookupError, ValueError):
+        return False
+    return re.match(rb"slurmstepd: \[[^]]*\.batch", parent) is not None
 
 
 def _task_counts(text: str) -> list[int]:
@@ -145,16 +160,20 @@ def _why_never_started(record: dict[str, str], excluded: set[str]) -> str | None
         return f"asks for {','.join(sorted(required))} by name, so it could not start again"
     partition = record.get("Partition", "")
     nodes = _fields(_scontrol("show", "partition", partition).output).get("Nodes")
-    # Before 23.02, Slurm shows only what a running job has, and not the least that it asked for.
-    needed = re.search(r"\bnode=(\d+)\b", record.get("ReqTRES", "")) or re.match(
-        r"(\d+)", record.get("NumNodes", "")
-    )
-    if not nodes or not needed:
-        return None
-    left = len(set(hosts_in(nodes)) - excluded)
-    if left < int(needed[1]):
-        return f"would wait for ever: it needs {needed[1]} nodes, and partition {partition} would have {left}"
+    left, needed = len(set(hosts_in(nodes or "")) - excluded), _nodes_needed(record)
+    if nodes and left < needed:
+        return f"would wait for ever: it needs {needed} nodes, and partition {partition} would have {left}"
     return None
+
+
+def _nodes_needed(record: dict[str, str]) -> int:
+    if asked := re.search(r"\bnode=(\d+)\b", record.get("ReqTRES", "")):
+        return int(asked[1])
+    # Older Slurm shows only what the job has now, which is less than it began with once it has lost a node.
+    counts = [record.get("NumNodes", "")]
+    if os.environ.get("SLURM_JOB_ID") == record.get("JobId"):
+        counts.append(os.environ.get("SLURM_JOB_NUM_NODES", ""))
+    return max((int(found[0]) for count in counts if (found := re.match(r"\d+", count))), default=1)
 
 
 def _requeue_and_exclude(job: str, excluded: set[str]) -> Finished:
