@@ -46,7 +46,7 @@ def _complain(program: str, job: str, text: str) -> Finished:
 
 
 def _order_mildly(program: str, host: str, controller: str, reason: str) -> str:
-    shown = _node(program, "show", host, controller, "--json")
+    shown = _node(program, "show", host, controller)
     if shown.status != 0:
         return f"The controller could not be told of {host}: {_why(shown)}."
     # A retest that passes would put back a node that an operator wants out.
@@ -60,14 +60,15 @@ def _order_mildly(program: str, host: str, controller: str, reason: str) -> str:
     return _order_in_words("retest", host, done)
 
 
-def _node(program: str, verb: str, host: str, controller: str, option: str) -> Finished:
-    return output_of([program, "node", verb, f"--controller={controller}", option, "--", host], _SECONDS)
+def _node(program: str, verb: str, host: str, controller: str, *options: str) -> Finished:
+    words = [program, "node", verb, "--json", f"--controller={controller}", *options, "--", host]
+    return output_of(words, _SECONDS)
 
 
 def _order_in_words(verb: str, host: str, done: Finished) -> str:
     if done.status != 0:
         return f"The controller did not take the order to {verb} {host}: {_why(done)}."
-    if "only advises" in done.errors:
+    if parsed(done.output).get("enforcing") is False:
         return f"The controller has recorded an order to {verb} {host}, but it only advises."
     return f"The controller has taken the order to {verb} {host}."
 

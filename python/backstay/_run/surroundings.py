@@ -42,6 +42,7 @@ def surroundings(program: str, pid: int, gpu_uuid: str | None, root: Path = Path
     findings, readings = _read_node(program)
     gpus = _of_kind(readings, "gpu") or _of_kind(readings, "dcgm_gpu")
     own = _gpu_named(gpus, gpu_uuid) or _gpu_used(readings, pid)
+    findings.sort(key=lambda finding: finding.get("status") == "unknown")  # only the first few are told
     cores = numa.allowed_cores(root, pid)
     return {
         "cores": numa.spelt(cores),
