@@ -17,6 +17,7 @@ from typing import Any, TypeVar
 
 import torch
 
+from . import _notes
 from ._engine import Session, fail_at_exit
 from ._errors import CheckpointError, Preempted, describe, warn
 from ._keeper import Orphans
@@ -222,7 +223,9 @@ class Checkpointer:
         if inspect.isroutine(state) or isinstance(state, functools.partial):
             state = state()
         # Noted once the ranks have agreed, since their schedules must stay alike even if one then fails.
-        self._writer().save(step, state, optimizer, lambda: self._schedule.note_step(step))
+        with _notes.checkpointing():
+            self._writer().save(step, state, optimizer, lambda: self._schedule.note_step(step))
+        _notes.tell("saved", step=step)
 
     def maybe_save(self, step: int, state: Any, *, optimizer: Any = None) -> bool:
         """Call it after every step. It saves if one is due, and returns whether it did.
@@ -256,7 +259,8 @@ class Checkpointer:
     def wait(self) -> None:
         """Returns once the last save is durable on all ranks. Raises CheckpointError if it failed."""
         if self._saver is not None and self._close.alive:
-            self._saver.wait()
+            with _notes.checkpointing():
+                self._saver.wait()
 
     def steps(self) -> list[int]:
         """The committed steps that are not revoked or superseded, newest last. It verifies none of them."""
@@ -323,6 +327,7 @@ class Checkpointer:
         return found
 
     def _note_loaded(self, listed: Listed) -> None:
+        _notes.tell("loaded", step=listed.step)
         self._orphans.release()
         self._schedule.note_step(listed.step)
         if self._saver is not None:

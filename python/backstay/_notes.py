@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -11,7 +12,8 @@ listeners: list[Callable[[str, dict[str, Any]], None]] = []
 
 def tell(kind: str, **details: Any) -> None:
     """The details must be fit for JSON."""
-    for listener in listeners:
+    launcher = getattr(sys.modules.get("_backstay_worker"), "listener", None)
+    for listener in [*listeners, launcher] if launcher else listeners:
         listener(kind, details)
 
 

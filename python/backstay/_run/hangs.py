@@ -1,0 +1,67 @@
+"""Tells a job that is stuck from one that is busy with something other than steps."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+
+from .attempt import Rank
+
+_TIMES_THE_LONGEST_GAP = 5
+_TIMES_WITHOUT_STEPS = 5  # before the first step, and once a rank has finished, nothing has been learnt
+_TIMES_AT_A_STANDSTILL = 10
+_STORAGE_SECONDS = 10
+
+
+@dataclasses.dataclass(frozen=True)
+class Stall:
+    kind: str  # "frozen", "hang" or "storage"
+    seconds: float
+    ranks: Sequence[int] = ()  # that are frozen, or wait for storage
+
+
+class HangWatch:
+    """For one attempt. `least` is the limit before anything is learnt."""
+
+    def __init__(self, least: float, lost_after: float, now: float) -> None:
+        self._least, self._lost_after = least, lost_after
+        self._count = -1
+        self._progressed = self._worked = self._stirred = self._storage_was_free = now
+        self.on_storage: Stall | None = None  # if the job has not moved since one
+
+    def limit(self, longest_gap: float) -> float:
+        return max(self._least, _TIMES_THE_LONGEST_GAP * longest_gap)
+
+    def has_just_moved(self, now: float) -> bool:
+        return now - self._progressed < 1
+
+    def look(self, ranks: Sequence[Rank], longest_gap: float, now: float) -> Stall | None:
+        doing = {rank.activity for rank in ranks}
+        self._note(ranks, doing, now)
+        if any(rank.frozen_s >= self._lost_after for rank in ranks):
+            frozen = [rank for rank in ranks if rank.frozen_s >= self._lost_after / 2]
+            return Stall("frozen", max(rank.frozen_s for rank in frozen), [rank.rank for rank in frozen])
+        if "storage" in doing:
+            return self.on_storage
+        has_steps = any(rank.steps for rank in ranks)
+        if not has_steps and "waiting" not in doing:
+            return None  # it may be no training at all
+        limit = self.limit(longest_gap) * (1 if has_steps and "done" not in doing else _TIMES_WITHOUT_STEPS)
+        if now - self._stirred > limit or now - self._worked > limit * _TIMES_AT_A_STANDSTILL:
+            return Stall("hang", now - self._worked)
+        return None
+
+    def _note(self, ranks: Sequence[Rank], doing: set[str], now: float) -> None:
+        count = sum(rank.steps + rank.collectives for rank in ranks)
+        has_progressed, self._count = count != self._count, count
+        if has_progressed:
+            self._progressed, self.on_storage = now, None
+        if has_progressed or "storage" not in doing:
+            self._storage_was_free = now
+        elif now - self._storage_was_free > min(_STORAGE_SECONDS, self._least):
+            waiting = [rank.rank for rank in ranks if rank.activity == "storage"]
+            self.on_storage = Stall("storage", now - self._progressed, waiting)
+        if has_progressed or doing & {"working", "storage"}:
+            self._worked = self._stirred = now
+        elif "standstill" in doing:
+            self._stirred = now
