@@ -4,6 +4,7 @@ import os
 
 import pytest
 from fuse_mounts import Fuse
+from hosts import Hosts
 from kubernetes_cluster import Kubernetes
 from sandbox import Sandbox
 from slurm_cluster import Slurm
@@ -54,3 +55,16 @@ def fuse(sandbox):
     yield mount
     for one in mounts:
         one.close()
+
+
+@pytest.fixture(scope="module")
+def all_hosts(sandbox):
+    hosts = Hosts(sandbox)
+    yield hosts
+    hosts.close()
+
+
+@pytest.fixture
+def hosts(all_hosts):
+    yield all_hosts
+    all_hosts.reset()

@@ -4,7 +4,6 @@ import signal
 import time
 
 import pytest
-from hosts import Hosts
 
 SERVER = """
 import socket
@@ -27,19 +26,6 @@ print("mean", round(model.module.weight.grad.item(), 3), "of", dist.get_world_si
 dist.barrier()
 dist.destroy_process_group()
 """
-
-
-@pytest.fixture(scope="module")
-def all_hosts(sandbox):
-    hosts = Hosts(sandbox)
-    yield hosts
-    hosts.close()
-
-
-@pytest.fixture
-def hosts(all_hosts):
-    yield all_hosts
-    all_hosts.reset()
 
 
 def serve(hosts, host):

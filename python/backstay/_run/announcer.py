@@ -29,6 +29,7 @@ class Announcer:
             world_size=len(attempt.ranks),
             hosts=hosts,
             spares=list(spares),
+            leader=history.leader[1],
         )
         if attempt.number:
             used = f"{history.restarts} of {self._rules.max_restarts} restarts used"

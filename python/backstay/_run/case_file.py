@@ -14,6 +14,7 @@ from .programs import output_of
 from .wording import stamp
 
 _DIAGNOSE_SECONDS = 60
+_LOGGER = "torch.distributed.elastic.multiprocessing.api"
 
 
 def write(folder: Path, failure: Failure) -> None:
@@ -22,7 +23,8 @@ def write(folder: Path, failure: Failure) -> None:
         host = folder / "logs" / re.sub(r"[^\w.-]|^\.", "_", attempt.members[name].host)
         _put(host / "dmesg.txt", evidence["kernel"])
         first = min((worker["rank"] for worker in evidence["workers"]), default=0)
-        _put(host / f"launcher-{first}.log", "".join(_as_torchrun_logs(evidence["workers"], host.name)))
+        lines = _as_torchrun_logs(evidence["workers"], host.name, len(attempt.ranks))
+        _put(host / f"launcher-{first}.log", "".join(lines))
         for worker in evidence["workers"]:
             _put(host / f"rank{worker['rank']:d}.log", worker["errors"])
     for dump in failure.dumps:
@@ -48,11 +50,12 @@ def _put(path: Path, text: str) -> None:
         path.write_text(text, errors="replace")
 
 
-def _as_torchrun_logs(workers: list[Message], host: str) -> Iterator[str]:
+def _as_torchrun_logs(workers: list[Message], host: str, world_size: int) -> Iterator[str]:
     for worker in sorted(workers, key=lambda one: one["ended_at"] or time.time()):
-        when, pid, status = stamp(worker["ended_at"] or time.time()), worker["pid"], worker["status"]
-        yield f"{when} rank {worker['rank']} host {host} local_rank {worker['local_rank']} pid {pid}\n"
+        when, pid, local = stamp(worker["ended_at"] or time.time()), worker["pid"], worker["local_rank"]
+        place = f"RANK={worker['rank']} LOCAL_RANK={local} WORLD_SIZE={world_size}"
+        yield f"{when} {place} PID={pid} HOSTNAME={host}\n"
         if worker["was_stopped"]:
-            yield f"{when} Sending process {pid} closing signal SIGTERM\n"
-        elif status:
-            yield f"{when} failed (exitcode: {status}) local_rank: {worker['local_rank']} (pid: {pid})\n"
+            yield f"{when} WARNING:{_LOGGER}:Sending process {pid} closing signal SIGTERM\n"
+        elif status := worker["status"]:
+            yield f"{when} ERROR:{_LOGGER}:failed (exitcode: {status}) local_rank: {local} (pid: {pid})\n"

@@ -26,6 +26,7 @@ from .vitals import Vitals
 from .warm import Fork, Warmth, with_monitor
 
 _ANSWER_SECONDS = 1.5
+_EXIT_SECONDS = 8
 _DEATH_SECONDS = 30  # to give back a GPU's memory can take this long
 _CONTEXT_SECONDS = 2  # of output before the last step
 
@@ -44,7 +45,12 @@ class Worker:
 
 
 class Crew:
-    def __init__(self, janitor: Janitor, warmth: Warmth | None, clock: Callable[[], float]) -> None:
+    """Unless it `waits_for_exit`, a worker that lingers after an uncaught exception has failed."""
+
+    def __init__(
+        self, janitor: Janitor, warmth: Warmth | None, clock: Callable[[], float], *, waits_for_exit: bool
+    ) -> None:
+        self._waits_for_exit = waits_for_exit
         self.workers: list[Worker] = []
         self.started_at = time.time()
         self._janitor, self._warmth, self._clock = janitor, warmth, clock
@@ -90,7 +96,7 @@ class Crew:
 
     @property
     def outcome(self) -> str | None:
-        if any(worker.status for worker in self.workers):
+        if any(worker.status or self._lingers(worker) for worker in self.workers):
             return "failed"
         return None if self.running else "succeeded"
 
@@ -163,6 +169,11 @@ class Crew:
         for wire in self._strangers + [worker.wire for worker in self.workers if worker.wire]:
             wire.close()
         self._listener.close()
+
+    def _lingers(self, worker: Worker) -> bool:
+        error = worker.vitals.error
+        is_late = error is not None and time.time() - error["time"] > _EXIT_SECONDS
+        return is_late and worker.status is None and not self._waits_for_exit
 
     def _evidence_of(self, worker: Worker) -> Message:
         vitals = worker.vitals

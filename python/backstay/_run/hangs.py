@@ -11,6 +11,7 @@ _TIMES_THE_LONGEST_GAP = 5
 _TIMES_WITHOUT_STEPS = 5  # before the first step, and once a rank has finished, nothing has been learnt
 _TIMES_AT_A_STANDSTILL = 10
 _STORAGE_SECONDS = 10
+_SECONDS_TO_SEE_IDLENESS = 5
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,7 +49,8 @@ class HangWatch:
             return None  # it may be no training at all
         limit = self.limit(longest_gap) * (1 if has_steps and "done" not in doing else _TIMES_WITHOUT_STEPS)
         if now - self._stirred > limit or now - self._worked > limit * _TIMES_AT_A_STANDSTILL:
-            return Stall("hang", now - self._worked)
+            has_worked = self._worked - self._progressed > _SECONDS_TO_SEE_IDLENESS
+            return Stall("hang", now - (self._worked if has_worked else self._progressed))
         return None
 
     def _note(self, ranks: Sequence[Rank], doing: set[str], now: float) -> None:

@@ -95,7 +95,8 @@ class Monitor:
 
     def _beat(self) -> None:
         self._tell_imports()
-        self._tell_error()
+        if "threading" in sys.modules and not sys.modules["threading"].main_thread().is_alive():
+            self._tell_error()  # other threads may keep the process from ending
         beat: Message = {"is": "beat"}
         if self._steps is not None:
             self._steps.tell()
