@@ -190,7 +190,7 @@ class Guard:
         sums = self._replicas.gradient_sums(fetch, places if self._replicas.are_reduced else ())
         size = fetch.peak([loss])
         # Unlike get_scale(), this does not wait for the device.
-        one = torch.ones((), device=self._parameters[0].device) if self._scaler else None
+        one = torch.ones((), device=self._scaler._device) if self._scaler else None
         scales = fetch.add([self._scaler.scale(one)] if self._scaler else [])
         scale = max(scales(), default=1.0) or _LEAST_SCALE
         reduced = [peak() / scale for peak in left]

@@ -21,6 +21,8 @@ _ODD = 30
 # A smaller share of a gradient's peak may be rounding: by two steps of a bfloat16 where kernels are free to
 # add in any order, since two runs can then agree by chance.
 _ROUNDING, _FREE_ROUNDING = 1e-4, 2**-6
+# A gradient below this share of the greatest may be all rounding, as that of a bias before a norm is.
+_NEGLIGIBLE = 0.01
 
 
 class Reading(NamedTuple):
@@ -57,10 +59,10 @@ def _gaps(one: Reading, other: Reading, places: Sequence[int]) -> list[float]:
     return [gap(place) if place in one.sketches else other.peaks[place] for place in places]
 
 
-def _rounding(reading: Reading, place: int) -> float:
+def _rounding(reading: Reading, place: int, is_noisy: bool = False) -> float:
     is_ordered = reading.sketches[place].is_cpu or torch.are_deterministic_algorithms_enabled()
-    # A gradient that cancels to nothing, such as that of a bias before a norm, is all rounding.
-    return (_ROUNDING if is_ordered else _FREE_ROUNDING) * max(reading.peaks[place], reading.peak / 100)
+    share = _ROUNDING if is_ordered and not is_noisy else _FREE_ROUNDING
+    return share * max(reading.peaks[place], reading.peak * _NEGLIGIBLE)
 
 
 class Trial:
@@ -96,6 +98,8 @@ class Trial:
         """This rank's gradients in those places are too large or, if `is_broken` on any rank, not finite."""
         first, second = self._first, self._second
         gone = [place for place in places if _change(first.peaks[place], second.peaks[place]) > 0.5]
+        if len(gone) < len(places):  # a genuine spike also lifts the gradients that are all rounding
+            gone = [place for place in gone if first.peaks[place] >= first.peak * _NEGLIGIBLE]
         lost = first.loss == math.inf
         table = self._peers.share(
             {
@@ -127,8 +131,9 @@ class Trial:
         trios = [sorted(t) for t in zip(gaps, _gaps(first, third, places), _gaps(second, third, places))]
         noise = statistics.median([trio[0] / first.peaks[p] for p, trio in zip(places, trios)] or [0.0])
         is_steady = _are_steady(first, second) or _are_steady(first, third) or _are_steady(second, third)
+        is_noisy = any(least for least, _, _ in trios)
         is_odd = any(
-            middle > max(_ODD * least, _ODD * noise * first.peaks[place], _rounding(first, place))
+            middle > max(_ODD * least, _ODD * noise * first.peaks[place], _rounding(first, place, is_noisy))
             for place, (least, middle, _) in zip(places, trios)
         )
         if ranks := self._where(is_odd and is_steady):

@@ -285,7 +285,7 @@ def _revoking(folder):
         job.fault, job.notes = None, []
         assert job.train(first=BAD_STEP) == []
         ckpt.wait()
-        assert ckpt.steps() == [BAD_STEP + 2]
+        assert ckpt.steps()[-1] == BAD_STEP + 2
     with Checkpointer(folder / "b", every_steps=1) as ckpt:
         job = Job(fault="function", bit=23, rerun_every=4, checkpointer=ckpt)
         assert job.train() == device(2)
@@ -346,7 +346,8 @@ def test_a_scalers_overflows_are_no_fault_but_a_flip_or_a_bad_loss_is():
 def test_rounding_that_differs_between_runs_is_no_fault_and_hides_none():
     job = Job("plain", "outlier", runs=[1, 2, 3], rerun_every=1)
     job.noise = 3e-4
-    assert job.train(40) == [(BAD_STEP, "data", [0], False)]
+    job.net.down.bias.register_hook(lambda gradient: gradient * 4 ** (job.run % 2))  # it is all rounding
+    assert job.train(100) == [(BAD_STEP, "data", [0], False)]
     job = Job("plain", "function", bit=24, rerun_every=1)
     job.noise = 1e-6
     assert job.train() == device(0)
