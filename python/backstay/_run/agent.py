@@ -13,13 +13,13 @@ from .._worker.wire import Message
 from . import hardware, slurm, wording
 from .background import Background, Voice
 from .causes import exit_status
+from .first_node import MissingLeader
 from .journal import Journal
 from .link import BEAT_SECONDS, Link
 from .roster import is_excluded
-from .settings import Node, Rules
+from .settings import WARNINGS, Node, Rules
 from .workshop import Workshop
 
-WARNINGS = (signal.SIGUSR1, signal.SIGUSR2)  # passed on, and no order to end
 _POLL_SECONDS = 0.05
 _REQUEUE_SECONDS = 20
 _RETURN_SECONDS = 60  # for a leader that is known to have died, where nothing starts it again by itself
@@ -45,7 +45,8 @@ class Agent:
         self._address = ""
         self._told = 0.0
         self._warned_by: int | None = None
-        self._is_leaving = False
+        self._is_leaving = self._was_dropped = False
+        self._missing: MissingLeader | None = None
         self._status: int | None = None
 
     def run(self) -> int:
@@ -57,7 +58,11 @@ class Agent:
                 self._watch()
             if lesson := self._shop.tend_warmth():
                 self._link.send({"is": "lesson", **lesson})
-        self._shop.stop(signal.SIGTERM, self._rules.shutdown_timeout, gathers=False)
+            if self._missing is not None and self._missing.is_time_to_ask():
+                self._ask_slurm(self._missing)
+        # Workers that end on a warning are on their way out already.
+        number = 0 if self._status - 128 in WARNINGS else signal.SIGTERM
+        self._shop.stop(number, self._rules.shutdown_timeout, gathers=False)
         self._errands.finish(30)
         return self._status
 
@@ -106,7 +111,9 @@ class Agent:
         deadline = time.monotonic() + 1
         while self._is_leader and self._status is None and time.monotonic() < deadline:
             self._obey(_POLL_SECONDS)  # so that the summary is printed
-        self._status = next((exit_status(status) for status in statuses if status), 0)
+        # A pod that exits 0 is not replaced, and may mark its Job as complete.
+        otherwise = 128 + number if shop.is_in_pod else 0
+        self._status = next((exit_status(status) for status in statuses if status), otherwise)
 
     @property
     def _is_leader(self) -> bool:
@@ -114,6 +121,7 @@ class Agent:
 
     def _on_linked(self, order: Message) -> None:
         self._address, self._link.patience = order["address"], self._rules.join_timeout
+        self._missing, self._was_dropped = None, False
         shop, last = self._shop, []
         if shop.attempt is not None:
             last = [{"is": "status", **shop.status()}, {"is": "evidence", **shop.evidence}]
@@ -122,8 +130,14 @@ class Agent:
             {"is": "hello", "node": dataclasses.asdict(self._node), "history": self._history, "last": last}
         )
 
-    def _on_unlinked(self, _: Message) -> None:
-        shop = self._shop
+    def _on_dropped(self, _: Message) -> None:
+        """The job goes on without us. If the leader has gone later, it may well have finished."""
+        self._was_dropped = True
+
+    def _on_unlinked(self, order: Message) -> None:
+        shop, host = self._shop, order.get("store_host")
+        if host and self._rules.may_requeue and self._history is not None and not self._was_dropped:
+            self._missing = MissingLeader(host, self._node, self._history)
         if shop.is_running:
             shop.poll()
             if shop.outcome is None:
@@ -138,14 +152,22 @@ class Agent:
 
     def _on_leader_died(self, order: Message) -> None:
         """It hosted the rendezvous, so nobody can take its place."""
-        if self._rules.may_requeue and self._history is not None:
-            heirs = [member[0] for member in self._history["members"] if member[1] != order["host"]]
-            if is_ours := self._node.id in heirs[:1]:
-                self._voice.say(f"lost {order['host']}, which hosted the rendezvous")
-            self._requeue([order["host"], *self._history["excluded"].values()], is_ours=is_ours)
+        if (missing := self._missing) is not None:
+            if missing.delay is not None and not self._is_ended_within(missing.delay + 1):
+                missing.announce(self._rules, self._journal.record, self._voice.say)
+                self._requeue(missing.unwanted, is_ours=True)
+            else:
+                self._requeue(missing.unwanted, is_ours=False)
             self._status = 1
         elif not self._shop.is_in_pod:
             self._link.patience = min(self._link.patience, _RETURN_SECONDS)
+
+    def _ask_slurm(self, missing: MissingLeader) -> None:
+        def ask() -> None:
+            if missing.is_confirmed() and missing is self._missing:
+                self._link.inbox.put({"is": "leader_died", "host": missing.host})
+
+        self._errands.do(ask)
 
     def _on_unreachable(self, order: Message) -> None:
         has_succeeded = self._shop.attempt is not None and self._shop.outcome == "succeeded"
@@ -157,7 +179,12 @@ class Agent:
         self._history = {key: value for key, value in order.items() if key != "is"}
         self._link.is_member = any(member[0] == self._node.id for member in order["members"])
         is_out = is_excluded(self._node, order["excluded"]) and not self._shop.is_running
-        if is_out and self._shop.is_in_pod and not self._is_leader:
+        if is_out and self._shop.is_in_pod and self._shop.attempt is None:
+            # If it ended too, its replacements would land here until the Job had used up its retries.
+            self._voice.say(
+                f"{self._node.host} is excluded, so this pod waits; cordon the node and delete it"
+            )
+        elif is_out and self._shop.is_in_pod and not self._is_leader:
             self._voice.say(f"{self._node.host} is excluded, so this pod ends and can be replaced")
             self._status = 1
 
@@ -174,7 +201,7 @@ class Agent:
 
     def _on_stop(self, order: Message) -> None:
         if self._shop.is_running:
-            self._shop.stop(signal.SIGTERM, order["grace"])
+            self._shop.stop(0 if order.get("is_warned") else signal.SIGTERM, order["grace"])
             self._send("status", **self._shop.status())
             self._send("evidence", **self._shop.evidence)
 
@@ -217,8 +244,7 @@ class Agent:
         """All wait to be ended by it, since Slurm may end the step when one task exits."""
         if is_ours:
             self._errands.finish(10)
-            time.sleep(1)  # a job that is being cancelled loses its nodes one by one
-            if self.signals:
+            if self._is_ended_within(1):  # a job that is being cancelled loses its nodes one by one
                 return
             self._voice.say(f"requeueing job {self._rules.job} without {wording.names(without)}")
             self._journal.finish()
@@ -226,6 +252,10 @@ class Agent:
             if refusal := slurm.requeue(self._rules.job, without):
                 self._voice.say(f"cannot requeue: {refusal}")
                 return
-        deadline = time.monotonic() + _REQUEUE_SECONDS
-        while not self.signals and time.monotonic() < deadline:
+        self._is_ended_within(_REQUEUE_SECONDS)
+
+    def _is_ended_within(self, seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        while not (is_ended := bool(set(self.signals) - set(WARNINGS))) and time.monotonic() < deadline:
             time.sleep(_POLL_SECONDS)
+        return is_ended

@@ -209,6 +209,9 @@ class Coordinator:
             if self._history.ledger.start != self._shared_start:
                 self._share_history()
             self._consider_change(course)
+        elif course.is_over and course.warning:
+            self._close_books(course, is_lost=False)
+            self._finish(128 + course.warning, f"its workers ended on {wording.signal_name(course.warning)}")
         elif course.is_over:
             self._close_books(course, is_lost=course.cause is not None)
             if course.cause is not None:
@@ -249,6 +252,8 @@ class Coordinator:
         present = {peer.node.machine for peer in self._roster.peers.values()}
         gone = [attempt.members[name] for name in attempt.lost.keys() - attempt.leaving.keys()]
         history.lost.update({member.machine: member.host for member in gone if member.machine not in present})
+        if cause.kind == "lost" and gone and list(cause.hosts) == [self._own.host]:
+            history.lost = {self._own.machine: self._own.host}  # a requeue must not shun all the others
         decision = policy.decide(cause, attempt, history, self._rules, self._can_do_without)
         response = "stop" if decision.stop else "exclude" if decision.excluded else "restart"
         self._announcer.incident(cause, attempt, history, response, course.noticed_at - course.fault_at)

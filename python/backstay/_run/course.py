@@ -13,7 +13,7 @@ from .attempt import Attempt
 from .causes import Cause, Failure
 from .hangs import Stall
 from .history import History
-from .settings import Rules
+from .settings import WARNINGS, Rules
 from .watch import Watch
 from .world import World
 
@@ -55,6 +55,11 @@ class Course:
     @property
     def is_open(self) -> bool:
         return self._phase in ("running", "dumping", "stopping")
+
+    @property
+    def warning(self) -> int | None:
+        """The signal, if workers have ended on a warning. It is meant for the whole job."""
+        return next((number for number in self.attempt.leaving.values() if number in WARNINGS), None)
 
     def hear(self, name: str, message: Message) -> None:
         kind, attempt = message["is"], self.attempt
@@ -169,7 +174,9 @@ class Course:
         self.noticed_at = time.time()
         self.fault_at = self.noticed_at - max(self._stall.seconds if self._stall else 0, self._silence)
         self._silence = 0
-        self._world.send(self.attempt.present, {"is": "stop", "grace": grace})
+        self._world.send(
+            self.attempt.present, {"is": "stop", "grace": grace, "is_warned": bool(self.warning)}
+        )
         self._enter("stopping")
 
     def _while_stopping(self) -> None:

@@ -84,6 +84,7 @@ class Leader:
 
     def drop(self, name: str) -> None:
         if name in self._wires:
+            self._wires[name].send({"is": "dropped"})  # which one that is frozen reads when it thaws
             self._close(self._wires[name])
 
     def say(self, text: str) -> None:

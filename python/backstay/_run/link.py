@@ -67,7 +67,8 @@ class Link:
                 wire.send({"is": "giving_up"})
                 wire.close()
             self.may_connect.clear()
-            self.inbox.put({"is": "unlinked"})
+            record = self._record or {}
+            self.inbox.put({"is": "unlinked", "store_host": record["hosts_store"] and record["host"]})
 
     def _find_leader(self) -> Wire | None:
         began = changed = self._clock()

@@ -19,7 +19,7 @@ from torch.distributed.run import config_from_args
 
 from . import options as flags
 from . import processes
-from .agent import WARNINGS, Agent
+from .agent import Agent
 from .background import Voice
 from .board import Board
 from .elastic import Elastic
@@ -29,7 +29,7 @@ from .leader import Leader
 from .link import Link
 from .metrics import Metrics
 from .options import UsageError
-from .settings import Node, Rules
+from .settings import WARNINGS, Node, Rules
 from .slurm import Step, step_of
 from .warm import Warmth
 from .workshop import Workshop
@@ -139,7 +139,9 @@ def _rules(options: Any, config: Any, board: Board, step: Step | None) -> Rules:
 
     is_alone = config.rdzv_endpoint == "localhost:0"
     is_whole_step = step is not None and step.tasks >= config.min_nodes
-    is_batch = "SLURM_JOB_ID" in os.environ and (is_whole_step or is_alone)
+    # One of several independent tasks must not requeue the others.
+    is_all = (step is None or step.tasks == 1) if is_alone else is_whole_step
+    is_batch = "SLURM_JOB_ID" in os.environ and is_all
     return Rules(
         job=os.environ.get("SLURM_JOB_ID") or config.run_id,
         least=config.min_nodes,

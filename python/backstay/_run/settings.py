@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
+import signal
 import time
+
+WARNINGS = (signal.SIGUSR1, signal.SIGUSR2)  # passed on, and no order to end
 
 
 @dataclasses.dataclass(frozen=True)

@@ -118,6 +118,12 @@ def _resolves(name: str) -> bool:
     return bool(found)
 
 
+def has_lost(node: str) -> bool:
+    """Whether Slurm cannot reach it either. False if Slurm does not answer us."""
+    state = _fields(_scontrol("show", "node", node).output).get("State", "")
+    return re.search(r"\bDOWN\b|NOT_RESPONDING|\*", state) is not None
+
+
 def requeue(job: str, without: Sequence[str]) -> str | None:
     """Requeues the batch job, never to get these nodes again, or says why not. Slurm then ends the caller."""
     shown = _scontrol("show", "job", job)
@@ -148,6 +154,10 @@ def _why_not_requeued(record: dict[str, str]) -> str | None:
         return "is not a batch job"
     if record.get("JobState") != "RUNNING":
         return f"is no longer running: it is {record.get('JobState')}"
+    # A node that was frozen or cut off may come back to a job that runs well elsewhere.
+    is_ours = os.environ.get("SLURM_JOB_ID") == record.get("JobId")
+    if is_ours and record.get("Restarts", "0") != (os.environ.get("SLURM_RESTART_COUNT") or "0"):
+        return "has been requeued already"
     if record.get("PreemptTime"):  # it runs on through its grace time
         return "is being pre-empted"
     if record.get("Requeue") == "0":
