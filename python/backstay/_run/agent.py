@@ -16,6 +16,7 @@ from .causes import exit_status
 from .first_node import MissingLeader
 from .journal import Journal
 from .link import BEAT_SECONDS, Link
+from .orphans import Reaper
 from .roster import is_excluded
 from .settings import WARNINGS, Node, Rules
 from .workshop import Workshop
@@ -41,6 +42,7 @@ class Agent:
         self._shop, self._link, self._voice = shop, link, voice
         self._journal = journal
         self._errands = Background("errands")
+        self._reaper = Reaper()
         self._history: Message | None = None
         self._address = ""
         self._told = 0.0
@@ -56,6 +58,7 @@ class Agent:
                 self._on_signal(self.signals.popleft())
             if self._shop.is_running and self._status is None:
                 self._watch()
+            self._reaper.look()
             if lesson := self._shop.tend_warmth():
                 self._link.send({"is": "lesson", **lesson})
             if self._missing is not None and self._missing.is_time_to_ask():

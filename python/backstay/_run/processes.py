@@ -43,6 +43,11 @@ def own_age() -> float:
     return max(time.clock_gettime(time.CLOCK_BOOTTIME) - int(started[0]) / _TICKS, 0) if started else 0
 
 
+def own_orphans() -> list[int]:
+    """With the children that the main thread has started."""
+    return [int(pid) for pid in _text(f"/proc/self/task/{os.getpid()}/children").split()]
+
+
 def state_of(pid: int) -> str:
     return "".join(_stat(f"/proc/{pid}")[:1])
 

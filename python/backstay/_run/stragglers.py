@@ -17,7 +17,8 @@ _STEPS_IN_A_WINDOW = 10
 _LEAST_SECONDS = 5
 _LEAST_EXCESS = math.log(1.15)
 _SLIGHT_EXCESS = math.log(1.05)
-_STANDARD_ERRORS = 6
+_STANDARD_ERRORS = 7
+_DEVIATIONS_IN_A_MAD = 1.48
 _LEAST_DELAY_S = 0.002
 _LEAST_SHARE_OF_STEP = 0.05
 _MOST_OPEN_WINDOWS = 64
@@ -112,6 +113,10 @@ def _median_without(ordered: Sequence[float], place: int) -> float:
 
 def _is_slow(past: Sequence[_Comparison], deviation: float) -> bool:
     excess, own, peers, step = map(statistics.median, zip(*past))
+    # The noise of its peers, or its own if that is more.
+    deviation = max(
+        deviation, _DEVIATIONS_IN_A_MAD * statistics.median(abs(one.excess - excess) for one in past)
+    )
     return bool(
         (len(past) == _SPANS[-1] or step * _STEPS_IN_A_WINDOW * len(past) >= _LEAST_SECONDS)
         and excess > max(_LEAST_EXCESS, _STANDARD_ERRORS * deviation / math.sqrt(len(past)))

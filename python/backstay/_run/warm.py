@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import ctypes
 import json
 import os
 import select
@@ -11,20 +10,20 @@ import signal
 import socket
 import subprocess
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from .. import _worker
 from .._worker.freshening import ROOM, ROOM_VARIABLE
 from .._worker.template import LONGEST_MESSAGE
 from .._worker.wire import Message
+from . import orphans
 from .janitor import Janitor, signal_group
 
 # Most of a start is these. The first optimizer imports the second.
 _BASES = (["torch", "torch._dynamo"], ["torch"])
 _SETTLED_SECONDS = 1.0
 _PATIENCE_SECONDS = 120
-_PR_SET_CHILD_SUBREAPER = 36
 
 
 def with_monitor(environment: Mapping[str, str], settings: Message) -> dict[str, str]:
@@ -89,6 +88,7 @@ class Warmth:
         self._bases = list(_BASES)
         self._link: socket.socket | None = None
         self._owed = 0  # answers
+        orphans.adopt()
         self._start()
 
     def added_variables(self, environment: Mapping[str, str]) -> dict[str, str]:
@@ -96,8 +96,8 @@ class Warmth:
 
     def tend(self) -> bool:
         """True if the template has just been taught something."""
-        while self._owed and self._await_answer(0):
-            pass
+        while self._owed and self._has_answer(0):
+            self._take_answer()
         changed_at = self.lesson.changed_at
         return changed_at is not None and time.monotonic() - changed_at > _SETTLED_SECONDS and self._teach()
 
@@ -106,8 +106,7 @@ class Warmth:
         if "torch" not in self.lesson.files or not self._is_fit():
             return None
         order = {**order, "is": "fork", "arguments": command[len(self._command) :]}
-        with _adopting_orphans():
-            answer = self._await_answer(_PATIENCE_SECONDS) if self._ask(order, streams) else None
+        answer = self._take_answer() if self._ask(order, streams) else None
         return Fork(answer["pid"]) if answer else None
 
     def close(self) -> None:
@@ -139,8 +138,7 @@ class Warmth:
     def _is_fit(self) -> bool:
         """A template that is still importing is waited for: it is ahead of any cold start."""
         while self._link is not None and (self._owed or self._teach()):
-            if not self._await_answer(_PATIENCE_SECONDS) and self._owed:
-                self._give_up("their template does not answer")
+            self._take_answer()
         return self._link is not None
 
     def _teach(self) -> bool:
@@ -167,11 +165,17 @@ class Warmth:
         self._owed += 1
         return True
 
-    def _await_answer(self, seconds: float) -> Message | None:
+    def _has_answer(self, seconds: float) -> bool:
         assert self._link is not None
         ready = select.poll()
         ready.register(self._link, select.POLLIN)
-        if not ready.poll(seconds * 1000):
+        return bool(ready.poll(seconds * 1000))
+
+    def _take_answer(self) -> Message | None:
+        """None if the template is of no use. It has then been replaced, or given up."""
+        assert self._link is not None
+        if not self._has_answer(_PATIENCE_SECONDS):
+            self._give_up("their template does not answer")
             return None
         try:
             answer: Message = json.loads(self._link.recv(LONGEST_MESSAGE))
@@ -198,14 +202,3 @@ class Warmth:
     def _give_up(self, reason: str) -> None:
         self.close()
         self._say(f"workers will start cold, since {reason}")
-
-
-@contextlib.contextmanager
-def _adopting_orphans() -> Iterator[None]:
-    """Only for a moment, or we would have to reap all that the workers leave."""
-    prctl = ctypes.CDLL(None).prctl
-    prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-    try:
-        yield
-    finally:
-        prctl(_PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0)
