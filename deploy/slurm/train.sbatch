@@ -14,9 +14,22 @@
 # Two minutes to save before the time limit, for a Checkpointer with on_signal=signal.SIGTERM.
 #SBATCH --signal=TERM@120
 
+events=events-$SLURM_JOB_ID.jsonl
+earlier=$(touch "$events" && wc -l <"$events")
+has_succeeded() { tail -n "+$((earlier + 1))" "$events" | grep -q '"event": "end", "status": 0,'; }
+
 # The step needs a --no-kill of its own, or it ends when Slurm marks a node as down. The next two flags keep the
-# site's KillOnBadExit and WaitTime from ending it when one launcher dies; srun then exits with that one's status.
+# site's KillOnBadExit and WaitTime from ending it when one launcher dies.
 # The launcher binds each worker near its GPU, so it must have all the cores.
-exec srun --no-kill --kill-on-bad-exit=0 --wait=0 --cpu-bind=none \
+srun --no-kill --kill-on-bad-exit=0 --wait=0 --cpu-bind=none \
   backstay run --nproc-per-node="${RANKS_PER_NODE:-8}" --spares=1 --max-restarts=10 \
-  --events="events-$SLURM_JOB_ID.jsonl" "$@"
+  --events="$events" "$@" &
+step=$!
+
+# srun waits for a task that is frozen, and fails if one was killed. So the event log says how training ended.
+while kill -0 "$step" 2>/dev/null && ! has_succeeded; do sleep 2; done
+if has_succeeded; then
+  timeout 15 tail --pid="$step" -f /dev/null
+  exit 0
+fi
+wait "$step"
