@@ -66,7 +66,7 @@ class Job:
 
     def finish(self, *names):
         (self.folder / "done").touch()
-        statuses = {host: self.launchers[host].wait() for host in names}
+        statuses = {host: self.launchers[host].wait(600) for host in names}
         assert statuses == dict.fromkeys(names, 0), self.said()
 
     def weights(self):

@@ -179,7 +179,7 @@ def test_a_flipped_exponent_bit_is_named_and_its_node_excluded(hosts):
 
 def test_twenty_random_faults_end_in_the_weights_of_a_run_with_none(hosts):
     flags = "--nnodes 2 --nproc-per-node 2 --max-restarts 20 --hang-timeout 5s --lost-after 4s"
-    clean = Job(hosts, flags, "--steps 700").start("h1", "h2")
+    clean = Job(hosts, flags, "--steps 700 --step-seconds 0").start("h1", "h2")
     clean.finish("h1", "h2")
     chance = random.Random(7)
     inside = ["kill", "stop", "deadlock", "segfault", "raise", "exit"] * 2

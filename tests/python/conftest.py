@@ -22,3 +22,19 @@ def folder(tmp_path):
 @pytest.fixture
 def program():
     return str(ROOT / "build/backstay")
+
+
+@pytest.fixture
+def launch(tmp_path):
+    """Starts `backstay run` in tmp_path."""
+    from launching import Launch
+
+    started = []
+
+    def start(*words, **options):
+        started.append(Launch(tmp_path, *words, **options))
+        return started[-1]
+
+    yield start
+    for one in started:
+        one.close()

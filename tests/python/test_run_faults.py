@@ -1,0 +1,101 @@
+"""Real training on one machine. tests/cluster has the tests with several hosts, and the slow ones."""
+
+import json
+import os
+import re
+import signal
+from pathlib import Path
+
+import pytest
+from launching import TRAINING, write
+
+SAMPLE = Path(__file__).parents[1] / "data/run/run-1.jsonl"
+
+
+def train(launch, flags, arguments):
+    return launch("--standalone", "--nproc-per-node", 2, *flags.split(), TRAINING, *arguments.split())
+
+
+def test_each_fault_is_named_and_survived_and_its_time_accounted_for(launch, program):
+    faults = "kill@7:1 stop@12:0 deadlock@17:1 raise@22:0 segfault@27:1 quit@32:1 linger@37:0"
+    run = train(launch, "--max-restarts 7 --hang-timeout 3s --lost-after 3s", faults).succeeds()
+    incidents = run.events("incident")
+    kinds = ["crash", "frozen", "hang", "error", "crash", "error", "error"]
+    assert [(one["kind"], one["rank"]) for one in incidents] == list(zip(kinds, [1, 0, 1, 0, 1, 1, 0]))
+    assert "in deadlock" in (Path(incidents[2]["evidence"]) / "stacks/rank1.txt").read_text()
+    assert (
+        json.loads((Path(incidents[0]["evidence"]) / "diagnosis.json").read_text())["incidents"][0]["rank"]
+        == 1
+    )
+    assert [one["step"] for one in run.events("training")] == list(range(0, 40, 5))
+    (end,) = run.events("end")
+    assert (end["status"], end["step"], end["restarts"]) == (0, 40, 7)
+    assert sum(end["seconds"].values()) == pytest.approx(end["wall_s"], abs=0.01)
+    assert all(end["seconds"][account] > 0 for account in end["seconds"])
+    assert end["seconds"]["detecting"] >= 6
+    assert re.search(r"goodput [\d.]+% of", run.output)
+    assert "_worker/" not in run.output
+    for stored in map(json.loads, SAMPLE.read_text().splitlines()):
+        for event in run.events(stored["event"]):
+            assert event["schema"] == stored["schema"]
+            assert event.keys() >= stored.keys()
+
+
+def test_an_error_that_repeats_ends_the_job_and_a_restart_from_nothing_is_warned_of(launch):
+    run = train(launch, "--max-restarts 10", "exit@7:all+ --no-load")
+    assert run.wait() == 7
+    assert [one["response"] for one in run.events("incident")] == ["restart", "stop"]
+    assert "the same error has ended two attempts after step 6" in run.output
+    assert "begun again from step 0, and 6 steps of work" in run.output
+
+
+def test_a_hardware_fault_with_no_other_node_ends_the_job_at_once(launch):
+    run = train(launch, "--max-restarts 10", "ecc@7:1")
+    assert run.wait() == 1
+    (incident,) = run.events("incident")
+    assert (incident["category"], incident["hardware"], incident["rank"]) == ("gpu-memory", True, 1)
+    assert len(run.events("attempt")) == 1
+
+
+def test_with_no_restarts_allowed_a_hang_is_reported_and_not_killed(launch):
+    run = train(launch, "--lost-after 2s", "stop@7:1")
+    run.find("rank 1 on .* stood frozen")
+    run.find("nothing is killed")
+    os.kill(int(run.find(r"rank 1 of 2 host \S+ pid (\d+)")[0]), signal.SIGCONT)
+    assert [one["response"] for one in run.succeeds().events("incident")] == ["none"]
+
+
+def test_a_long_evaluation_and_a_held_gil_outlast_the_limit(launch):
+    run = train(
+        launch,
+        "--max-restarts 1 --hang-timeout 2s --lost-after 2s",
+        "gil@7:1 evaluate@12:0 --pause-seconds 9",
+    )
+    assert run.succeeds().events("incident") == []
+
+
+def test_steps_are_counted_once_whatever_the_optimizers_and_a_compiled_step_is_left_whole(launch, tmp_path):
+    script = """
+        import pickle, torch, torch.distributed as dist
+        class Child(torch.optim.SGD):
+            def step(self):
+                return super().step()
+        dist.init_process_group("gloo")
+        model = torch.nn.Linear(4, 4)
+        trial = torch.optim.SGD(model.parameters(), lr=0.1)
+        first, second = Child([model.weight], lr=0.1), torch.optim.Adam([model.bias])
+        compiled = torch.compile(model, backend="aot_eager", fullgraph=True)
+        for _ in range(12):
+            compiled(torch.ones(4)).sum().backward()
+            first.step()
+            second.step()
+        pickle.dumps(model)
+        torch.compile(second.step, backend="eager")()
+    """
+    run = launch(
+        "--standalone",
+        write(tmp_path / "s.py", script),
+        env={"PYTHONWARNINGS": "error::UserWarning:torch._dynamo"},
+    )
+    assert run.succeeds().events("end")[0]["steps"] == 12
+    assert "_worker/" not in run.output

@@ -1,0 +1,109 @@
+"""A warm worker must be one that the script cannot tell from a new process."""
+
+import json
+import os
+
+from launching import until, write
+
+# It fails until its last attempt, and waits first until the template has had time to learn.
+ENDING = """
+def end(**seen):
+    import json, os, sys, time
+    attempt = int(os.environ["TORCHELASTIC_RESTART_COUNT"])
+    with open(f"seen-{attempt}-{os.environ['RANK']}.json", "w") as file:
+        json.dump({**seen, "preloaded": PRELOADED}, file)
+    ranks = range(int(os.environ["WORLD_SIZE"]))
+    while not all(os.path.exists(f"seen-{attempt}-{rank}.json") for rank in ranks):
+        time.sleep(0.05)
+    while not attempt and not os.path.exists("go"):
+        time.sleep(0.05)
+    if attempt < int(os.environ["TORCHELASTIC_MAX_RESTARTS"]):
+        os.kill(os.getpid(), 9)
+"""
+
+
+def run_script(launch, folder, text, *flags, ranks=1, restarts=1, after=None, env=None):
+    """Returns the launch, and what each rank of each attempt saw."""
+    write(folder / "s.py", f"import sys\nPRELOADED = sorted(sys.modules)\n{ENDING}\n{text}")
+    run = launch(
+        "--standalone", "--nproc-per-node", ranks, "--max-restarts", restarts, *flags, "s.py", "a b", env=env
+    )
+    if after:
+        after(run)
+    (folder / "go").touch()
+    run.wait()
+    files = [
+        [folder / f"seen-{attempt}-{rank}.json" for rank in range(ranks)] for attempt in range(restarts + 1)
+    ]
+    assert all(file.exists() for attempt in files for file in attempt), run.output
+    return run, [[json.loads(file.read_text()) for file in attempt] for attempt in files]
+
+
+def test_it_has_the_main_arguments_environment_signals_and_tracebacks_of_a_new_process(launch, tmp_path):
+    text = """
+import os, random, signal, threading, traceback, numpy, torch
+status = dict(line.split(":", 1) for line in open("/proc/self/status"))
+end(
+    alike=[__name__, __file__, sys.argv, sys.path, os.getcwd(), os.getppid(), os.getsid(0) == os.getpid(),
+           status["Name"], status["SigBlk"], status["SigIgn"], len(os.listdir("/proc/self/fd")),
+           open("/proc/self/cmdline").read(), threading.active_count(), traceback.format_stack()],
+    environment=dict(os.environ),
+    shown=open("/proc/self/environ").read().split("\\0"),
+    drawn=[random.random(), numpy.random.rand(), torch.rand(1).item()],
+)
+"""
+    run, seen = run_script(launch, tmp_path, text, ranks=2, restarts=2)
+    assert run.wait() == 0
+    for attempt, ranks in enumerate(seen):
+        for rank, own in enumerate(ranks):
+            assert ("torch._dynamo" in own["preloaded"]) == (attempt > 0)
+            assert own["alike"] == seen[0][0]["alike"]
+            assert f"RANK={rank}" in own["shown"]
+            changed = {name for name, _ in own["environment"].items() ^ seen[0][rank]["environment"].items()}
+            of_attempt = {"MASTER_PORT", "TORCHELASTIC_RESTART_COUNT", "TORCHELASTIC_ERROR_FILE"}
+            assert changed <= of_attempt | {"TORCHINDUCTOR_CACHE_DIR"}  # which importing Dynamo sets
+    for drawn in zip(*(own["drawn"] for ranks in seen for own in ranks)):
+        assert len(set(drawn)) == 6
+
+
+def test_libraries_are_preloaded_only_where_the_script_could_not_tell(launch, tmp_path):
+    libraries = tmp_path / "site-packages"
+    write(libraries / "of_rank.py", "import os; VALUE = os.environ.get('RANK')")
+    write(libraries / "of_script.py", "import os; VALUE = os.getenv('CHOICE')")
+    write(libraries / "threaded.py", "import threading, time; threading.Timer(100, print).start()")
+    write(
+        libraries / "crashing.py", "import os; os.getppid() != int(os.getenv('LAUNCHER', 0)) and os.abort()"
+    )
+    write(libraries / "sought.py", "")
+    write(libraries / "plain.py", "import os; open(f'plain-{os.getpid()}', 'w').close()")
+    write(tmp_path / "own.py", "")
+    text = """
+import importlib.util, os, torch
+os.environ.update(CHOICE="set", LAUNCHER=str(os.getppid()))
+importlib.util.find_spec("sought")
+import of_rank, of_script, threaded, crashing, own, plain
+end(values=[of_rank.VALUE, of_script.VALUE])
+os._exit(0)
+"""
+
+    def until_learnt(_):
+        assert until(lambda: len(list(tmp_path.glob("plain-*"))) == 2)
+        until(lambda: False, 1)
+
+    path = os.pathsep.join([str(libraries), os.environ["PYTHONPATH"]])
+    _, (_, (warm,)) = run_script(launch, tmp_path, text, after=until_learnt, env={"PYTHONPATH": path})
+    assert warm["values"] == ["0", "set"]
+    names = {"torch", "of_rank", "of_script", "threaded", "crashing", "sought", "own", "plain"}
+    assert names.intersection(warm["preloaded"]) == {"torch", "plain"}
+
+
+def test_a_script_that_sets_pytorch_up_before_importing_it_starts_cold_and_is_told(launch, tmp_path):
+    text = "import os; os.environ['OMP_NUM_THREADS'] = '2'\nimport torch\nend()"
+    run, (_, (second,)) = run_script(launch, tmp_path, text)
+    assert "torch" not in second["preloaded"]
+    assert "start cold, since torch reads OMP_NUM_THREADS" in run.output
+
+
+def test_it_can_be_turned_off(launch, tmp_path):
+    _, (_, (second,)) = run_script(launch, tmp_path, "import torch\nend()", "--no-warm")
+    assert "torch" not in second["preloaded"]
