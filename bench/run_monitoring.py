@@ -6,6 +6,7 @@ compared with its neighbour in the other job. The median passes over costs that 
 CPU time, which leaves out nothing, is given too.
 """
 
+import contextlib
 import math
 import statistics
 import time
@@ -13,11 +14,11 @@ from pathlib import Path
 
 from measure import BenchError, Row
 from run_launchers import BACKSTAY, TORCHRUN, Job, local_job
-from running import family_of
+from running import family_of, seconds_until
 
 RANKS = 2  # more would stand in line for the cores of a small machine
 STEP_SECONDS = 0.1  # as in run_training.py
-WARMING_SECONDS = 5
+WARMING_SECONDS = 3
 MAX_SHARE = 0.01
 
 
@@ -39,16 +40,32 @@ def monitor_threads(pid: int) -> list[Path]:
 
 
 def cpu_seconds(job: Job) -> dict[str, float]:
-    """So far: of the launcher with its helpers, and of a mean rank's two threads."""
+    """So far: of the launcher, and of a mean rank's two threads."""
     ranks = [job.pid_of(rank) for rank in range(RANKS)]
     monitors = [thread for pid in ranks for thread in monitor_threads(pid)]
     if len(monitors) != (RANKS if job.launcher == BACKSTAY else 0):
         raise BenchError(f"{job.launcher.name}: {len(monitors)} monitor threads in {RANKS} ranks")
     return {
-        "launcher": sum(map(cpu_seconds_of_process, set(family_of(job.processes[0].pid)) - set(ranks))),
+        "launcher": cpu_seconds_of_process(job.processes[0].pid),
         "main": sum(cpu_seconds_of_thread(Path(f"/proc/{pid}/task/{pid}")) for pid in ranks) / RANKS,
         "monitor": sum(map(cpu_seconds_of_thread, monitors)) / RANKS,
     }
+
+
+def is_template_at_rest(job: Job) -> bool:
+    """Its imports are a cost of the start, and would take cores from both jobs."""
+
+    def used() -> dict[int, float]:
+        seconds = {}
+        for pid in family_of(job.processes[0].pid):
+            with contextlib.suppress(OSError):
+                if Path(f"/proc/{pid}/comm").read_text() == "backstay-warm\n":
+                    seconds[pid] = cpu_seconds_of_process(pid)
+        return seconds
+
+    before = used()
+    time.sleep(WARMING_SECONDS)
+    return used() == before
 
 
 def work_by_tick(job: Job, since: float) -> dict[int, float]:
@@ -102,7 +119,7 @@ def measure(steps: int) -> list[Row]:
     with local_job(BACKSTAY, RANKS) as ours, local_job(TORCHRUN, RANKS, "--phase=0.5") as theirs:
         ours.await_training(RANKS)
         theirs.await_training(RANKS)
-        time.sleep(WARMING_SECONDS)
+        seconds_until(lambda: is_template_at_rest(ours), 60)
         since, before = time.monotonic(), {job: cpu_seconds(job) for job in (ours, theirs)}
         time.sleep(steps * STEP_SECONDS)
         cpu = [cpu_in_a_step(job, before[job], since) for job in (ours, theirs)]

@@ -16,6 +16,7 @@ from typing import Any
 
 from measure import BenchError, progress
 from run_launchers import BACKSTAY, REPOSITORY, Job, Launcher, local_job
+from running import family_of
 
 sys.path.append(str(REPOSITORY / "tests/cluster"))
 
@@ -51,11 +52,10 @@ def signal_a_rank(job: Job, number: int, patience: float) -> float:
 
 
 def template_bytes(job: Job) -> int:
-    """It is nobody's child once it has learnt an import, so it is known by its name and its folder."""
     total = 0
-    for process in Path("/proc").glob("[0-9]*"):
+    for process in (Path(f"/proc/{pid}") for pid in family_of(job.processes[0].pid)):
         with contextlib.suppress(OSError, IndexError):
-            if (process / "comm").read_text() == "backstay-warm\n" and (process / "cwd").samefile(job.folder):
+            if (process / "comm").read_text() == "backstay-warm\n":
                 total += int((process / "smaps_rollup").read_text().split("\nPss:")[1].split()[0]) * 1024
     return total
 
