@@ -31,7 +31,7 @@ def test_each_fault_is_named_and_survived_and_its_time_accounted_for(launch, pro
     (end,) = run.events("end")
     assert (end["status"], end["step"], end["restarts"]) == (0, 40, 7)
     assert sum(end["seconds"].values()) == pytest.approx(end["wall_s"], abs=0.01)
-    assert all(end["seconds"][account] > 0 for account in end["seconds"])
+    assert all(end["seconds"][account] > 0 for account in end["seconds"].keys() - {"stalled"})
     assert end["seconds"]["detecting"] >= 6
     assert re.search(r"goodput [\d.]+% of", run.output)
     assert "_worker/" not in run.output

@@ -8,13 +8,13 @@ from backstay._run.hangs import HangWatch
 from backstay._run.stragglers import StragglerWatch
 
 
-def seconds_until_stall(activities, *, steps=100, longest_gap=1.0, collectives=lambda now: 0):
-    watch = HangWatch(120, 8, 0)
+def seconds_until_stall(activities, *, steps=100, collectives=lambda now: 0):
+    watch = HangWatch(120, 8, 1, 0)
     for now in range(8000):
         ranks = [
             Rank(n, doing, steps=steps, collectives=collectives(now)) for n, doing in enumerate(activities)
         ]
-        if stall := watch.look(ranks, longest_gap, now):
+        if stall := watch.look(ranks, now):
             return stall.kind, now
     return None
 
@@ -34,8 +34,20 @@ def test_the_limit_depends_on_what_the_ranks_do(activities, expected):
     assert seconds_until_stall(activities) == expected
 
 
-def test_the_limit_is_learnt_from_the_longest_gap_between_steps():
-    assert seconds_until_stall(["idle"], longest_gap=300) == ("hang", 1501)
+@pytest.mark.parametrize(("doing", "limit", "stalled"), [("working", 1500, 0), ("storage", 120, 299)])
+def test_the_limit_is_learnt_from_the_longest_gap_that_was_no_stall(doing, limit, stalled):
+    watch = HangWatch(120, 8, 0, 0)
+    for now in range(300):
+        watch.look([Rank(0, doing, steps=1)], now)
+    hung = next(now for now in range(300, 9000) if watch.look([Rank(0, "idle", steps=2)], now))
+    assert (hung - 301, watch.stalled_s) == (limit, stalled)
+
+
+def test_a_stall_of_storage_explains_nothing_long_after_it():
+    watch = HangWatch(120, 8, 0, 0)
+    for now in range(100):
+        watch.look([Rank(0, "storage" if now < 50 else "working", steps=1)], now)
+        assert bool(watch.on_storage) == (10 < now < 60)
 
 
 def test_collectives_count_as_progress():

@@ -6,8 +6,9 @@ import random
 
 import pytest
 from backstay._run import membership
-from backstay._run.causes import DIED, cause_of
+from backstay._run.causes import cause_of
 from backstay._run.coordinator import Coordinator
+from backstay._run.failure import DIED
 from backstay._run.settings import Node, Rules
 
 
@@ -266,3 +267,70 @@ def test_whatever_nodes_come_and_go_the_survivors_keep_their_order_and_ranks_are
         assert [one["rank"] for one in membership.assignments(chosen).values()] == list(
             range(0, 2 * len(chosen), 2)
         )
+
+
+def test_a_node_that_falls_silent_has_time_to_return_before_the_job_is_requeued():
+    cluster = Cluster("ab", launchers=2, may_requeue=True)
+    cluster.silent.add("b")
+    cluster.wait(20)
+    cluster.silent.clear()
+    cluster.join("b")
+    cluster.wait(1)
+    assert (len(cluster.of("attempt")), cluster.of("end")) == (2, [])
+    cluster.silent.add("b")
+    cluster.wait(45)
+    assert cluster.launchers["a"]["end"]["requeue_without"] == ["b"]
+
+
+@pytest.mark.parametrize(("hosts", "blamed"), [("abc", ["a"]), ("abcd", ["b", "c"])])
+def test_the_leader_blames_itself_only_if_it_hears_nobody(hosts, blamed):
+    cluster = Cluster(hosts, least=3, most=3)
+    cluster.silent = {"b", "c"}
+    cluster.wait(10)
+    assert cluster.of("incident")[0]["hosts"] == blamed
+
+
+@pytest.mark.parametrize(
+    ("silent", "is_confirmed", "is_stopped"), [("cd", False, True), ("c", False, False), ("cd", True, False)]
+)
+def test_a_job_stops_if_its_spares_could_start_another(monkeypatch, silent, is_confirmed, is_stopped):
+    cluster = Cluster("abcd")
+    monkeypatch.setattr("time.time", lambda: 2e9 + cluster.now)
+    cluster.silent, cluster.is_leader = set(silent), is_confirmed
+    cluster.wait(13)
+    assert ("stop" in cluster.launchers["a"]) == is_stopped
+
+
+def test_a_launcher_that_beats_but_does_not_obey_is_given_up(monkeypatch):
+    cluster = Cluster("abc")
+    obey = cluster._obey
+    monkeypatch.setattr(cluster, "_obey", lambda host, order: host == "b" or obey(host, order))
+    cluster.fail("a")
+    cluster.wait(160)
+    assert cluster.members == ["a", "c"]
+
+
+def test_errors_at_the_start_are_forgotten_once_the_job_has_trained():
+    cluster = Cluster("ab")
+    for number in range(4):
+        cluster.fail_after(0, status=1, error="OSError: HTTP 503")
+        cluster.fail_after(5, {"checkpoint": 5 * number})
+    assert cluster.of("end") == []
+
+
+def test_a_check_that_fails_on_every_node_excludes_none():
+    cluster = Cluster("ab")
+    for launcher in cluster.launchers.values():
+        launcher["faults"] = [{"name": "ib.ports", "detail": "a port is down", "injected": False}]
+    cluster.fail("b", -11)
+    cluster.wait(1)
+    assert cluster.of("incident")[0]["response"] == "restart"
+
+
+def test_an_error_that_our_own_signal_brought_on_is_no_cause():
+    cluster = Cluster("ab")
+    error = {"type": "RuntimeError", "text": "DataLoader worker is killed by signal: Terminated", "time": 0}
+    cluster.launchers["a"]["end"] = {"status": 1, "error": {**error, "place": ""}}
+    cluster.fail("b", 1, "RuntimeError: DataLoader timed out after 5 seconds")
+    cluster.wait(1)
+    assert cluster.of("incident")[0]["ranks"] == [1]

@@ -12,7 +12,7 @@ from typing import Any
 from .._worker.wire import Message
 from . import hardware, slurm, wording
 from .background import Background, Voice
-from .causes import exit_status
+from .exits import exit_status
 from .first_node import MissingLeader
 from .journal import Journal
 from .link import BEAT_SECONDS, Link
@@ -114,9 +114,8 @@ class Agent:
         deadline = time.monotonic() + 1
         while self._is_leader and self._status is None and time.monotonic() < deadline:
             self._obey(_POLL_SECONDS)  # so that the summary is printed
-        # A pod that exits 0 is not replaced, and may mark its Job as complete.
-        otherwise = 128 + number if shop.is_in_pod else 0
-        self._status = next((exit_status(status) for status in statuses if status), otherwise)
+        # Never 0, which a scheduler or a job script would take for a finished job.
+        self._status = next((exit_status(status) for status in statuses if status), 128 + number)
 
     @property
     def _is_leader(self) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from .._worker.wire import Message
 from . import wording
 from .attempt import Attempt
-from .causes import Cause
+from .failure import Cause
 from .history import History
 from .settings import Rules
 from .stragglers import Straggler

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from .._worker.wire import Message
+from . import wording
 
 
 class Member(NamedTuple):
@@ -28,7 +30,6 @@ class Rank:
     steps: int = 0
     first: float = 0  # Unix times, at the end of the first and the last step
     last: float = 0
-    longest_gap: float = 0
     paused: float = 0  # for checkpoints, up to the last step
     paused_since: float = 0
     samples: int = 0
@@ -49,6 +50,12 @@ class Attempt:
         self.dumps: dict[str, list[Message]] = {}
         self.evidence: dict[str, Message] = {}
 
+    def snapshot(self) -> Attempt:
+        """Which later messages leave as it is."""
+        other = copy.copy(self)
+        vars(other).update({name: copy.copy(value) for name, value in vars(self).items()})
+        return other
+
     def member_of(self, rank: int) -> Member:
         return self._member_of[rank]
 
@@ -58,6 +65,9 @@ class Attempt:
 
     def hosts_of(self, ranks: Sequence[int]) -> list[str]:
         return list(dict.fromkeys(self._member_of[rank].host for rank in ranks))
+
+    def name(self, ranks: Sequence[int]) -> str:
+        return f"{wording.ranks(ranks)} on {wording.names(self.hosts_of(ranks))}"
 
     @property
     def present(self) -> list[str]:

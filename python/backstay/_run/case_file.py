@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .._worker.wire import Message
-from .causes import Failure
+from .failure import Failure
 from .programs import output_of
 from .wording import stamp
 

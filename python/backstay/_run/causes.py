@@ -3,65 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
-import re
-import signal
-from collections.abc import Sequence
 
 from .._worker.wire import Message
 from . import wording
-from .attempt import Attempt
-from .hangs import Stall
+from .exits import cause_of_exits, culprits_of
+from .failure import DIED, Cause, Failure
 
-# How a launcher is lost.
-DIED = "its launcher has died"
-SILENT = "it fell silent"
-GAVE_UP = "it could not hear the leader"
-
-# What a rank says when it has only lost another.
-_LOST_PEER = re.compile(
-    r"Connection (closed|reset|refused)|Broken pipe|[Tt]imed? ?out|Socket .*closed|/gloo/|"
-    r"lost touch with another rank|NCCL (communicator was aborted|[Ee]rror)"
-)
-_TYPES_OF_COLLECTIVES = ("RuntimeError", "CheckpointError", "CheckpointException")
-_WATCHDOG = re.compile(r"[Ww]atchdog|dump signal")
 _OF_NO_HOST = ("application", "storage", "gpu-oom", "host-oom", "numerics", "unknown")
 _NAME_THE_RANK = "Look at its stack in the evidence."
-
-
-@dataclasses.dataclass(frozen=True)
-class Failure:
-    """Nothing changes it, or its attempt, while it is judged."""
-
-    incident: int
-    attempt: Attempt
-    stall: Stall | None
-    activities: Sequence[str]  # of each rank, before any was stopped
-    leader_host: str
-    lost_leader: str | None = None  # its host
-
-    @property
-    def workers(self) -> list[Message]:
-        return [worker for node in self.attempt.evidence.values() for worker in node["workers"]]
-
-    @property
-    def dumps(self) -> list[Message]:
-        thawed = [dump for node in self.attempt.evidence.values() for dump in node["dumps"]]
-        return [dump for node in self.attempt.dumps.values() for dump in node] + thawed
-
-
-@dataclasses.dataclass(frozen=True)
-class Cause:
-    kind: str  # docs/run-events.md lists them
-    summary: str
-    ranks: Sequence[int] = ()
-    hosts: Sequence[str] = ()
-    category: str = "unknown"
-    hardware: bool | None = None
-    action: str = ""
-    place: str = ""  # what is alike if it repeats
-    status: int = 1  # for the launchers to exit with
-    evidence: str | None = None  # the folder
-    injected: bool = False
 
 
 def cause_of(failure: Failure, diagnosis: Message | None) -> Cause:
@@ -70,16 +19,12 @@ def cause_of(failure: Failure, diagnosis: Message | None) -> Cause:
         _wrong_numbers(failure)
         or _departure(failure)
         or _stall(failure, diagnosis)
-        or _exit(failure, diagnosis)
+        or cause_of_exits(failure, diagnosis)
     )
     if cause.kind in ("numbers", "signal", "storage"):
         return cause
     cause = _with_diagnosis(cause, diagnosis, failure)
     return _with_state_of_nodes(cause, failure) if cause.hardware is None else cause
-
-
-def _named(attempt: Attempt, ranks: Sequence[int]) -> str:
-    return f"{wording.ranks(ranks)} on {wording.names(attempt.hosts_of(ranks))}"
 
 
 def _wrong_numbers(failure: Failure) -> Cause | None:
@@ -98,9 +43,7 @@ def _departure(failure: Failure) -> Cause | None:
     if lost := {name: how for name, how in attempt.lost.items() if name not in attempt.leaving}:
         ranks = attempt.ranks_of(list(lost))
         hosts = attempt.hosts_of(ranks)
-        others = {member.host for member in attempt.members.values()} - {failure.leader_host}
-        ways = set(lost.values())
-        if set(hosts) == others and DIED not in ways and (len(hosts) > 1 or ways == {GAVE_UP}):
+        if failure.is_leader_alone and len(hosts) > 1 and DIED not in lost.values():
             ranks = attempt.ranks_of(attempt.present)
             summary = (
                 f"{failure.leader_host} was cut off or frozen: it lost touch with all other nodes at once"
@@ -124,10 +67,12 @@ def _stall(failure: Failure, diagnosis: Message | None) -> Cause | None:
         return None
     seconds = wording.duration(stall.seconds)
     if stall.kind == "storage":
+        if culprits_of(failure) or (diagnosis and diagnosis["hardware"]):
+            return None
         summary = f"storage stalled for {seconds}; no rank is to blame"
         return Cause("storage", summary, category="storage", action="Look at the file server and its mounts.")
     if stall.kind == "frozen":
-        summary = f"{_named(attempt, stall.ranks)} stood frozen for {seconds}"
+        summary = f"{attempt.name(stall.ranks)} stood frozen for {seconds}"
         action = "Find what stopped it: a signal such as SIGSTOP, or a cgroup's freezer."
         return Cause("frozen", summary, stall.ranks, attempt.hosts_of(stall.ranks), action=action)
     places = {dump["rank"]: dump.get("place", "") for dump in failure.dumps}
@@ -146,7 +91,7 @@ def _stall(failure: Failure, diagnosis: Message | None) -> Cause | None:
         if failure.activities[ranks[0]] == "done"
         else f"it stands at {at or 'no known place'}"
     )
-    summary = f"no progress for {seconds}: {_named(attempt, ranks)} did not arrive; {where}"
+    summary = f"no progress for {seconds}: {attempt.name(ranks)} did not arrive; {where}"
     return Cause("hang", summary, ranks, attempt.hosts_of(ranks), place=at, action=_NAME_THE_RANK)
 
 
@@ -164,66 +109,6 @@ def _late_ranks(failure: Failure) -> list[int]:
     if late := behind - ahead or (mute if issued else set()):
         return sorted(late - waiting or late)
     return sorted(set(range(len(failure.activities))) - waiting) if waiting else []
-
-
-def _is_victim(worker: Message) -> bool:
-    if worker["error"]:
-        kind, text = worker["error"]["type"], worker["error"]["text"]
-        return kind.startswith("Dist") or (kind in _TYPES_OF_COLLECTIVES and bool(_LOST_PEER.search(text)))
-    is_abort = worker["status"] == -signal.SIGABRT
-    return is_abort and bool(_WATCHDOG.search(worker["errors"]) or _LOST_PEER.search(worker["errors"]))
-
-
-def _exit(failure: Failure, diagnosis: Message | None) -> Cause:
-    failed = [one for one in failure.workers if one["error"] or (one["status"] and not one["was_stopped"])]
-    failed.sort(key=lambda one: (one["error"] or {}).get("time") or one["ended_at"])
-    culprits = [worker for worker in failed if not _is_victim(worker)]
-    if not culprits:
-        return _without_culprit(failure, failed, diagnosis)
-    # A death from outside is no consequence of another rank's error.
-    first = next((one for one in culprits if not one["error"] and one["status"] < 0), culprits[0])
-    alike = [worker["rank"] for worker in culprits if _ending(worker) == _ending(first)]
-    is_of_all = len(alike) == len(failure.attempt.ranks) > 1
-    summary = f"{'every rank' if is_of_all else _named(failure.attempt, alike)} {_ending(first)}"
-    kind = "error" if first["error"] or first["status"] > 0 else "crash"
-    place = "{type} at {place}".format(**first["error"]) if first["error"] else _ending(first)
-    ranks = [] if is_of_all else alike
-    return Cause(kind, summary, ranks, failure.attempt.hosts_of(ranks), place=place, status=_status_of(first))
-
-
-def _without_culprit(failure: Failure, victims: Sequence[Message], diagnosis: Message | None) -> Cause:
-    attempt = failure.attempt
-    ranks = [
-        worker["rank"] for worker in failure.workers if worker["status"] == 0 and not worker["was_stopped"]
-    ]
-    said = f"{wording.ranks([victims[0]['rank']])} {_ending(victims[0])}" if victims else "a worker failed"
-    status = _status_of(victims[0]) if victims else 1
-    if ranks and len(ranks) <= len(attempt.ranks) / 2:
-        summary = f"{_named(attempt, ranks)} exited with status 0 while the others still trained"
-        return Cause("error", summary, ranks, attempt.hosts_of(ranks), place="early exit", status=status)
-    if diagnosis and diagnosis["rank"] in range(len(attempt.ranks)):
-        ranks = [diagnosis["rank"]]
-        summary = f"the others waited for {_named(attempt, ranks)}; {said}"
-        return Cause("collective", summary, ranks, attempt.hosts_of(ranks), status=status)
-    return Cause(
-        "collective", f"a collective failed, and no rank is known to be its cause; {said}", status=status
-    )
-
-
-def _ending(worker: Message) -> str:
-    if worker["error"]:
-        return "raised {text} (at {place})".format(**worker["error"])
-    if worker["status"] < 0:
-        return f"was killed by {wording.signal_name(-worker['status'])}"
-    return f"exited with status {worker['status']}"
-
-
-def exit_status(returncode: int) -> int:
-    return 128 - returncode if returncode < 0 else returncode
-
-
-def _status_of(worker: Message) -> int:
-    return 1 if worker["was_stopped"] else exit_status(worker["status"]) or 1
 
 
 def _with_diagnosis(cause: Cause, diagnosis: Message | None, failure: Failure) -> Cause:
@@ -255,10 +140,17 @@ def _with_diagnosis(cause: Cause, diagnosis: Message | None, failure: Failure) -
 def _with_state_of_nodes(cause: Cause, failure: Failure) -> Cause:
     """What the logs left open, a node that is broken now may settle."""
     attempt = failure.attempt
+    hosts_with: dict[str, set[str]] = {}
     for name, evidence in attempt.evidence.items():
-        host, ranks = attempt.members[name].host, attempt.ranks_of([name])
-        if evidence["faults"] and (host in cause.hosts or not cause.hosts):
-            fault = evidence["faults"][0]
+        for fault in evidence["faults"]:
+            hosts_with.setdefault(fault["name"], set()).add(attempt.members[name].host)
+    # What most nodes have is how this site is, and no spare would be without it.
+    few = max(len({member.host for member in attempt.members.values()}) / 2, 1)
+    for name, evidence in attempt.evidence.items():
+        host = attempt.members[name].host
+        faults = [fault for fault in evidence["faults"] if len(hosts_with[fault["name"]]) <= few]
+        if faults and (host in cause.hosts or not cause.hosts):
+            fault, ranks = faults[0], attempt.ranks_of([name])
             summary = f"{cause.summary}. On {host}, {fault['name']} fails: {fault['detail']}"
             ranks = [rank for rank in cause.ranks if rank in ranks] or ranks
             changes = {

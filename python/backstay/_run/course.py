@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import dataclasses
 import time
 from collections.abc import Callable
@@ -10,7 +9,7 @@ from collections.abc import Callable
 from .._worker.wire import Message
 from .announcer import Announcer
 from .attempt import Attempt
-from .causes import Cause, Failure
+from .failure import Cause, Failure
 from .hangs import Stall
 from .history import History
 from .settings import WARNINGS, Rules
@@ -32,6 +31,7 @@ class Course:
         self.attempt = attempt
         self.cause: Cause | None = None
         self.is_by_choice = False
+        self.is_leader_alone = False
         self.fault_at = self.noticed_at = time.time()
         self._history, self._rules, self._world, self._clock = history, rules, world, clock
         self._announcer = Announcer(world, rules)
@@ -41,7 +41,9 @@ class Course:
         self._told: str | None = None  # the kind of stall that has been reported and left alone
         self._slow: list[int] = []
         self._lost_leader: str | None = None
+        self._told_at = dict.fromkeys(attempt.members, clock())  # each member's last status
         self._looked = self._silence = 0.0
+        self._asleep = time.monotonic() - clock()
         self._enter("running")
 
     @property
@@ -61,6 +63,17 @@ class Course:
         """The signal, if workers have ended on a warning. It is meant for the whole job."""
         return next((number for number in self.attempt.leaving.values() if number in WARNINGS), None)
 
+    @property
+    def stalled_s(self) -> float:
+        """With the time in which the leader was suspended, as the whole job then is."""
+        return self.watch.hangs.stalled_s + max(time.monotonic() - self._clock() - self._asleep, 0)
+
+    @property
+    def overdue(self) -> list[str]:
+        """The members that do not get their workers stopped."""
+        is_late = self._phase == "stopping" and self._age > self._rules.shutdown_timeout + _STOP_SECONDS
+        return [name for name in self.attempt.present if name not in self.attempt.evidence] if is_late else []
+
     def hear(self, name: str, message: Message) -> None:
         kind, attempt = message["is"], self.attempt
         if not self.is_open or name not in attempt.members:
@@ -70,7 +83,7 @@ class Course:
         elif message.get("attempt") != attempt.number:
             return
         elif kind == "status":
-            ranks = attempt.update(name, message)
+            ranks, self._told_at[name] = attempt.update(name, message), self._clock()
             self.watch.note_beginning(ranks[0])
             for found in self.watch.hear(ranks):
                 self._world.send([attempt.member_of(found.rank).id], {"is": "look", "rank": found.rank})
@@ -138,6 +151,7 @@ class Course:
 
     def _look(self) -> None:
         self._tell_stragglers()
+        self._doubt_old_news()
         stall = self.watch.stall(self._clock())
         if stall is None and self._told and self.watch.hangs.has_just_moved(self._clock()):
             self._told = None
@@ -148,6 +162,13 @@ class Course:
         self.attempt.dumps = {}
         self._world.send(self.attempt.present, {"is": "dump"})
         self._enter("dumping")
+
+    def _doubt_old_news(self) -> None:
+        """A launcher may beat though its main thread is stuck. Its last word must not hide a hang."""
+        old = [name for name, when in self._told_at.items() if self._clock() - when > self._rules.lost_after]
+        for rank in self.attempt.ranks_of(old) if old else ():
+            if self.attempt.ranks[rank].activity == "working":
+                self.attempt.ranks[rank].activity = "standstill"
 
     def _tell_stragglers(self) -> None:
         slow = sorted({rank for rank, _ in self.watch.stragglers.named})
@@ -166,7 +187,7 @@ class Course:
         def report(cause: Cause) -> None:
             self._announcer.incident(cause, self.attempt, self._history, "none", stall.seconds)
 
-        self._world.judge(self._failure(copy.deepcopy(self.attempt), stall), report)
+        self._world.judge(self._failure(self.attempt.snapshot(), stall), report)
         self._told, self._stall, self.attempt.dumps = stall.kind, None, {}
         self._enter("running")
 
@@ -181,8 +202,7 @@ class Course:
 
     def _while_stopping(self) -> None:
         attempt = self.attempt
-        is_late = self._age > self._rules.shutdown_timeout + _STOP_SECONDS
-        if not (attempt.evidence.keys() >= set(attempt.present) or is_late):
+        if not attempt.evidence.keys() >= set(attempt.present):
             return
         if not self._world.is_confirmed(self.noticed_at) and self._age < self._rules.join_timeout:
             return  # it may be we who are cut off
@@ -203,4 +223,5 @@ class Course:
 
     def _failure(self, attempt: Attempt, stall: Stall | None) -> Failure:
         number, host = self._history.incident_count + 1, self._history.leader[1]
-        return Failure(number, attempt, stall, self._activities, host, self._lost_leader)
+        is_alone = self.is_leader_alone and not self._lost_leader
+        return Failure(number, attempt, stall, self._activities, host, is_alone, self._lost_leader)

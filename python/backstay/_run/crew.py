@@ -98,7 +98,9 @@ class Crew:
     def outcome(self) -> str | None:
         if any(worker.status or self._lingers(worker) for worker in self.workers):
             return "failed"
-        return None if self.running else "succeeded"
+        if self.running:
+            return None
+        return "failed" if any(worker.was_stopped for worker in self.workers) else "succeeded"
 
     def poll(self) -> None:
         ended = [worker for worker in self.running if worker.process.poll() is not None]

@@ -10,8 +10,8 @@ from typing import Any
 from .._worker.wire import Message
 from . import slurm
 from .announcer import Announcer
-from .attempt import Attempt, Member
-from .causes import Cause
+from .attempt import Attempt
+from .failure import Cause
 from .history import History
 from .settings import Node, Rules
 
@@ -25,7 +25,7 @@ class MissingLeader:
 
     def __init__(self, host: str, node: Node, history: Message) -> None:
         self.host, self._history = host, History.of(history)
-        self._members = [Member(*member) for member in self._history.members]
+        self._members = self._history.members
         heirs = [member.id for member in self._members if member.host != host]
         self._turn = heirs.index(node.id) if node.id in heirs else len(heirs)
         self._since = self._asked = time.monotonic()

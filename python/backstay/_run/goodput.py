@@ -8,7 +8,16 @@ from typing import Any
 from . import wording
 from .attempt import Rank
 
-ACCOUNTS = ("training", "checkpointing", "detecting", "restarting", "redoing", "starting", "finishing")
+ACCOUNTS = (
+    "training",
+    "checkpointing",
+    "stalled",
+    "detecting",
+    "restarting",
+    "redoing",
+    "starting",
+    "finishing",
+)
 _SAVES_REMEMBERED = 64
 
 
@@ -43,15 +52,20 @@ class Ledger:
         if self.start is not None and [label, self.start + steps] not in self.saves:
             self.saves = [*self.saves[-_SAVES_REMEMBERED:], [label, self.start + steps]]
 
-    def close(self, rank: Rank, until: float, *, is_first: bool, is_lost: bool) -> None:
+    def close(self, rank: Rank, until: float, stalled: float, *, is_first: bool, is_lost: bool) -> None:
         """An attempt, by the rank that came furthest. What it did after its last step may be lost."""
         before = "starting" if is_first else "restarting"
         if not rank.steps:
             self.charge(before, until)
             return
-        self.step_s = max(rank.last - rank.first - rank.paused, 0) / max(rank.steps - 1, 1) or self.step_s
+        paused = rank.paused
+        stalled = min(stalled, max(rank.last - rank.first - paused, 0))
+        self.step_s = (
+            max(rank.last - rank.first - paused - stalled, 0) / max(rank.steps - 1, 1) or self.step_s
+        )
         self.charge(before, rank.first - self.step_s)
-        self.charge("training", rank.last - rank.paused)
+        self.charge("training", rank.last - paused - stalled)
+        self.charge("stalled", rank.last - paused)
         self.charge("checkpointing", min(rank.last + rank.paused_since, max(until, rank.last)))
         self.charge("redoing" if is_lost else "finishing", until)
         self.steps += rank.steps

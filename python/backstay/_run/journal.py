@@ -13,7 +13,8 @@ from typing import Any
 
 from . import case_file
 from .background import Background
-from .causes import Cause, Failure, cause_of
+from .causes import cause_of
+from .failure import Cause, Failure
 from .wording import stamp
 
 SCHEMA = "backstay.run/1"

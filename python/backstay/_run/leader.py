@@ -18,8 +18,8 @@ from typing import Any
 from .._worker.wire import Message, Wire, encoded
 from .background import AwakeClock, Voice
 from .board import Board, BoardError
-from .causes import DIED, GAVE_UP, Cause, Failure
 from .coordinator import Coordinator
+from .failure import DIED, GAVE_UP, Cause, Failure
 from .journal import Journal
 from .link import BEAT_SECONDS
 from .settings import Node, Rules
@@ -47,6 +47,7 @@ class Leader:
         self._confirmed = 0.0  # when the last renewal began that held
         self._status: int | None = None
         self._is_over = False
+        self._beaten = self._ended_at = 0.0
         self._coordinator = Coordinator(rules, node, self, self._clock)
         self._thread = threading.Thread(target=self._run, name="backstay-leader", daemon=True)
         self._renewal = threading.Thread(target=self._renew, name="backstay-lease", daemon=True)
@@ -113,16 +114,14 @@ class Leader:
 
     def _run(self) -> None:
         try:
-            beaten = 0.0
             while not self._is_over and (self._status is None or self._is_heard_out()):
                 for key, _ in self._selector.select(_TICK_SECONDS):
                     self._accept() if key.data is None else self._hear(key.data)
+                    self._beat()  # reading a large job's evidence takes seconds
                 while not self._calls.empty():
                     self._calls.get()()
                 self._coordinator.tick()
-                if self._clock() - beaten > BEAT_SECONDS:
-                    beaten = self._clock()
-                    self._beat()
+                self._beat()
                 for wire in self._wires.values():
                     wire.flush()
         except Exception:
@@ -136,6 +135,9 @@ class Leader:
         return bool(self._wires) and self._clock() - self._ended_at < self._rules.lost_after
 
     def _beat(self) -> None:
+        if self._clock() - self._beaten < BEAT_SECONDS:
+            return
+        self._beaten = self._clock()
         for wire in self._names:
             wire.send({"is": "beat"})
         for wire, since in list(self._knocking.items()):

@@ -1,6 +1,19 @@
 """A launcher's line to the leader, on a thread of its own. It finds the leader, or becomes it.
 
-Beside the leader's orders, the inbox gets "linked", "unlinked", "leader_died" and "unreachable".
+Each message says what it `is`. Those from a launcher about an attempt carry its number.
+
+  To the leader           From the leader
+  knock, hello            history, lesson       on joining; the last two also whenever they change
+  store                   open                  the first member opens the workers' store
+  status, numbers         start, stragglers     twice a second while workers run
+  dumps                   dump                  stacks and flight records, at a stall
+  evidence                stop                  once the workers have gone
+  look                    look                  what is around a straggler
+  lesson                  report, say
+  leaving, giving_up      dropped, end
+  beat                    beat
+
+The inbox also gets "linked", "unlinked", "leader_died" and "unreachable", from the link itself.
 """
 
 from __future__ import annotations
@@ -8,10 +21,10 @@ from __future__ import annotations
 import contextlib
 import ipaddress
 import queue
-import select
 import socket
 import threading
 import time
+import traceback
 from collections.abc import Callable
 from typing import Any
 
@@ -60,6 +73,12 @@ class Link:
                 self._wire.socket.shutdown(socket.SHUT_WR)
 
     def _run(self) -> None:
+        try:
+            self._stay_linked()
+        except Exception:
+            self.inbox.put({"is": "unreachable", "text": f"the link has failed:\n{traceback.format_exc()}"})
+
+    def _stay_linked(self) -> None:
         while self.may_connect.wait() and (wire := self._find_leader()):
             self._converse(wire)
             with self._lock:
@@ -121,7 +140,7 @@ class Link:
         own = link.getsockname()[0]
         wire = Wire(link)
         wire.send({"is": "knock", "key": record["key"]})
-        if not (select.select([wire], [], [], _STALE_SECONDS)[0] and wire.receive()):
+        if not (wire.wait(_STALE_SECONDS) and wire.receive()):
             wire.close()  # it is frozen, or the port is another's by now
             return None
         with self._lock:
@@ -135,7 +154,7 @@ class Link:
         heard = sent = self._clock()
         limit = self._rules.lost_after * _SHARE_OF_LOST_AFTER
         while wire.is_open and (self._clock() - heard < limit or self.holds_on):
-            select.select([wire], [wire] if wire.backlog else [], [], 0.1)
+            wire.wait(0.1)
             with self._lock:
                 messages = wire.receive()
                 wire.flush()

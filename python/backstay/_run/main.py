@@ -61,6 +61,7 @@ def _launch(program: str, words: Sequence[str], voice: Voice, parts: contextlib.
     flags.complete(options, step)
     try:
         config, command, arguments = _configure(options)
+        _allow_many_sockets(config.max_nodes)
         board = Board(config)
         rules, node = _rules(options, config, board, step), _node(options, config, step)
         metrics = Metrics(options.metrics, rules.job, node.host) if options.metrics else None
@@ -73,12 +74,11 @@ def _launch(program: str, words: Sequence[str], voice: Voice, parts: contextlib.
         warmth = Warmth([command, *arguments[:at]], arguments[at:], janitor, voice.say)
         parts.callback(warmth.close)
     elastic = Elastic(config, command, arguments)
-    shop = Workshop(program, options, node, board, elastic, janitor, warmth, metrics)
+    shop = Workshop(program, options, node, board, elastic, janitor, warmth, metrics, voice)
     journal = Journal(_events_file(options, config), rules.job, program, janitor.scratch, voice.say)
     parts.callback(journal.finish)
 
     def lead(token: Any) -> bool:
-        _allow_many_sockets(rules)
         leader = Leader(board, rules, node, journal, voice, tells_all=step is None)
         if is_ours := leader.claim(token, options.local_addr):
             parts.callback(leader.finish)
@@ -192,10 +192,10 @@ def _events_file(options: Any, config: Any) -> str:
     return os.path.abspath(options.events or os.path.join(folder, "backstay.jsonl"))
 
 
-def _allow_many_sockets(rules: Rules) -> None:
+def _allow_many_sockets(launchers: int) -> None:
     """Only if need be, since the workers inherit it."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if 0 <= soft < 4 * rules.most + 512:
+    if 0 <= soft < 4 * launchers + 512:
         with contextlib.suppress(ValueError, OSError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
 

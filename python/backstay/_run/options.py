@@ -19,7 +19,7 @@ examples:
   backstay run --nnodes 30:32 --rdzv-backend c10d --rdzv-endpoint n1 --max-restarts 20 train.py
   srun --no-kill backstay run --spares 1 --nproc-per-node 8 --max-restarts 20 train.py
 
-Nothing is restarted or killed without --max-restarts. The exit status is the script's."""
+No failure leads to a restart without --max-restarts. The exit status is the script's."""
 
 
 class UsageError(Exception):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 from . import wording
 from .attempt import Attempt
-from .causes import Cause
+from .failure import Cause
 from .history import History
 from .settings import Rules
 
@@ -23,7 +23,7 @@ class Decision:
     remark: str = ""
 
 
-def decide(
+def respond(
     cause: Cause,
     attempt: Attempt,
     history: History,
@@ -43,6 +43,7 @@ def decide(
         # If it was only slow, the next try gets through.
         history.patience *= 2 if cause.place == history.hung_at else 1
         history.hung_at = cause.place
+    _forget_errors_that_were_got_past(attempt, history)
     if repeat := _repeat(cause, attempt, history):
         return Decision(repeat)
     if history.restarts >= rules.max_restarts:
@@ -65,6 +66,14 @@ def _faulty_machines(cause: Cause, attempt: Attempt) -> list[str]:
         if any(worker["is_unkillable"] for worker in evidence["workers"])
     ]
     return list(dict.fromkeys(faulty + stuck))
+
+
+def _forget_errors_that_were_got_past(attempt: Attempt, history: History) -> None:
+    if steps := attempt.furthest.steps:
+        end = history.ledger.reached
+        history.errors = [
+            one for one in history.errors if one["start"] == end - steps or (one["end"] or 0) >= end
+        ]
 
 
 def _repeat(cause: Cause, attempt: Attempt, history: History) -> str | None:

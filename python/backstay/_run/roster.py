@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
+import time
 from collections.abc import Collection, Mapping, Sequence
 
 from . import membership
-from .attempt import Member
 from .history import History
 from .settings import Node, Rules
+
+_RETURN_SECONDS = 30
 
 
 def is_excluded(node: Node, excluded: Mapping[str, str]) -> bool:
@@ -26,6 +28,8 @@ class Peer:
 class Roster:
     def __init__(self, rules: Rules) -> None:
         self.peers: dict[str, Peer] = {}
+        self.away: list[float] = []  # the Unix times at which launchers fell silent
+        self._awaited_until = 0.0
         self._rules = rules
         self._ever: set[str] = set()
         self._has_run = False
@@ -33,6 +37,15 @@ class Roster:
     def add(self, node: Node, now: float) -> None:
         self.peers[node.id] = Peer(node, now)
         self._ever.add(node.id)
+
+    def remove(self, name: str, now: float, *, may_return: bool) -> Peer | None:
+        if name in self.peers and may_return:
+            self.away.append(time.time())
+            self._awaited_until = now + _RETURN_SECONDS
+        return self.peers.pop(name, None)
+
+    def awaits_a_return(self, now: float) -> bool:
+        return now < self._awaited_until
 
     def close(self) -> None:
         """All that were started with the job have come, if only to an earlier leader."""
@@ -50,11 +63,8 @@ class Roster:
             node for node in nodes if not is_excluded(node, history.excluded) and node.machine not in without
         ]
 
-    def has_spares(self, history: History) -> bool:
-        return len(self.usable(history)) > len(history.members)
-
     def choose(self, history: History, without: Collection[str] = ()) -> list[Node]:
-        last = [Member(*member).machine for member in history.members]
+        last = [member.machine for member in history.members]
         return membership.choose(self.usable(history, without), last, self._rules)
 
     def spares(self, history: History, chosen: Sequence[Node]) -> list[str]:

@@ -29,7 +29,9 @@ class Watch:
         self, attempt: Attempt, history: History, rules: Rules, announcer: Announcer, now: float
     ) -> None:
         self._attempt, self._history, self._announcer = attempt, history, announcer
-        self.hangs = HangWatch(rules.hang_timeout * history.patience, rules.lost_after, now)
+        self.hangs = HangWatch(
+            rules.hang_timeout * history.patience, rules.lost_after, history.longest_gap, now
+        )
         self.stragglers = StragglerWatch(len(attempt.ranks))
         self._unexplained: list[Straggler] = []
         self._plan: _Plan | None = None
@@ -38,7 +40,6 @@ class Watch:
         """Returns the stragglers that are new."""
         history, found = self._history, []
         for rank in ranks:
-            history.longest_gap = max(history.longest_gap, rank.longest_gap)
             for label, steps in rank.saves:
                 history.ledger.note_save(label, steps)
             for window in rank.windows:
@@ -60,16 +61,15 @@ class Watch:
             self._unexplained.remove(found)
             self._announcer.straggler(found, self._attempt, look or {"text": "", "surroundings": {}})
 
-    def slow_machines(self) -> list[str]:
-        slow = [
-            one
-            for one in self.stragglers.named.values()
-            if one.part == "compute" and one not in self._unexplained
-        ]
-        return list(dict.fromkeys(self._attempt.member_of(one.rank).machine for one in slow))
+    def slow_ranks(self) -> list[int]:
+        """Those that another node might mend. One that was slow on the last node too has more work."""
+        named = [one for one in self.stragglers.named.values() if one not in self._unexplained]
+        return [one.rank for one in named if one.part == "compute" and one.rank not in self._history.replaced]
 
     def stall(self, now: float) -> Stall | None:
-        return self.hangs.look(self._attempt.ranks, self._history.longest_gap, now)
+        stall = self.hangs.look(self._attempt.ranks, now)
+        self._history.longest_gap = self.hangs.longest_gap
+        return stall
 
     def is_time_for_change(self, is_wanted: bool, now: float) -> bool:
         """A restart by choice waits for the next checkpoint, if the job is known to write any."""

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import logging
 import os
-import signal
 import socket
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +12,7 @@ from typing import Any
 
 from .._worker.wire import Message
 from . import binding, hardware
-from .background import AwakeClock
+from .background import AwakeClock, Voice
 from .board import Board, BoardError, new_store
 from .crew import Crew
 from .elastic import Elastic
@@ -22,9 +21,9 @@ from .metrics import Metrics, RankSample
 from .options import UsageError
 from .settings import Node
 from .warm import Warmth
+from .wording import signal_name
 
-# torchrun's own lines, which people and `diagnose` know.
-_log = logging.getLogger("torch.distributed.elastic.multiprocessing.api")
+_logger = logging.getLogger("torch.distributed.elastic.multiprocessing.api")
 
 
 class Workshop:
@@ -38,6 +37,7 @@ class Workshop:
         janitor: Janitor,
         warmth: Warmth | None,
         metrics: Metrics | None,
+        voice: Voice,
     ) -> None:
         self.program = program
         self.is_in_pod = "KUBERNETES_SERVICE_HOST" in os.environ and "JOB_COMPLETION_INDEX" in os.environ
@@ -48,7 +48,7 @@ class Workshop:
         self.evidence: Message = {}
         self._options, self._node, self._board, self._elastic = options, node, board, elastic
         self._janitor, self._warmth, self._metrics = janitor, warmth, metrics
-        self._clock = AwakeClock()
+        self._voice, self._clock = voice, AwakeClock()
         self._crew: Crew | None = None
         self._order: Message = {}
         self._store: Any = None
@@ -128,8 +128,9 @@ class Workshop:
             faults = beside.submit(hardware.faults, self.program) if gathers else None
             dumps = crew.dump(thaws=True) if gathers else []
             for worker in crew.running if number else ():
-                _log.warning(
-                    "Sending process %s closing signal %s", worker.process.pid, signal.Signals(number).name
+                self._log(
+                    logging.WARNING,
+                    f"Sending process {worker.process.pid} closing signal {signal_name(number)}",
                 )
             crew.stop(number, grace)
             kernel = hardware.kernel_lines(crew.started_at) if gathers else ""
@@ -138,8 +139,8 @@ class Workshop:
         crew.close()
         self._elastic.after_workers()
         for first in self._failed()[:1]:
-            text = "failed (exitcode: %s) local_rank: %s (pid: %s) of binary: %s"
-            _log.error(text, first["status"], first["local_rank"], first["pid"], self._binary)
+            text = "failed (exitcode: {status}) local_rank: {local_rank} (pid: {pid})".format(**first)
+            self._log(logging.ERROR, f"{text} of binary: {self._binary}")
 
     def summary(self) -> Exception | None:
         failed = self._failed()
@@ -154,6 +155,10 @@ class Workshop:
     def learn(self, lesson: Message) -> None:
         if self._warmth is not None and self.attempt is None:
             self._warmth.lesson.add(lesson["story"], lesson["files"])
+
+    def _log(self, level: int, text: str) -> None:
+        """torchrun's own lines, which people and `diagnose` know."""
+        self._voice.do(lambda: _logger.log(level, text))
 
     def _failed(self) -> list[Message]:
         failed = [one for one in self.evidence.get("workers", []) if one["status"] and not one["was_stopped"]]

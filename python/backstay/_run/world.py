@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, Protocol
 
 from .._worker.wire import Message
-from .causes import Cause, Failure
+from .failure import Cause, Failure
 
 
 class World(Protocol):

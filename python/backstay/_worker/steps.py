@@ -44,7 +44,7 @@ class Steps:
         self._send = send
         self._thread = _thread.get_ident()
         self._count = 0
-        self.last = self._told = self._first = self._longest_gap = 0.0  # on the monotonic clock
+        self.last = self._told = self._first = 0.0  # on the monotonic clock
         self._lead: Callable[[], Any] = lambda: None
         self._others: Counter[int] = Counter()
         self._begun: set[int] = set()
@@ -75,7 +75,6 @@ class Steps:
                     "steps": self._count,
                     "first": self._first,
                     "last": self.last,
-                    "longest_gap": self._longest_gap,
                     "paused": self._paused_in_training,
                     "paused_since": self._paused - self._paused_in_training,
                     "samples": self._timing.samples if self._timing else 0,
@@ -113,9 +112,7 @@ class Steps:
 
     def _count_step(self, optimizer: Any) -> None:
         now = time.monotonic()
-        if self._count:
-            self._longest_gap = max(self._longest_gap, now - self.last)
-        else:
+        if not self._count:
             self._first, self._thread = now, _thread.get_ident()
             self._begin(optimizer)
         self._count += 1

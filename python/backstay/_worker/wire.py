@@ -1,8 +1,9 @@
-"""Messages on a stream socket: one JSON object a line. No call blocks."""
+"""Messages on a stream socket: one JSON object a line. Only wait() blocks."""
 
 from __future__ import annotations
 
 import json
+import select
 import socket
 from typing import Any
 
@@ -27,6 +28,12 @@ class Wire:
     @property
     def backlog(self) -> int:
         return len(self._out)
+
+    def wait(self, seconds: float) -> bool:
+        """Until there is something to receive, or room for the backlog."""
+        ready = select.poll()
+        ready.register(self.socket, select.POLLIN | (select.POLLOUT if self._out else 0))
+        return bool(ready.poll(seconds * 1000))
 
     def send(self, message: Message) -> None:
         self.send_encoded(encoded(message))
