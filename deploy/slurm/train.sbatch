@@ -18,6 +18,10 @@ events=events-$SLURM_JOB_ID.jsonl
 earlier=$(touch "$events" && wc -l <"$events")
 has_succeeded() { tail -n "+$((earlier + 1))" "$events" | grep -q '"event": "end", "status": 0,'; }
 
+# Slurm numbers the steps of each run from 0. Use up the earlier runs' numbers, or an srun that comes back on a
+# node that was frozen would end our step as its own.
+for ((run = 0; run < ${SLURM_RESTART_COUNT:-0}; run++)); do srun --nodes=1 --ntasks=1 true; done
+
 # The step needs a --no-kill of its own, or it ends when Slurm marks a node as down. The next two flags keep the
 # site's KillOnBadExit and WaitTime from ending it when one launcher dies.
 # The launcher binds each worker near its GPU, so it must have all the cores.

@@ -2,12 +2,12 @@
 
 import re
 import sys
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 import yaml
-from hosts import HOSTS, Hosts, address_of
+from hosts import HOSTS, address_of
+from run_jobs import Job
 from sandbox import NODES, REPOSITORY, wait_for
 from slurm_cluster import SLURM_CONF, Slurm
 from stand_in_kubelet import expanded
@@ -132,22 +132,50 @@ def test_a_wrong_command_fails_the_job_at_once(kubernetes, job):
     assert outcome(kubernetes) == ("Failed", "PodFailurePolicy")
 
 
-def test_the_pods_command_trains_the_example(sandbox):
+def test_the_pods_command_trains_the_example(sandbox, hosts):
     """Each on a host of its own, with one rank, and with the paths of the sandbox."""
     _, job = yaml.safe_load_all((REPOSITORY / "deploy/kubernetes/train.yaml").read_text())
     command = " ".join(job["spec"]["template"]["spec"]["containers"][0]["command"])
     command = command.replace("/app/train.py", str(EXAMPLE)).replace("=/work/", f"={sandbox.folder('work')}/")
     command = command.replace("--nproc-per-node=8", "--nproc-per-node=1")
-    with closing(Hosts(sandbox)) as hosts:
-        with (sandbox.root / "etc/hosts").open("a") as names:
-            names.write(f"{address_of('h1')} train-0.train.ml.svc.cluster.local\n")
-        pods = []
-        for index, host in enumerate(HOSTS[: job["spec"]["parallelism"]]):
-            env = {"NODE_NAME": host, "NAMESPACE": "ml", "POD_IP": address_of(host), "JOB_UID": "uid"}
-            env["JOB_COMPLETION_INDEX"] = str(index)
-            pods.append(hosts.start(host, host, *expanded(command, env).split(), *TINY, env=env))
-        assert pods[0].wait(240) == 0, pods[0].output()
-        assert re.search(r"weights [0-9a-f]{16}", "".join(pod.output() for pod in pods))
+    with (sandbox.root / "etc/hosts").open("a") as names:
+        names.write(f"{address_of('h1')} train-0.train.ml.svc.cluster.local\n")
+    pods = []
+    for index, host in enumerate(HOSTS[: job["spec"]["parallelism"]]):
+        env = {"NODE_NAME": host, "NAMESPACE": "ml", "POD_IP": address_of(host), "JOB_UID": "uid"}
+        env["JOB_COMPLETION_INDEX"] = str(index)
+        pods.append(hosts.start(host, host, *expanded(command, env).split(), *TINY, env=env))
+    assert [pod.wait(240) for pod in pods] == [0] * 4, pods[0].output()  # the spare too
+    assert re.search(r"weights [0-9a-f]{16}", "".join(pod.output() for pod in pods))
+
+
+def in_pod(host):
+    return {"NODE_NAME": host, "KUBERNETES_SERVICE_HOST": "127.0.0.1"}
+
+
+def test_an_excluded_pod_ends_but_not_its_replacement_there_and_the_first_pod_is_waited_for(hosts):
+    job = Job(hosts, "--nnodes 2 --max-restarts 3 --no-warm", "--until done ecc@12:1")
+    for host in ("h1", "h2", "h3"):
+        job.start(host, env=in_pod(host))
+    assert job.launchers["h2"].wait(120) == 1
+    job.start("h2", env=in_pod("h2"))
+    job.wait(lambda: "this pod waits" in job.output(), "the replacement")
+    job.trains(2)
+
+    hosts.crash("h1")
+    job.start("h1", env=in_pod("h1")).trains(2)
+    assert job.events("attempt")[-1]["hosts"] == ["h1", "h3"]
+    job.finish("h1", "h2", "h3")
+
+
+def test_a_pod_that_is_told_to_end_fails_even_if_its_script_ends_well(sandbox, hosts):
+    code = "import signal, sys; signal.signal(15, lambda *_: sys.exit()); print('up'); signal.pause()"
+    script = sandbox.write("polite.py", code)
+    line = f"echo $$ >{sandbox.root}/pod.pid; exec backstay run {script}"
+    pod = hosts.start("h1", "polite", "sh", "-c", line, env={**in_pod("h1"), "JOB_COMPLETION_INDEX": "0"})
+    wait_for(lambda: "up\n" in pod.output(), "the script")
+    hosts.signal("h1", int((sandbox.root / "pod.pid").read_text()), "TERM")
+    assert pod.wait(30) == 143
 
 
 def torchx(sandbox, *words):

@@ -4,6 +4,7 @@ import re
 import tempfile
 import time
 from pathlib import Path
+from signal import SIGCONT
 
 import pytest
 from run_jobs import TRAINING, events_in
@@ -141,7 +142,8 @@ def job(slurm, sandbox):
     for node in batch.broken:
         signal_node(sandbox, node, "KILL")
         sandbox.sh(f"rm -rf slurm/spool/{node}/*")
-        sandbox.start(f"slurmd-{node}", "slurmd", "-D", "-N", node)
+        slurm.daemons[node].send_signal(SIGCONT)  # nsenter stops when its child does
+        slurm.daemons[node] = sandbox.start(f"slurmd-{node}", "slurmd", "-D", "-N", node)
     slurm.wait_until_idle()
 
 
@@ -210,7 +212,7 @@ def test_a_lost_node_with_no_spare_requeues(job, node, signal):
     if signal == "STOP":  # it comes back, and finds that it has lost all the others
         signal_node(job.sandbox, node, "CONT")
         time.sleep(12)
-        assert (job.shown("Restarts"), job.shown("JobState")) == ("1", "RUNNING")
+        assert (job.shown("Restarts"), job.shown("JobState")) == ("1", "RUNNING"), job.output()[-3000:]
     job.finish()
 
 
