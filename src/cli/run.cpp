@@ -34,7 +34,10 @@ if lacks:
     sys.stderr.write('backstay: run uses the first Python on PATH, %s (%s), which lacks:\n  %s\n'
                      % (python, sys.version.split()[0], '\n  '.join(lacks)))
     sys.exit(0 if usage else 2)
-from backstay._run.main import main
+try: from backstay._run.main import main
+except ImportError:
+    sys.stderr.write('backstay: run cannot use the PyTorch of %s: %s\n' % (python, sys.exc_info()[1]))
+    sys.exit(2)
 sys.exit(main(program, sys.argv[1:])))";
 
 // Returns only if it could not.

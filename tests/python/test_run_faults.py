@@ -99,3 +99,37 @@ def test_steps_are_counted_once_whatever_the_optimizers_and_a_compiled_step_is_l
     )
     assert run.succeeds().events("end")[0]["steps"] == 12
     assert "_worker/" not in run.output
+
+
+def test_pytorch_is_used_as_ever_around_our_wrappers(launch, tmp_path):
+    script = """
+        import pickle, sys, torch, torch.distributed as dist
+        dist.init_process_group("gloo")
+        model = torch.nn.Linear(4, 4)
+        optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+        @torch.compile(backend="eager")
+        def reduced(value):
+            dist.all_reduce(value, async_op=True).wait()
+            return value * 2
+        for _ in range(3):
+            model(reduced(torch.ones(4))).sum().backward()
+            optimizer.step()
+        for function in (torch.save, torch.load, torch.nn.Module.load_state_dict):
+            assert pickle.loads(pickle.dumps(function)) is function
+        for number in range(50):
+            print("line", number, file=(sys.stdout, sys.stderr)[number % 2])
+    """
+    run = launch("--standalone", write(tmp_path / "s.py", script)).succeeds()
+    assert run.find(r"line (\d+)") == [str(number) for number in range(50)]
+    assert not re.search("_worker/|pread|get_ident", run.output)
+
+
+def test_under_a_wrapper_the_python_that_trains_is_watched_and_a_logger_hides_no_deadlock(launch, tmp_path):
+    logger = "while sleep 6; do python -c 'sum(range(10**7))'; done"
+    script = f"python -c 'import absent'; ({logger}) & python {TRAINING} deadlock@7:0 --steps 10"
+    run = launch(
+        "--standalone", "--max-restarts", 1, "--hang-timeout", "9s", "--no-python", "sh", "-c", script
+    )
+    (incident,) = run.succeeds().events("incident")
+    assert incident["kind"] == "hang"
+    assert "in deadlock" in incident["summary"]

@@ -12,7 +12,7 @@ def seconds_until_stall(activities, *, steps=100, collectives=lambda now: 0):
     watch = HangWatch(120, 8, 1, 0)
     for now in range(8000):
         ranks = [
-            Rank(n, doing, steps=steps, collectives=collectives(now)) for n, doing in enumerate(activities)
+            Rank(n, doing, steps=steps, other_progress=collectives(now)) for n, doing in enumerate(activities)
         ]
         if stall := watch.look(ranks, now):
             return stall.kind, now

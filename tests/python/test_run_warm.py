@@ -42,6 +42,7 @@ def run_script(launch, folder, text, *flags, ranks=1, restarts=1, after=None, en
 def test_it_has_the_main_arguments_environment_signals_and_tracebacks_of_a_new_process(launch, tmp_path):
     text = """
 import os, random, signal, threading, traceback, numpy, torch
+sys.stderr.reconfigure(encoding="utf-8")
 status = dict(line.split(":", 1) for line in open("/proc/self/status"))
 end(
     alike=[__name__, __file__, sys.argv, sys.path, os.getcwd(), os.getppid(), os.getsid(0) == os.getpid(),
@@ -74,26 +75,31 @@ def test_libraries_are_preloaded_only_where_the_script_could_not_tell(launch, tm
     write(
         libraries / "crashing.py", "import os; os.getppid() != int(os.getenv('LAUNCHER', 0)) and os.abort()"
     )
+    write(libraries / "of_other.py", "import os; VALUE = os.getenv('OTHERS')")
+    write(libraries / "seeker.py", "import os; VALUE = [n for n in os.environ if n.startswith('SEEKER_')]")
+    write(libraries / "holder.py", "HELD = open('/dev/null')")
     write(libraries / "sought.py", "")
     write(libraries / "plain.py", "import os; open(f'plain-{os.getpid()}', 'w').close()")
     write(tmp_path / "own.py", "")
     text = """
 import importlib.util, os, torch
-os.environ.update(CHOICE="set", LAUNCHER=str(os.getppid()))
+os.environ.update(CHOICE="set", SEEKER_A="", LAUNCHER=str(os.getppid()))
+os.environ.update({"OTHERS": "1"} if os.environ["RANK"] == "1" else {})
 importlib.util.find_spec("sought")
-import of_rank, of_script, threaded, crashing, own, plain
-end(values=[of_rank.VALUE, of_script.VALUE])
+import of_rank, of_script, of_other, seeker, holder, threaded, crashing, own, plain
+end(values=[of_rank.VALUE, of_script.VALUE, of_other.VALUE, seeker.VALUE])
 os._exit(0)
 """
 
     def until_learnt(_):
-        assert until(lambda: len(list(tmp_path.glob("plain-*"))) == 2)
+        assert until(lambda: len(list(tmp_path.glob("plain-*"))) >= 3)
         until(lambda: False, 1)
 
     path = os.pathsep.join([str(libraries), os.environ["PYTHONPATH"]])
-    _, (_, (warm,)) = run_script(launch, tmp_path, text, after=until_learnt, env={"PYTHONPATH": path})
-    assert warm["values"] == ["0", "set"]
-    names = {"torch", "of_rank", "of_script", "threaded", "crashing", "sought", "own", "plain"}
+    env = {"PYTHONPATH": path, "RANK": "0"}  # as in a Kubeflow pod
+    _, (_, (_, warm)) = run_script(launch, tmp_path, text, ranks=2, after=until_learnt, env=env)
+    assert warm["values"] == ["1", "set", "1", ["SEEKER_A"]]
+    names = {"torch", "of_rank", "of_script", "holder", "threaded", "crashing", "sought", "own", "plain"}
     assert names.intersection(warm["preloaded"]) == {"torch", "plain"}
 
 

@@ -256,8 +256,11 @@ class Agent:
                 return
         self._is_ended_within(_REQUEUE_SECONDS)
 
+    def is_told_to_end(self) -> bool:
+        return bool(set(self.signals) - set(WARNINGS))
+
     def _is_ended_within(self, seconds: float) -> bool:
         deadline = time.monotonic() + seconds
-        while not (is_ended := bool(set(self.signals) - set(WARNINGS))) and time.monotonic() < deadline:
+        while not self.is_told_to_end() and time.monotonic() < deadline:
             time.sleep(_POLL_SECONDS)
-        return is_ended
+        return self.is_told_to_end()

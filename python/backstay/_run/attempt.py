@@ -26,7 +26,7 @@ class Rank:
     rank: int
     activity: str = "working"
     frozen_s: float = 0
-    collectives: int = 0
+    other_progress: int = 0  # collectives, samples loaded and graphs replayed
     steps: int = 0
     first: float = 0  # Unix times, at the end of the first and the last step
     last: float = 0

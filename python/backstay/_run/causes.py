@@ -63,11 +63,11 @@ def _departure(failure: Failure) -> Cause | None:
 
 def _stall(failure: Failure, diagnosis: Message | None) -> Cause | None:
     stall, attempt = failure.stall, failure.attempt
-    if stall is None:
+    if stall is None or (stall.kind != "frozen" and culprits_of(failure)):
         return None
     seconds = wording.duration(stall.seconds)
     if stall.kind == "storage":
-        if culprits_of(failure) or (diagnosis and diagnosis["hardware"]):
+        if diagnosis and diagnosis["hardware"]:
             return None
         summary = f"storage stalled for {seconds}; no rank is to blame"
         return Cause("storage", summary, category="storage", action="Look at the file server and its mounts.")

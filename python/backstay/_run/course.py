@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import time
+from collections import deque
 from collections.abc import Callable
 
 from .._worker.wire import Message
@@ -39,6 +40,7 @@ class Course:
         self._activities = ["working"] * len(attempt.ranks)
         self._stall: Stall | None = None
         self._told: str | None = None  # the kind of stall that has been reported and left alone
+        self._warnings: deque[str] = deque(maxlen=64)
         self._slow: list[int] = []
         self._lost_leader: str | None = None
         self._told_at = dict.fromkeys(attempt.members, clock())  # each member's last status
@@ -89,7 +91,8 @@ class Course:
                 self._world.send([attempt.member_of(found.rank).id], {"is": "look", "rank": found.rank})
         elif kind == "look":
             self.watch.explain(message)
-        elif kind == "numbers":
+        elif kind == "numbers" and message["text"] not in self._warnings:  # every rank gives it
+            self._warnings.append(message["text"])
             self._announcer.warning("numbers", message["text"])
         elif kind == "dumps":
             attempt.dumps[name] = message["dumps"]

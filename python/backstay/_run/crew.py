@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import os
 import signal
 import socket
@@ -11,37 +10,22 @@ import struct
 import subprocess
 import time
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from .._worker.bind import bind
-from .._worker.monitor import STACK_SIGNAL
 from .._worker.wire import Message, Wire
-from . import processes
 from .binding import Place
 from .errors_tap import ErrorsTap
-from .janitor import Janitor, signal_group
+from .janitor import Janitor
 from .vitals import Vitals
 from .warm import Fork, Warmth, with_monitor
+from .worker import Worker
 
 _ANSWER_SECONDS = 1.5
-_EXIT_SECONDS = 8
+_THAWED_SECONDS = 0.5
 _DEATH_SECONDS = 30  # to give back a GPU's memory can take this long
-_CONTEXT_SECONDS = 2  # of output before the last step
-
-
-@dataclasses.dataclass
-class Worker:
-    local_rank: int
-    process: subprocess.Popen[bytes] | Fork
-    errors: ErrorsTap
-    stack_file: str
-    vitals: Vitals
-    wire: Wire | None = None
-    status: int | None = None
-    ended_at: float | None = None  # Unix time
-    was_stopped: bool = False  # by us, before it ended
 
 
 class Crew:
@@ -50,16 +34,16 @@ class Crew:
     def __init__(
         self, janitor: Janitor, warmth: Warmth | None, clock: Callable[[], float], *, waits_for_exit: bool
     ) -> None:
-        self._waits_for_exit = waits_for_exit
         self.workers: list[Worker] = []
         self.started_at = time.time()
         self._janitor, self._warmth, self._clock = janitor, warmth, clock
+        self._waits_for_exit = waits_for_exit
         self._name = f"backstay-run-{uuid.uuid4().hex}"
         self._listener = socket.socket(socket.AF_UNIX)
         self._listener.bind("\0" + self._name)
         self._listener.listen(1024)
         self._listener.setblocking(False)
-        self._strangers: list[Wire] = []
+        self._strangers: dict[Wire, int] = {}  # that have yet to say whose they are, and their processes
 
     def start(
         self,
@@ -69,25 +53,21 @@ class Crew:
         place: Place | None,
     ) -> subprocess.Popen[bytes] | Fork:
         number, errors = len(self.workers), ErrorsTap(streams[1])
+        # Two streams into one file must go the same way, or their lines would change places.
+        inlets = (errors.inlet if os.path.sameopenfile(*streams) else streams[0], errors.inlet)
         stack_file = os.path.join(self._janitor.scratch, f"{self._name}-{number}.stack")
-        teaches = self._warmth is not None and number == 0
-        settings = {"socket": self._name, "worker": number, "stack": stack_file, "tells_imports": teaches}
+        tells = None if self._warmth is None else "variables" if number else "imports"
+        settings = {"socket": self._name, "worker": number, "stack": stack_file, "tells": tells}
         where = (place.cores, place.memory_node) if place else None
-        process: subprocess.Popen[bytes] | Fork | None = None
         try:
-            if self._warmth is not None:
-                added = self._warmth.added_variables(environment)
-                order = {"settings": settings, "environment": added, "place": where}
-                process = self._warmth.fork(command, order, (streams[0], errors.inlet))
-                if not self._warmth.lesson.story:
-                    self._warmth.lesson.add([list(item) for item in added.items()], {})
-            if process is None:
-                process = _start_cold(command, with_monitor(environment, settings), streams[0], errors, where)
+            fork = self._warmth and self._warmth.fork(command, environment, settings, inlets, where)
+            process = fork or _start_cold(command, with_monitor(environment, settings), inlets, where)
         finally:
             os.close(errors.inlet)
-        self._janitor.watch(process.pid)
         vitals = Vitals(int(environment["RANK"]), process.pid, self._clock())
-        self.workers.append(Worker(int(environment["LOCAL_RANK"]), process, errors, stack_file, vitals))
+        self.workers.append(
+            Worker(int(environment["LOCAL_RANK"]), process, vitals, errors, stack_file, self._janitor)
+        )
         return process
 
     @property
@@ -96,7 +76,7 @@ class Crew:
 
     @property
     def outcome(self) -> str | None:
-        if any(worker.status or self._lingers(worker) for worker in self.workers):
+        if any(worker.status or (worker.lingers and not self._waits_for_exit) for worker in self.workers):
             return "failed"
         if self.running:
             return None
@@ -106,7 +86,7 @@ class Crew:
         ended = [worker for worker in self.running if worker.process.poll() is not None]
         self._listen()  # after that, so that their last words are heard
         for worker in ended:
-            worker.status, worker.ended_at = worker.process.returncode, time.time()
+            worker.note_end()
 
     def status(self) -> list[Message]:
         return [worker.vitals.status(self._clock(), worker.status is None) for worker in self.workers]
@@ -114,84 +94,56 @@ class Crew:
     def signal(self, number: int) -> None:
         """To the workers alone: their data loaders would die of a warning."""
         for worker in self.running:
-            with contextlib.suppress(OSError):
-                os.kill(worker.vitals.pid, number)
+            worker.signal(number)
 
-    def dump(self, *, thaws: bool = False) -> list[Message]:
-        """Stacks and flight records. A frozen worker has none, unless it may run for a moment."""
-        asked = [w for w in self.running if w.wire and processes.is_frozen(w.vitals.pid) == thaws]
+    def dump(self) -> list[Message]:
+        """Stacks and flight records of those that are not frozen."""
+        asked = [worker for worker in self.running if worker.is_watched and not worker.is_frozen]
         for worker in asked:
-            worker.vitals.dump = {}
-            if thaws:
-                _signal_for_stack(worker)  # which comes before it can move
-                signal_group(worker.process.pid, signal.SIGCONT)
-            assert worker.wire is not None
-            worker.wire.send({"is": "dump"})
-        self._wait(
-            lambda: all("flight" in w.vitals.dump for w in asked), _ANSWER_SECONDS / (3 if thaws else 1)
-        )
-        silent = [worker for worker in asked if thaws or "stack" not in worker.vitals.dump]
-        if silent and not thaws:
-            for worker in silent:
-                _signal_for_stack(worker)
-            self._wait(lambda: False, 0.2)
-        for worker in silent:
-            with contextlib.suppress(OSError), open(worker.stack_file, errors="replace") as file:
-                worker.vitals.dump["stack"] = file.read(1 << 20) or worker.vitals.dump.get("stack", "")
-        return [{"rank": worker.vitals.rank, **worker.vitals.dump} for worker in asked]
+            worker.ask_for_dump()
+        self._await_dumps(asked, _ANSWER_SECONDS)
+        mute = [worker for worker in asked if "stack" not in worker.vitals.dump]
+        for worker in mute:
+            worker.ask_for_stack()
+        self._wait(lambda: not mute, 0.2)
+        return _dumps_of(asked, mute)
 
-    def ask_to_stop(self, number: int) -> None:
-        self.poll()
-        for worker in self.running:
-            worker.was_stopped = True
-            signal_group(worker.process.pid, number)
-            signal_group(worker.process.pid, signal.SIGCONT)
+    def dump_frozen(self) -> list[Message]:
+        """They run for a moment, so this is only for workers that are about to be killed."""
+        asked = [worker for worker in self.running if worker.is_watched and worker.is_frozen]
+        for worker in asked:
+            worker.thaw()
+        self._await_dumps(asked, _THAWED_SECONDS)
+        return _dumps_of(asked, asked)
 
     def stop(self, number: int, grace: float) -> None:
         """Ends all of their process groups. A checkpoint's keeper is in none."""
-        if not all(worker.was_stopped for worker in self.running):
-            self.ask_to_stop(number)
+        self.poll()
+        for worker in self.running:
+            worker.was_stopped = True
+            worker.signal_group(number)
+            worker.signal_group(signal.SIGCONT)
         self._wait(lambda: not self.running, grace)
         for worker in self.workers:
-            signal_group(worker.process.pid, signal.SIGKILL)
+            worker.signal_group(signal.SIGKILL)
         # One in a frozen cgroup may not die until it is thawed.
-        self._wait(lambda: all(processes.is_frozen(w.vitals.pid) for w in self.running), _DEATH_SECONDS)
+        self._wait(lambda: all(worker.is_frozen for worker in self.running), _DEATH_SECONDS)
         self._wait(lambda: not self.running, 1)
         for worker in self.workers:
             worker.errors.drain(1)
 
     def evidence(self) -> list[Message]:
-        return [self._evidence_of(worker) for worker in self.workers]
+        return [worker.evidence() for worker in self.workers]
 
     def close(self) -> None:
         for worker in self.workers:
-            self._janitor.forget(worker.process.pid)
-            with contextlib.suppress(OSError):
-                os.unlink(worker.stack_file)
-        for wire in self._strangers + [worker.wire for worker in self.workers if worker.wire]:
+            worker.close()
+        for wire in self._strangers:
             wire.close()
         self._listener.close()
 
-    def _lingers(self, worker: Worker) -> bool:
-        error = worker.vitals.error
-        is_late = error is not None and time.time() - error["time"] > _EXIT_SECONDS
-        return is_late and worker.status is None and not self._waits_for_exit
-
-    def _evidence_of(self, worker: Worker) -> Message:
-        vitals = worker.vitals
-        last_step = vitals.steps["last"] + time.time() - time.monotonic() if vitals.steps else 0
-        return {
-            "rank": vitals.rank,
-            "local_rank": worker.local_rank,
-            "pid": vitals.pid,
-            "status": worker.status,
-            "ended_at": worker.ended_at,
-            "was_stopped": worker.was_stopped,
-            "is_unkillable": worker.status is None and not processes.usage_of(vitals.pid).waits_for_storage,
-            "error": vitals.error,
-            "numbers": next((found for found in vitals.numbers if found["fatal"]), None),
-            "errors": worker.errors.lines(last_step - _CONTEXT_SECONDS),
-        }
+    def _await_dumps(self, asked: Sequence[Worker], seconds: float) -> None:
+        self._wait(lambda: all("flight" in worker.vitals.dump for worker in asked), seconds)
 
     def _wait(self, is_over: Callable[[], bool], seconds: float) -> None:
         deadline = time.monotonic() + seconds
@@ -204,44 +156,44 @@ class Crew:
         with contextlib.suppress(OSError):
             while True:
                 link, _ = self._listener.accept()
-                _, user, _ = struct.unpack("iII", link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
-                if user == os.geteuid():
-                    self._strangers.append(Wire(link))
+                # The kernel's word, since a wrapper may give the worker process ids of its own.
+                pid, user, _ = struct.unpack(
+                    "iII", link.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
+                )
+                if user == os.geteuid() and pid > 0:
+                    self._strangers[Wire(link)] = pid
         for worker in self.workers:
-            if worker.wire is not None:
-                self._hear(worker, worker.wire.receive())
-                if not worker.wire.is_open:  # a wrapper may go on to start another Python
-                    worker.wire.close()
-                    worker.wire, worker.vitals.is_watched, worker.vitals.pid = None, False, worker.process.pid
+            self._hear(worker, worker.messages())
         for wire in list(self._strangers):
-            if (messages := wire.receive()) or not wire.is_open:
-                self._strangers.remove(wire)
-            if messages:
+            if messages := wire.receive():
                 worker = self.workers[messages[0]["worker"]]
-                worker.wire = wire
-                self._hear(worker, messages)
+                worker.attach(wire, self._strangers.pop(wire))
+                self._hear(worker, worker.filter(wire, messages))
+            elif not wire.is_open:
+                del self._strangers[wire]
 
-    def _hear(self, worker: Worker, messages: list[Message]) -> None:
+    def _hear(self, worker: Worker, messages: Iterable[Message]) -> None:
         for message in messages:
             if message["is"] == "imports" and self._warmth is not None:
-                self._warmth.lesson.add(message["story"], message["files"])
+                self._warmth.notes.add(message, is_first_worker=worker is self.workers[0])
             worker.vitals.hear(message, self._clock())
 
 
-def _signal_for_stack(worker: Worker) -> None:
-    with contextlib.suppress(OSError):
-        os.truncate(worker.stack_file, 0)
-        os.kill(worker.vitals.pid, STACK_SIGNAL)
+def _dumps_of(asked: Sequence[Worker], signalled: Sequence[Worker]) -> list[Message]:
+    for worker in signalled:
+        worker.take_stack()
+    return [{"rank": worker.vitals.rank, **worker.vitals.dump} for worker in asked]
 
 
 def _start_cold(
-    command: Sequence[str], environment: dict[str, str], output: int, errors: ErrorsTap, where: Any
+    command: Sequence[str], environment: dict[str, str], streams: tuple[int, int], where: Any
 ) -> subprocess.Popen[bytes]:
     def start() -> subprocess.Popen[bytes]:
         if where:
             bind(*where)
+        output, errors = streams
         return subprocess.Popen(
-            command, env=environment, stdout=output, stderr=errors.inlet, start_new_session=True
+            command, env=environment, stdout=output, stderr=errors, start_new_session=True
         )
 
     # A child inherits the binding of the thread that starts it.

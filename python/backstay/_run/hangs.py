@@ -11,7 +11,7 @@ _TIMES_THE_LONGEST_GAP = 5
 _TIMES_WITHOUT_STEPS = 5  # before the first step, and once a rank has finished, nothing has been learnt
 _TIMES_AT_A_STANDSTILL = 10
 _STORAGE_SECONDS = 10
-_SECONDS_TO_SEE_IDLENESS = 5
+_SECONDS_TO_SEE_IDLENESS = 6
 
 
 @dataclasses.dataclass(frozen=True)
@@ -68,7 +68,7 @@ class HangWatch:
         return None
 
     def _note(self, ranks: Sequence[Rank], doing: set[str], now: float) -> None:
-        count = sum(rank.steps + rank.collectives for rank in ranks)
+        count = sum(rank.steps + rank.other_progress for rank in ranks)
         has_progressed, self._count = count != self._count, count
         if has_progressed:
             self._progressed = now

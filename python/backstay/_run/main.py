@@ -89,6 +89,8 @@ def _launch(program: str, words: Sequence[str], voice: Voice, parts: contextlib.
     agent = Agent(options, rules, node, shop, link, voice, journal)
     for number in {*_ending_signals(config), *WARNINGS}:
         signal.signal(number, lambda heard, _: agent.signals.append(heard))
+    if warmth is not None:
+        warmth.is_called_off = agent.is_told_to_end
     link.start()
     status = agent.run()
     link.close()

@@ -11,7 +11,7 @@ from . import processes
 from .processes import Usage
 
 _LOOK_AFTER_SECONDS = 1.0  # without a step
-_LOOKS = 4
+_LOOKS = 7
 _BUSY_SHARE = 0.1  # of a core
 _BUSY_BYTES_PER_S = 64 << 10
 _GIL_HELD_SECONDS = 3
@@ -38,12 +38,16 @@ class Vitals:
         self._saves: deque[tuple[int | None, int]] = deque(maxlen=_SAVES_TOLD)
         self._looks: deque[tuple[float, Usage]] = deque(maxlen=_LOOKS)
 
+    def turn_to(self, pid: int, *, is_watched: bool) -> None:
+        """Another process of this worker. The last one's error is kept until there is another Python."""
+        self.pid, self.is_watched, self._beat = pid, is_watched, {}
+        self.error = None if is_watched else self.error
+        self._looks.clear()
+
     def hear(self, message: Message, now: float) -> None:
         self._heard = now
         kind = message.pop("is")
-        if kind == "hello":
-            self.pid, self.is_watched = message["pid"], True
-        elif kind == "beat":
+        if kind == "beat":
             self._beat.update(message)
         elif kind == "steps":
             self.steps = message
@@ -71,7 +75,7 @@ class Vitals:
             "beginning": self.beginning,
             "saves": list(self._saves),
             "windows": windows,
-            "collectives": self._beat.get("collectives", 0),
+            "other_progress": self._beat.get("other_progress", 0),
             "frozen_s": self._frozen_for(now) if is_running else 0,
             "activity": self._activity(now) if is_running else "done",
             **self.steps,
@@ -95,16 +99,13 @@ class Vitals:
             self._looks.append((now, processes.usage_of(self.pid)))
         if len(self._looks) < 2 or processes.state_of(self.pid) == "t":  # in a debugger
             return "working"
-        (then, first), (latest, last) = self._looks[0], self._looks[-1]
-        looks, seconds = [usage for _, usage in self._looks], latest - then
+        looks = [usage for _, usage in self._looks]
         is_silent = self.is_watched and now - self._heard > _GIL_HELD_SECONDS
-        computes = last.own_cpu_s - first.own_cpu_s > _BUSY_SHARE * seconds or all(
-            u.is_runnable for u in looks
-        )
+        computes = self._keeps_up("own_cpu_s", _BUSY_SHARE) or all(usage.is_runnable for usage in looks)
         if (
             (computes and not is_silent and self._beat.get("moves", not self.is_watched))
-            or last.childrens_cpu_s - first.childrens_cpu_s > _BUSY_SHARE * seconds
-            or last.moved_bytes - first.moved_bytes > _BUSY_BYTES_PER_S * seconds
+            or self._keeps_up("childrens_cpu_s", _BUSY_SHARE)
+            or self._keeps_up("moved_bytes", _BUSY_BYTES_PER_S)
         ):
             return "working"
         if all(usage.waits_for_storage for usage in looks[-2:]):
@@ -112,3 +113,11 @@ class Vitals:
         if self._beat.get("waits") and not is_silent:  # NCCL's waiting keeps a core busy
             return "waiting"
         return "standstill" if computes or is_silent else "idle"
+
+    def _keeps_up(self, counter: str, rate: float) -> bool:
+        """For half of the time at least. A logger that wakes now and then must not hide a deadlock."""
+        looks = [(when, getattr(usage, counter)) for when, usage in self._looks]
+        busy = [
+            count - before > rate * (when - then) for (then, before), (when, count) in zip(looks, looks[1:])
+        ]
+        return 2 * busy.count(True) >= len(busy)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import re
 import select
 import signal
 import socket
@@ -22,6 +23,10 @@ from .janitor import Janitor, signal_group
 
 # Most of a start is these. The first optimizer imports the second.
 _BASES = (["torch", "torch._dynamo"], ["torch"])
+# The launcher may have these too, as in a Kubeflow pod, and then with the values of its first worker.
+_OF_A_RANK = re.compile(
+    r"(LOCAL_|GROUP_|ROLE_)?(RANK|WORLD_SIZE)|MASTER_(ADDR|PORT)|TORCHELASTIC_RESTART_COUNT"
+)
 _SETTLED_SECONDS = 1.0
 _PATIENCE_SECONDS = 120
 
@@ -53,26 +58,30 @@ class Fork:
         return status
 
 
-class Lesson:
-    """What one worker of each attempt has imported; see _worker/preloading.py."""
+class Notes:
+    """What the first worker of each attempt has imported, and the variables that any has set."""
 
     def __init__(self) -> None:
-        self.story: list[Any] = []
         self.files: dict[str, str | None] = {}
-        self.changed_at: float | None = None  # since it was last taught
-        self._known: set[str] = set()
+        self.changed_at: float | None = None  # since they were last taught
+        self._story: dict[str, Any] = {}  # in order, and each item once
+        self._others_variables: dict[str, str | None] = {}
 
-    def add(self, story: list[Any], files: dict[str, str | None]) -> None:
-        for item in story:
-            key = item if isinstance(item, str) else json.dumps(item)
-            if key not in self._known:
-                self._known.add(key)
-                self.story.append(item)
-                self.changed_at = time.monotonic()
-        self.files.update(files)
+    def add(self, news: Message, *, is_first_worker: bool) -> None:
+        size = len(self._story) + len(self._others_variables)
+        if is_first_worker:
+            self._story.update({json.dumps(item): item for item in news["story"]})
+            self.files.update(news["files"])
+        else:
+            self._others_variables.update(news["story"])
+        if size != len(self._story) + len(self._others_variables):
+            self.changed_at = time.monotonic()
 
-    def as_message(self) -> Message:
-        return {"story": list(self.story), "files": dict(self.files)}
+    def as_lesson(self) -> Message:
+        """For _worker/preloading.py. A variable that only others set counts as set from the start."""
+        known = {item[0] for item in self._story.values() if not isinstance(item, str)}
+        others = [list(item) for item in self._others_variables.items() if item[0] not in known]
+        return {"story": [*others, *self._story.values()], "files": dict(self.files)}
 
 
 class Warmth:
@@ -81,32 +90,46 @@ class Warmth:
     def __init__(
         self, command: Sequence[str], arguments: Sequence[str], janitor: Janitor, say: Callable[[str], None]
     ) -> None:
-        self.lesson = Lesson()
+        self.notes = Notes()
+        self.is_called_off: Callable[[], bool] = lambda: False  # nobody wants a worker any more
         self._command, self._arguments = list(command), list(arguments)
         self._janitor, self._say = janitor, say
-        self._environment = dict(os.environ)
+        self._environment = {
+            name: value for name, value in os.environ.items() if not _OF_A_RANK.fullmatch(name)
+        }
         self._bases = list(_BASES)
         self._link: socket.socket | None = None
         self._owed = 0  # answers
         orphans.adopt()
         self._start()
 
-    def added_variables(self, environment: Mapping[str, str]) -> dict[str, str]:
-        return {name: value for name, value in environment.items() if self._environment.get(name) != value}
-
     def tend(self) -> bool:
         """True if the template has just been taught something."""
         while self._owed and self._has_answer(0):
             self._take_answer()
-        changed_at = self.lesson.changed_at
+        changed_at = self.notes.changed_at
         return changed_at is not None and time.monotonic() - changed_at > _SETTLED_SECONDS and self._teach()
 
-    def fork(self, command: Sequence[str], order: Message, streams: Sequence[int]) -> Fork | None:
+    def fork(
+        self,
+        command: Sequence[str],
+        environment: Mapping[str, str],
+        settings: Message,
+        streams: Sequence[int],
+        where: Any,
+    ) -> Fork | None:
         """None if this worker must start cold. Until a worker has been seen to import PyTorch, all must."""
-        if "torch" not in self.lesson.files or not self._is_fit():
+        added = {name: value for name, value in environment.items() if self._environment.get(name) != value}
+        if self.notes.changed_at is None and not self.notes.files:
+            self.notes.add({"story": list(map(list, added.items())), "files": {}}, is_first_worker=True)
+        if "torch" not in self.notes.files or not self._is_fit():
             return None
-        order = {**order, "is": "fork", "arguments": command[len(self._command) :]}
-        answer = self._take_answer() if self._ask(order, streams) else None
+        order = {"is": "fork", "arguments": command[len(self._command) :], "environment": added}
+        answer = (
+            self._take_answer()
+            if self._ask({**order, "settings": settings, "place": where}, streams)
+            else None
+        )
         return Fork(answer["pid"]) if answer else None
 
     def close(self) -> None:
@@ -116,6 +139,7 @@ class Warmth:
             with contextlib.suppress(subprocess.TimeoutExpired):
                 self._process.wait(1)
             self._link.close()
+            self._process.stdout.close()  # type: ignore[union-attr]
         self._link, self._owed = None, 0
 
     def _start(self) -> None:
@@ -128,12 +152,15 @@ class Warmth:
                 self._command + self._arguments,
                 env=with_monitor({**self._environment, ROOM_VARIABLE: ROOM}, settings),
                 pass_fds=[theirs.fileno()],
+                # Python would remember that a file can seek, and a worker may get a pipe.
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
                 start_new_session=True,
             )
         self._janitor.watch(self._process.pid)
         self._owed = 1  # it says that it is ready
-        if self.lesson.story:
-            self.lesson.changed_at = 0
+        if self.notes.files:
+            self.notes.changed_at = 0
 
     def _is_fit(self) -> bool:
         """A template that is still importing is waited for: it is ahead of any cold start."""
@@ -142,13 +169,13 @@ class Warmth:
         return self._link is not None
 
     def _teach(self) -> bool:
-        if self._link is None or self._owed or self.lesson.changed_at is None:
+        if self._link is None or self._owed or self.notes.changed_at is None:
             return False
-        self.lesson.changed_at = None
+        self.notes.changed_at = None
         path = os.path.join(self._janitor.scratch, "lesson.json")
         try:
             with open(path, "w") as file:
-                json.dump(self.lesson.as_message(), file)
+                json.dump(self.notes.as_lesson(), file)
         except OSError as error:
             self._give_up(str(error))
         return self._ask({"is": "learn", "file": path})
@@ -174,9 +201,11 @@ class Warmth:
     def _take_answer(self) -> Message | None:
         """None if the template is of no use. It has then been replaced, or given up."""
         assert self._link is not None
-        if not self._has_answer(_PATIENCE_SECONDS):
-            self._give_up("their template does not answer")
-            return None
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while not self._has_answer(0.1):
+            if time.monotonic() > deadline or self.is_called_off():
+                self._give_up("their template is not ready")
+                return None
         try:
             answer: Message = json.loads(self._link.recv(LONGEST_MESSAGE))
         except (OSError, ValueError):

@@ -52,6 +52,7 @@ class Workshop:
         self._crew: Crew | None = None
         self._order: Message = {}
         self._store: Any = None
+        self._binary = ""
         self._local_ranks = self._find_local_ranks()
         is_bound = not options.no_bind and not getattr(options, "numa_binding", None)
         self._places = binding.places(self._local_ranks, node.slots) if is_bound else {}
@@ -101,9 +102,9 @@ class Workshop:
         """Of wrong numbers that training goes on after. Every rank gives the same."""
         texts = []
         for vitals in (worker.vitals for worker in self.crew.workers):
-            texts += [found["text"] for found in vitals.numbers if not found["fatal"] and vitals.rank == 0]
+            texts += [found["text"] for found in vitals.numbers if not found["fatal"]]
             vitals.numbers = [found for found in vitals.numbers if found["fatal"]]
-        return texts
+        return list(dict.fromkeys(texts))
 
     def has_ended_on(self, number: int) -> bool:
         return any(worker.status in (-number, 128 + number) for worker in self.crew.workers)
@@ -126,7 +127,7 @@ class Workshop:
         crew.poll()
         with ThreadPoolExecutor(1) as beside:
             faults = beside.submit(hardware.faults, self.program) if gathers else None
-            dumps = crew.dump(thaws=True) if gathers else []
+            dumps = crew.dump_frozen() if gathers else []
             for worker in crew.running if number else ():
                 self._log(
                     logging.WARNING,
@@ -149,12 +150,12 @@ class Workshop:
     def tend_warmth(self) -> Message | None:
         """The first node returns what it has learnt, for the spares."""
         if self._warmth is not None and self._warmth.tend() and self.is_running and self._order["rank"] == 0:
-            return self._warmth.lesson.as_message()
+            return self._warmth.notes.as_lesson()
         return None
 
     def learn(self, lesson: Message) -> None:
         if self._warmth is not None and self.attempt is None:
-            self._warmth.lesson.add(lesson["story"], lesson["files"])
+            self._warmth.notes.add(lesson, is_first_worker=True)
 
     def _log(self, level: int, text: str) -> None:
         """torchrun's own lines, which people and `diagnose` know."""

@@ -10,11 +10,17 @@ from typing import Any
 
 from .stacks import Frame
 
-_RECORDERS = ("_dump_nccl_trace_json", "_dump_fr_trace_json")
+# Each backend has a recorder of its own, and which there are differs between releases.
+_RECORDERS: tuple[tuple[str, dict[str, str]], ...] = (
+    ("_dump_nccl_trace_json", {}),
+    ("_dump_fr_trace_json", {"backend": "nccl2"}),
+    ("_dump_fr_trace_json", {"backend": "nccl-lazy"}),
+    ("_dump_fr_trace_json", {}),
+)
 _ENTRIES_KEPT = 32
 
 
-def _groups() -> dict[Any, str]:
+def groups() -> dict[Any, str]:
     world = getattr(sys.modules.get("torch.distributed.distributed_c10d"), "_world", None)
     return dict(world.pg_names) if world is not None else {}
 
@@ -22,7 +28,7 @@ def _groups() -> dict[Any, str]:
 def issued() -> dict[str, int]:
     """How many collectives this rank has begun in each group."""
     counts = {}
-    for group, name in _groups().items():
+    for group, name in groups().items():
         with contextlib.suppress(Exception):  # not every backend counts
             counts[name] = int(group._get_sequence_number_for_group())
     return counts
@@ -30,9 +36,9 @@ def issued() -> dict[str, int]:
 
 def _recordings(with_entries: bool) -> Iterator[dict[str, Any]]:
     c10d = sys.modules.get("torch._C._distributed_c10d")
-    for name in _RECORDERS if _groups() else ():
+    for name, which in _RECORDERS if groups() else ():
         with contextlib.suppress(AttributeError, RuntimeError, TypeError, ValueError):
-            yield json.loads(getattr(c10d, name)(includeCollectives=with_entries))
+            yield json.loads(getattr(c10d, name)(includeCollectives=with_entries, **which))
 
 
 def is_waiting(frames: Sequence[Frame]) -> bool:

@@ -13,11 +13,14 @@ from typing import Any
 
 
 class ImportWatch:
-    """A finder that finds nothing. It calls `on_torch` once PyTorch is imported."""
+    """A finder that finds nothing. It calls `on_torch` once PyTorch is imported.
 
-    def __init__(self, on_torch: Callable[[], None], *, records: bool) -> None:
+    It `tells` of "imports" and variables, of "variables" alone, or of nothing.
+    """
+
+    def __init__(self, on_torch: Callable[[], None], tells: str | None) -> None:
         self._on_torch = on_torch
-        self._records = records
+        self._tells = tells
         self._awaits_torch = "torch" not in sys.modules
         self._environment = self._variables()
         self._story: deque[str | list[str | None]] = deque()  # a module's name, or a variable and its value
@@ -28,26 +31,30 @@ class ImportWatch:
             self._on_torch()
 
     def stop(self) -> None:
-        self._records = False
+        self._tells = None
 
-    def find_spec(self, name: str, *_: Any) -> ModuleSpec | None:
-        if self._records:
+    def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if self._tells:
             self._note_variables()
-            self._story.append(name)
-        return self._find_torch() if name == "torch" and self._awaits_torch else None
+        if self._tells == "imports":
+            self._story.append(fullname)
+        return self._find_torch() if fullname == "torch" and self._awaits_torch else None
 
     def news(self) -> dict[str, Any] | None:
-        if self._records:
+        if self._tells:
             self._note_variables()
         story, files = [], {}
         while self._story:
             item = self._story.popleft()
             if isinstance(item, str):
                 module = sys.modules.get(item)
-                if module is None:  # it was only sought
+                if module is None and not self._story:  # it may still be being sought
+                    self._story.appendleft(item)
+                    break
+                if module is None:
                     continue
                 if "." not in item:
-                    files[item] = getattr(module, "__dict__", {}).get("__file__")
+                    files[item] = _file_of(module)
             story.append(item)
         return {"story": story, "files": files} if story else None
 
@@ -79,3 +86,12 @@ class ImportWatch:
         with contextlib.suppress(AttributeError):  # there is none
             loader.exec_module = exec_module
         return spec
+
+
+def _file_of(module: Any) -> str | None:
+    """Without its own __getattribute__, which would run a lazy module."""
+    try:
+        file = object.__getattribute__(module, "__dict__").get("__file__")
+    except AttributeError:
+        return None
+    return file if isinstance(file, str) else None

@@ -42,13 +42,13 @@ class Monitor:
         self._places: deque[int] = deque(maxlen=_BEATS_REMEMBERED)
         self._told_error: BaseException | None = None
         self._steps: Steps | None = None
-        self._imports = ImportWatch(self._on_torch, records=settings["tells_imports"])
+        self._imports = ImportWatch(self._on_torch, settings["tells"])
 
     def start(self) -> None:
         # For when the GIL is held, and the thread below cannot answer.
         stack_file = os.open(self._settings["stack"], os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
         faulthandler.register(STACK_SIGNAL, stack_file, all_threads=True)
-        self.send({"is": "hello", "worker": self._settings["worker"], "pid": os.getpid()})
+        self.send({"is": "hello", "worker": self._settings["worker"]})
         os.register_at_fork(after_in_child=self._leave_to_parent)
         atexit.register(self._finish)
         # The library finds its listener here, whenever it is imported.
@@ -104,7 +104,9 @@ class Monitor:
             frames = stacks.frames_of(self._main)
             self._places.append(hash(tuple(frames)))
             beat["moves"] = len(set(self._places)) >= _PLACES_OF_A_MOVING_THREAD
-            beat["collectives"] = sum(collectives.issued().values())
+            beat["other_progress"] = sum(collectives.issued().values()) + (
+                self._steps.others if self._steps else 0
+            )
             beat["waits"] = collectives.is_waiting(frames)
         self.send(beat)
 

@@ -29,6 +29,7 @@ _READ_BY_NATIVE_CODE = (
     *("TORCH_CPP_LOG", "TORCH_DISTRIBUTED_DEBUG", "TORCH_SHOW_CPP"),
 )
 _CUDA_ERROR_NOT_INITIALIZED = 3
+_ALL = "*"
 
 
 class Reading(NamedTuple):
@@ -63,8 +64,9 @@ class Lesson:
     def objection(self, readings: Iterable[Reading]) -> str | None:
         """Why the modules of this process are not as that worker's were."""
         for module, variable, value in readings:
-            if any(theirs != value for theirs in self._value_at(variable, module)):
-                return f"{module} reads {variable} when it is imported, and the script or its rank sets that"
+            for name, own in [(variable, value)] if variable != _ALL else self._sought_by(module):
+                if any(theirs != own for theirs in self._value_at(name, module)):
+                    return f"{module} reads {name} when it is imported, and the script or its rank sets that"
         for package, file in self._files.items():
             if package in sys.modules and getattr(sys.modules[package], "__file__", file) != file:
                 return f"the script takes {package} from {file}"
@@ -73,6 +75,15 @@ class Lesson:
     def native_objection(self) -> str | None:
         names = [name for name in self._changes if name.startswith(_READ_BY_NATIVE_CODE)]
         return self.objection(Reading("torch", name, os.environ.get(name)) for name in names)
+
+    def _sought_by(self, module: str) -> list[tuple[str, str | None]]:
+        """A package that goes through all variables is taken to seek those with its name, as tqdm does."""
+        prefix = module.partition(".")[0].upper() + "_"
+        return [
+            (name, os.environ.get(name))
+            for name in self._changes
+            if name.startswith(prefix) and prefix != "TORCH_"
+        ]
 
     def _value_at(self, variable: str, module: str) -> list[str | None]:
         """Empty if it had not been changed when the module was imported, or by now if that is yet to come."""
@@ -100,23 +111,33 @@ def _exists(name: str) -> bool:
 def _watching_variables() -> Iterator[list[Reading]]:
     readings: list[Reading] = []
     kind: Any = type(os.environ)
-    original = kind.__getitem__
+    getitem, iterate = kind.__getitem__, kind.__iter__
 
-    def getitem(environ: Any, name: Any) -> Any:
+    def note(name: str, value: bytes | None) -> None:
         frame: Any = sys._getframe(1)
         while frame.f_back is not None and frame.f_code.co_name != "<module>":
             frame = frame.f_back
-        if environ is os.environ and isinstance(name, str):
-            value = environ._data.get(os.fsencode(name))
-            text = None if value is None else os.fsdecode(value)
-            readings.append(Reading(frame.f_globals.get("__name__", ""), name, text))
-        return original(environ, name)
+        text = None if value is None else os.fsdecode(value)
+        readings.append(Reading(frame.f_globals.get("__name__", ""), name, text))
 
-    kind.__getitem__ = getitem
+    def watched_getitem(environ: Any, name: Any) -> Any:
+        if isinstance(name, (str, bytes)):
+            note(os.fsdecode(name), environ._data.get(os.fsencode(name)))
+        return getitem(environ, name)
+
+    def watched_iterate(environ: Any) -> Any:
+        note(_ALL, None)
+        return iterate(environ)
+
+    kind.__getitem__, kind.__iter__ = watched_getitem, watched_iterate
     try:
         yield readings
     finally:
-        kind.__getitem__ = original
+        kind.__getitem__, kind.__iter__ = getitem, iterate
+
+
+def open_files() -> int:
+    return len(os.listdir("/proc/self/fd"))
 
 
 def objection_to_forking() -> str | None:

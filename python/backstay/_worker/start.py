@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import json
-import os
 import sys
-import traceback
 
 from .monitor import Monitor
 
@@ -14,13 +12,9 @@ def start(text: str) -> None:
     """Returns only in a process that is to run the script."""
     settings = json.loads(text)
     if "template" in settings:
-        try:
-            from .template import Template
+        from .template import Template
 
-            settings = Template(settings).serve()
-        except BaseException:  # Python would print it and run the script
-            traceback.print_exc()
-            os._exit(1)
+        settings = Template(settings).serve()
     try:
         Monitor(settings).start()
     except OSError as error:

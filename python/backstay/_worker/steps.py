@@ -43,7 +43,7 @@ class Steps:
     def __init__(self, send: Callable[[Message], None]) -> None:
         self._send = send
         self._thread = _thread.get_ident()
-        self._count = 0
+        self._count = self._replays = 0
         self.last = self._told = self._first = 0.0  # on the monotonic clock
         self._lead: Callable[[], Any] = lambda: None
         self._others: Counter[int] = Counter()
@@ -55,8 +55,14 @@ class Steps:
         register_optimizer_step_pre_hook(self._before_step)
         register_optimizer_step_post_hook(self._after_step)
         surround(torch, "save", self._before_save, self._after_save)
+        surround(torch.cuda.CUDAGraph, "replay", self._before_replay, lambda _: None)
         surround(torch, "load", self._before_load, lambda _: None)
         surround(torch.nn.Module, "load_state_dict", self._before_load, lambda _: None)
+
+    @property
+    def others(self) -> int:
+        """What goes on where no step is seen: in an evaluation, or a step that is replayed as a graph."""
+        return self._replays + (self._timing.samples if self._timing else 0)
 
     def note(self, kind: str, details: dict[str, Any]) -> None:
         if kind == "loaded" and not self._count:
@@ -160,6 +166,9 @@ class Steps:
         self._pause(False)
         if self._count:
             self._send({"is": "saved", "label": None, "steps": self._count})
+
+    def _before_replay(self, *_: Any) -> None:
+        self._replays += 1
 
     def _before_load(self, *_: Any) -> None:
         self._beginning["has_loaded"] = True

@@ -21,6 +21,9 @@ class CpuStopwatch:
     def describe(self) -> dict[str, str]:
         return {}
 
+    def follow_stream(self) -> bool:
+        return False
+
     def mark(self) -> tuple[float, float]:
         """The time, and how much of it this thread has stood in line for a core."""
         queued = self._queued()
@@ -59,6 +62,11 @@ class CudaStopwatch:
         index = self._device.index or 0
         name = visible[index].strip() if index < len(visible) else ""
         return {"gpu": name if name.isdigit() else str(index), "gpu_uuid": f"GPU-{uuid}" if uuid else ""}
+
+    def follow_stream(self) -> bool:
+        """True if training has moved to another, as it does after a graph's warm-up."""
+        before, self._stream = self._stream, torch.cuda.current_stream(self._device)
+        return bool(before != self._stream)
 
     def mark(self) -> Any:
         """None while a graph is captured."""

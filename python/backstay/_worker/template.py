@@ -13,11 +13,12 @@ import select
 import signal
 import socket
 import sys
+import time
 from collections.abc import Iterator
 from typing import Any
 
 from . import freshening
-from .preloading import Lesson, Reading, objection_to_forking, preload
+from .preloading import Lesson, Reading, objection_to_forking, open_files, preload
 
 LONGEST_MESSAGE = 1 << 17
 # Slurm signals every process of a step.
@@ -88,8 +89,11 @@ class Template:
         """True in the worker. Its parent ends at once, which hands it to the launcher."""
         theirs, ours = os.pipe()
         if (parent := os.fork()) == 0:
+            parent = os.getpid()
             if os.fork() != 0:
                 os._exit(0)
+            while os.getppid() == parent:
+                time.sleep(0.001)
             os.setsid()
             os.write(ours, b"%d" % os.getpid())
             for descriptor in (theirs, ours, self._link.detach()):
@@ -120,9 +124,10 @@ class Template:
     def _try(self, modules: list[str], parent: socket.socket) -> None:
         """Returns as the template, or ends this process."""
         try:
+            before = open_files()  # a new one would be shared by all workers
             with self._importing():
                 readings = preload(modules)
-            if self._lesson.objection(readings) or objection_to_forking():
+            if self._lesson.objection(readings) or open_files() > before or objection_to_forking():
                 os._exit(0)
             parent.send(b"+")
             parent.recv(1)  # until it has gone

@@ -4,22 +4,32 @@ from __future__ import annotations
 
 import _thread
 import statistics
+import sys
 from collections import deque
 from collections.abc import Callable
 from typing import Any
 
 import torch
 
+from . import collectives
 from .stopwatches import CpuStopwatch, CudaStopwatch
 from .wire import Message
 from .wrapping import is_compiling, surround
 
 _STEPS_IN_A_WINDOW = 10
+_MOST_UNREAD = 256  # steps that the device has yet to reach
 _MOST_SPANS = 10_000  # in one step; an evaluation may hold any number
 _COLLECTIVES = (
     *("allreduce", "allreduce_coalesced", "allgather", "_allgather_base", "all_gather_single", "broadcast"),
     *("reduce", "gather", "scatter", "reduce_scatter", "_reduce_scatter_base", "reduce_scatter_single"),
     *("alltoall", "alltoall_base", "all_to_all_single", "barrier", "send", "recv"),
+    *(
+        "gather_single",
+        "recv_anysource",
+        "allgather_into_tensor_coalesced",
+        "reduce_scatter_tensor_coalesced",
+    ),
+    *("all_gather_single_coalesced", "reduce_scatter_single_coalesced", "_end_coalescing"),
 )
 
 Span = tuple[str, Any, Any]  # its kind, and the marks of its start and end
@@ -37,7 +47,7 @@ class Timing:
         self._spans: list[Span] = []
         self._open: tuple[str, Any] | None = None
         self._pause: Any = None
-        self._unread: deque[tuple[int, Any, Any, list[Span]]] = deque(maxlen=_STEPS_IN_A_WINDOW)
+        self._unread: deque[tuple[int, Any, Any, list[Span]]] = deque()
         self._window: list[dict[str, float]] = []
         self._hooks: list[Any] = []
         self._is_backward_watched = False
@@ -68,10 +78,12 @@ class Timing:
             self._leave(self._pause)
 
     def end_step(self, step: int) -> None:
-        times_next = step % self._watch.every == 0
+        times_next = step % self._watch.every == 0 and len(self._unread) < _MOST_UNREAD
         mark = self._watch.mark() if times_next or self._start is not None else None
         if mark is not None and self._start is not None:
             self._unread.append((step, self._start, mark, self._spans))
+        if times_next and self._watch.follow_stream():
+            mark = self._watch.mark()
         self._start, self._spans, self._open = mark if times_next else None, [], None
         self._is_backward_watched = False
         while self._unread and self._watch.is_reached(self._unread[0][2]):
@@ -83,8 +95,12 @@ class Timing:
             return
         waits = [(torch.distributed.Work, "wait"), (torch.distributed, "_broadcast_coalesced")]
         if is_cuda:  # NCCL may run on the caller's stream, and FSDP waits for another one
-            waits += [(torch.distributed.ProcessGroup, name) for name in _COLLECTIVES]
             waits.append((torch.cuda.Stream, "wait_event"))
+            # A subclass in Python would take our wrappers for its own methods, and never return.
+            if all(type(group) is torch.distributed.ProcessGroup for group in collectives.groups()):
+                waits += [(torch.distributed.ProcessGroup, name) for name in _COLLECTIVES]
+        if functional := sys.modules.get("torch.distributed._functional_collectives"):  # as DTensor's
+            waits += [(functional.AsyncCollectiveTensor, name) for name in ("trigger_wait", "wait")]
         for owner, name in waits:
             surround(owner, name, lambda *_: self._enter("wait"), self._leave)
 

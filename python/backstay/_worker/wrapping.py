@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -17,10 +18,13 @@ def surround(owner: Any, name: str, enter: Callable[..., Any], leave: Callable[[
     original = getattr(owner, name, None)
     if original is None:
         return
+    enter, leave = uncompiled(enter), uncompiled(leave)
 
     @functools.wraps(original)
     def surrounded(*arguments: Any, **keywords: Any) -> Any:
-        token = None if is_compiling() else enter(*arguments)
+        if is_compiling():
+            return original(*arguments, **keywords)
+        token = enter(*arguments)
         try:
             return original(*arguments, **keywords)
         except BaseException as error:
@@ -30,4 +34,19 @@ def surround(owner: Any, name: str, enter: Callable[..., Any], leave: Callable[[
             if token is not None:
                 leave(token)
 
-    setattr(owner, name, surrounded)
+    # Pickle seeks a function where it was defined.
+    home = sys.modules.get(getattr(original, "__module__", None) or "")
+    for place in (owner, home) if getattr(home, name, None) is original else (owner,):
+        setattr(place, name, surrounded)
+
+
+def uncompiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    """After a graph break Dynamo would compile it by itself. Dynamo is not imported just for this."""
+    disabled: list[Callable[..., Any]] = []
+
+    def call(*arguments: Any) -> Any:
+        if not disabled and hasattr(sys.modules.get("torch._dynamo"), "disable"):
+            disabled.append(torch._dynamo.disable(function))
+        return (disabled[0] if disabled else function)(*arguments)
+
+    return call

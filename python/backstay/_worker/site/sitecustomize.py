@@ -28,6 +28,16 @@ def _run_the_next_sitecustomize() -> None:
         sys.modules.setdefault("sitecustomize", own)
 
 
+def _start_monitor(folder: str, settings: str) -> None:
+    try:
+        _load_worker_package(folder)
+        __import__("_backstay_worker.start").start.start(settings)
+    except BaseException:
+        if settings.startswith('{"template"'):  # Python would print the error, and run the script
+            os._exit(1)
+        raise
+
+
 def _start() -> None:
     here = os.path.dirname(os.path.abspath(__file__))
     sys.path[:] = [folder for folder in sys.path if folder != here]
@@ -40,8 +50,7 @@ def _start() -> None:
         _run_the_next_sitecustomize()
     finally:
         if settings and sys.hexversion >= 0x03090000:
-            _load_worker_package(os.path.dirname(here))
-            __import__("_backstay_worker.start").start.start(settings)
+            _start_monitor(os.path.dirname(here), settings)
 
 
 _start()
