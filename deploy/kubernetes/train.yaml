@@ -1,7 +1,7 @@
 # Trains on three nodes while a fourth pod waits as a warm spare. Set the image, the script and the volume claim.
 # It needs Kubernetes 1.33 or later.
 #
-# Pod 0 hosts the rendezvous, so when it is lost all the pods end and are replaced. To survive that too, use
+# Pod 0 hosts the rendezvous, so when it is lost the others wait for its replacement. To go on without it, use
 # --rdzv-backend=etcd-v2 with the endpoint of an etcd that has the v2 API, and put python-etcd in the image.
 apiVersion: v1
 kind: Service

@@ -26,7 +26,7 @@ class Journal:
     def __init__(self, path: str, job: str, program: str, scratch: str, say: Callable[[str], None]) -> None:
         self.path = path
         self._job, self._program, self._scratch, self._say = job, program, Path(scratch), say
-        self._writer, self._judge = Background("journal"), Background("judge")
+        self._writer, self._judge, self._mover = map(Background, ("journal", "judge", "evidence"))
         self._troubles: set[str] = set()
 
     def record(self, event: str, **details: Any) -> None:
@@ -47,6 +47,7 @@ class Journal:
 
     def finish(self) -> None:
         self._writer.finish(10)
+        self._mover.finish(30)
 
     def _cause_of(self, failure: Failure) -> Cause:
         # With the time, since a job that is requeued counts its incidents anew.
@@ -61,7 +62,7 @@ class Journal:
             shutil.rmtree(folder, ignore_errors=True)
             return cause
         kept = os.path.join(f"{os.path.splitext(self.path)[0]}.evidence", name)
-        self._writer.do(lambda: self._try("keep the evidence", lambda: shutil.move(str(folder), kept)))
+        self._mover.do(lambda: self._try("keep the evidence", lambda: _move(folder, kept)))
         return dataclasses.replace(cause, evidence=kept)
 
     def _append(self, line: str) -> None:
@@ -78,3 +79,8 @@ class Journal:
                 self._troubles.add(what)
                 self._say(f"cannot {what}: {error}")
             return None
+
+
+def _move(folder: Path, target: str) -> None:
+    os.makedirs(os.path.dirname(target), exist_ok=True)
+    shutil.move(str(folder), target)
