@@ -44,8 +44,9 @@ def test_it_has_the_main_arguments_environment_signals_and_tracebacks_of_a_new_p
 import os, random, signal, threading, traceback, numpy, torch
 sys.stderr.reconfigure(encoding="utf-8")
 status = dict(line.split(":", 1) for line in open("/proc/self/status"))
+path = [one for one in sys.path if not os.path.basename(one).startswith("tmp")]  # Dynamo 2.6 adds such a one
 end(
-    alike=[__name__, __file__, sys.argv, sys.path, os.getcwd(), os.getppid(), os.getsid(0) == os.getpid(),
+    alike=[__name__, __file__, sys.argv, path, os.getcwd(), os.getppid(), os.getsid(0) == os.getpid(),
            status["Name"], status["SigBlk"], status["SigIgn"], len(os.listdir("/proc/self/fd")),
            open("/proc/self/cmdline").read(), threading.active_count(), traceback.format_stack()],
     environment=dict(os.environ),

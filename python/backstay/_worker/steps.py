@@ -19,7 +19,7 @@ from .timing import Timing
 from .wire import Message
 from .wrapping import is_compiling, surround
 
-_TELL_SECONDS = 0.05
+_TELL_SECONDS = 0.005
 _STEPS_TO_TAKE_THE_LEAD = 3
 
 
