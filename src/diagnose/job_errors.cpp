@@ -22,6 +22,9 @@ constexpr std::size_t kLeastOverflowsAtFloor = 3;
 // Only the rank that logs prints the loss.
 bool blames_no_rank(const Note& note) { return note.glyph().name.starts_with("job.loss."); }
 
+// Every rank raises it alike, and its words say whose numbers were wrong.
+bool is_of_a_guard(const Note& note) { return note.glyph().name.starts_with("job.guard."); }
+
 // Lower says more.
 int vagueness(const Note& note) {
   if (note.glyph().hardware.value_or(false)) return 0;
@@ -156,7 +159,8 @@ std::optional<JobVerdict> judge(const Notes& all, const JobCase& job) {
   const Notes errors = earliest_of(all);
   const Note& lead = *clearest_of_process(*errors.front(), errors, job.layout);
   JobVerdict verdict = verdict_from(JobVerdict::Basis::kOwnError, lead);
-  if (!blames_no_rank(lead)) blame_speakers(lead, errors, job, verdict);
+  if (const auto rank = lead.id("blamed_rank")) verdict.blame({{job.layout.host_of_rank(*rank), rank}});
+  if (!blames_no_rank(lead) && !is_of_a_guard(lead)) blame_speakers(lead, errors, job, verdict);
   if (lead.is("job.collective.mismatch")) blame_by_vote(errors, job, verdict);
   verdict.confidence = verdict.category == Category::kUnknown ? Confidence::kLow
                        : verdict.hardware.has_value()         ? Confidence::kHigh

@@ -23,7 +23,10 @@ void add_before(const Note& note, JobFailure& failure) {
 }
 
 JobFailure make_failure(const Gathering& gathering) {
-  JobFailure failure{.job = gathering.job(), .onset = gathering.onset(), .end = gathering.last()};
+  JobFailure failure{.job = gathering.job(),
+                     .announcement = gathering.announcement(),
+                     .onset = gathering.onset(),
+                     .end = gathering.last()};
   auto pieces = gathering.pieces();
   std::ranges::sort(pieces);
   std::map<const JobStream*, std::size_t> read_up_to;

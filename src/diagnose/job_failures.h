@@ -20,6 +20,7 @@ struct JobFailure {
   bool resumed = false;
   bool was_outlived = false;
 
+  const Note* announcement = nullptr;   // what backstay run made of it
   const Note* last_progress = nullptr;  // the latest that has a date
   std::optional<Time> onset;            // when the first process began to wait, or else to fail
   std::optional<Time> end;

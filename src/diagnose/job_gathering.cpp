@@ -43,13 +43,28 @@ bool share_any(const std::set<std::string>& few, const std::set<std::string>& ma
   return std::ranges::any_of(few, [&](const auto& host) { return many.contains(host); });
 }
 
+// Each node's log may have a copy.
+bool is_same_incident(const Note* a, const Note& b) {
+  return a != nullptr && a->text("incident") == b.text("incident") && a->text("finding") == b.text("finding");
+}
+
+// Restarts may be seconds apart, so it is not enough to be near.
+bool is_of_the_attempt(const Piece& piece, const Piece& announced) {
+  if (piece.last && piece.last <= announced.restarted_after) return false;
+  const auto after = std::span(announced.stream->notes).subspan(announced.end);
+  if (!announced.resumed && (after.empty() || !after.front().is("job.run.restart"))) return true;
+  const bool is_later = piece.onset && announced.last && *piece.onset > *announced.last + 1s;
+  return !is_later && piece.stream != announced.stream;
+}
+
 }  // namespace
 
 void Gathering::add(const Piece& piece) {
   pieces_.push_back(&piece);
   if (job_.empty()) job_ = piece.job;
   if (piece.onset) onset_ = std::min(onset_.value_or(Time::max()), *piece.onset);
-  last_ = std::max(last_, piece.last);
+  // What ends the job later must not put this failure after the next.
+  if (announcement() == nullptr || piece.announcement != nullptr) last_ = std::max(last_, piece.last);
   if (piece.stream->is_schedulers) return;
   for (const Note& note : piece.notes()) {
     if (const auto end = end_in(note)) ends_of_ranks_.try_emplace(end->key, &note);
@@ -61,6 +76,8 @@ void Gathering::add(const Piece& piece) {
 
 bool Gathering::takes(const Piece& piece) const {
   if (!job_.empty() && !piece.job.empty() && job_ != piece.job) return false;
+  if (piece.announcement != nullptr) return is_same_incident(announcement(), *piece.announcement);
+  if (announcement() != nullptr && !is_of_the_attempt(piece, *pieces_.front())) return false;
   return piece.stream->is_schedulers ? takes_schedulers(piece) : takes_output(piece);
 }
 
@@ -113,8 +130,8 @@ std::vector<Gathering> gather(const std::vector<Piece>& pieces) {
   }
   // What is least sure of its place goes last, when the failures that it may join are known.
   std::ranges::stable_sort(failed, {}, [](const Piece* piece) {
-    return std::tuple(piece->stream->is_schedulers, !piece->has_trouble, piece->job.empty(), !piece->onset,
-                      piece->onset);
+    return std::tuple(piece->announcement == nullptr, piece->stream->is_schedulers, !piece->has_trouble,
+                      piece->job.empty(), !piece->onset, piece->onset);
   });
   std::vector<Gathering> all;
   std::map<std::string_view, std::vector<std::size_t>> by_job;  // those that had no id at first are under ""

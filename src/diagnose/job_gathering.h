@@ -17,6 +17,8 @@ class Gathering {
   void add(const Piece& piece);
 
   const std::vector<const Piece*>& pieces() const { return pieces_; }
+  // Pieces that have one are gathered first.
+  const Note* announcement() const { return pieces_.front()->announcement; }
   const std::string& job() const { return job_; }
   bool has_output() const { return !pieces_.front()->stream->is_schedulers; }
   std::optional<Time> onset() const { return onset_; }

@@ -61,7 +61,9 @@ void add_signatures(const JobCase& job, Incident& incident) {
     for (const auto& host : signature.hosts) of_host[host] = signature.glyphs;
   }
   for (const Note* note : job.failure.notes) {
-    const std::string host = note->is_trouble() && !note->is_stop() ? job.layout.process_of(*note).host : "";
+    const std::string host = note->is_trouble() && !note->is_stop() && !note->is_announcement()
+                                 ? job.layout.process_of(*note).host
+                                 : "";
     if (host.empty()) continue;
     auto& glyphs = of_host[host];
     if (std::ranges::find(glyphs, note->glyph().name) == glyphs.end()) glyphs.push_back(note->glyph().name);
@@ -88,6 +90,7 @@ std::string_view fate_of(const JobFailure& failure, const JobVerdict& verdict) {
   if (verdict.basis == Basis::kStopped) return "was stopped";
   if (failure.resumed) return "failed, was restarted, and trained on";
   const Note& lead = *verdict.evidence.front();
+  if (!lead.text("left").empty()) return "stalled";
   const bool is_fatal =
       failure.has_ended || lead.glyph().severity == Severity::kFatal || !lead.text("place").empty();
   return is_fatal || verdict.basis != Basis::kOwnError ? "failed"
@@ -157,8 +160,11 @@ Incident make_job_incident(const JobCase& job, const JobVerdict& verdict) {
       .undetermined = verdict.undetermined,
       .host = verdict.host,
       .rank = verdict.rank};
+  incident.injected =
+      job.failure.announcement != nullptr && !job.failure.announcement->text("injected").empty();
   if (!incident.end) incident.end = incident.start;
-  if (const auto place = lead.text("place"); !place.empty() && verdict.basis == Basis::kOwnError)
+  if (const auto place = lead.text("place");
+      !place.empty() && verdict.basis == Basis::kOwnError && job.failure.announcement == nullptr)
     incident.cause += fmt::format(" Raised at {}.", place);
   if (verdict.rank && verdict.hardware.value_or(true))
     incident.component = job.layout.gpu_of_rank(*verdict.rank);

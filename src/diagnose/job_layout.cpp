@@ -120,8 +120,8 @@ void JobLayout::learn_shape(const Notes& notes) {
   for (const Note* note : notes) {
     const JobContext& job = note->remark->job;
     if (job.task && job.rank) tasks_differ = tasks_differ.value_or(false) || job.task != job.rank;
-    has_launcher |=
-        job.local_rank || (is_about_a_worker(*note) && (note->id("local_rank") || note->is("job.teardown")));
+    has_launcher |= job.local_rank || note->is_announcement() ||
+                    (is_about_a_worker(*note) && (note->id("local_rank") || note->is("job.teardown")));
     most_rank = std::max(most_rank, job.rank.value_or(0));
     const auto peers = note->id("peers");
     world_size_ =

@@ -46,6 +46,7 @@ class JobLayout {
   // The hosts that a scheduler's or launcher's note is about.
   std::vector<std::string> hosts_of(const Note& note) const;
 
+  std::string host_named(std::string_view name) const;
   std::string host_of_rank(std::uint32_t rank) const;
   std::string host_of_peer(std::string_view name_or_address) const;
   std::string gpu_of_rank(std::uint32_t rank) const;
@@ -74,7 +75,6 @@ class JobLayout {
     std::uint32_t workers = 0;
   };
 
-  std::string host_named(std::string_view name) const;
   Process as_printed(const Note& note) const;
   bool places_every_rank() const;
   void learn_nodes(const Notes& notes);

@@ -28,6 +28,9 @@ struct Piece {
   bool resumed = false;         // steps follow it
   bool surely_resumed = false;  // by more than the order of the lines
 
+  const Note* announcement = nullptr;   // of backstay run, which makes it a failure of its own
+  std::optional<Time> restarted_after;  // the time of the announcement before that
+
   std::optional<Time> onset;
   std::optional<Time> last;
   std::optional<Time> not_before;  // all that is known where no stamp follows

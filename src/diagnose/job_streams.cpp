@@ -162,7 +162,7 @@ bool Note::is_trouble() const {
 bool Note::is_complaint() const {
   return glyph().role == Role::kSymptom && is_trouble() && !is_stop() &&
          !is_any({"job.exit", "job.failed", "job.node_failure", "job.node_failure_unnamed",
-                  "job.node_refused", "job.unkillable"});
+                  "job.node_refused", "job.unkillable", "job.run.incident"});
 }
 
 bool precedes(const Note& a, const Note& b) {

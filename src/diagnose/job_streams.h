@@ -37,6 +37,7 @@ struct Note {
   Duration waited() const;
   bool is_trouble() const;
   bool is_of_a_dump() const { return glyph().name.starts_with("job.flight."); }
+  bool is_announcement() const { return is("job.run.incident"); }
   bool is_cause() const { return glyph().role == Role::kCause && is_trouble(); }
   // Its process only reports that others did not answer.
   bool is_complaint() const;

@@ -36,6 +36,14 @@ std::map<std::string, std::size_t> count_finished(const std::deque<JobStream>& s
   return finished;
 }
 
+// backstay run has judged each of them, with more to go by than a count.
+bool are_announced_in_one_job(const std::vector<Incident*>& parts) {
+  return std::ranges::all_of(parts, [&](const Incident* part) {
+    return part->jobs.front().id == parts.front()->jobs.front().id &&
+           std::ranges::count(part->evidence, "job.run.incident", &Evidence::glyph) > 0;
+  });
+}
+
 Incident merge(const std::string& host, std::vector<Incident*> parts, std::size_t open) {
   // The one that says most speaks for them; of equals, the latest.
   std::ranges::stable_sort(parts, std::greater(), [](const Incident* part) {
@@ -98,6 +106,7 @@ void join_by_shared_host(std::vector<Incident>& incidents, const std::deque<JobS
   const auto best = std::ranges::max_element(by_host, {}, score);
   const auto& [host, parts] = *best;
   if (parts.size() < 2 || parts.size() * 3 < open * 2 || finished[host] > parts.size()) return;
+  if (are_announced_in_one_job(parts)) return;
   std::vector<std::string> rivals;
   for (const auto& entry : by_host) {
     if (score(entry) == score(*best)) rivals.push_back(entry.first);

@@ -259,6 +259,7 @@ JobVerdict choose(const JobCase& job) {
 
 JobVerdict judge_job(const JobCase& job, const Catalog& catalog) {
   JobVerdict verdict = choose(job);
+  if (job.failure.announcement != nullptr) verdict = judge_announced(job, verdict);
   add_drains(job, catalog, verdict);
   return verdict;
 }

@@ -80,5 +80,7 @@ std::optional<JobVerdict> judge_deaths(const JobCase& job);
 std::optional<JobVerdict> judge_lost_nodes(const JobCase& job);
 std::optional<JobVerdict> judge_unkillable(const JobCase& job);
 std::optional<JobVerdict> judge_peers(const JobCase& job);
+// For a failure that has an announcement. `own` is what its other lines say.
+JobVerdict judge_announced(const JobCase& job, const JobVerdict& own);
 
 }  // namespace backstay

@@ -20,6 +20,19 @@ constexpr std::size_t kMaxWarningsPerFile = 10;
 // In one file. A host has a source for each kind of log and of clock.
 constexpr std::size_t kMaxSources = 400'000;
 
+// Events may also go to the job's output, and be its first line.
+bool is_event_log(std::string_view start) {
+  const auto is_event = [](std::string_view line) {
+    return line.starts_with(R"({"schema": "backstay.run/)");
+  };
+  return is_event(start) && std::ranges::all_of(split(start.substr(0, start.rfind('\n')), '\n'), is_event);
+}
+
+// backstay run keeps copies of the workers' last lines there, which would tell of each failure twice.
+bool is_in_evidence(const Origin& origin) {
+  return origin.path.find(".evidence/incident-", origin.root_bytes) != std::string::npos;
+}
+
 // Sends each record to the folder of its source.
 class FoldingSink final : public LogSink {
  public:
@@ -70,6 +83,18 @@ class FoldingSink final : public LogSink {
       if (!origin.is_argument) return true;
       begin(origin);
       warn("holds readings, not a log; 'backstay check --replay' judges them");
+      return true;
+    }
+    if (is_event_log(start)) {
+      if (!origin.is_argument) return true;
+      begin(origin);
+      warn("is the event log of 'backstay run', not a log; give the job's output");
+      return true;
+    }
+    if (is_in_evidence(origin)) {
+      if (!origin.path.ends_with("/diagnosis.json")) return true;
+      begin(origin);
+      warn("skipped with the rest of that incident's evidence; to diagnose it, name its folder");
       return true;
     }
     if (!is_digest(start)) return false;

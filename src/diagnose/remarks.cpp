@@ -15,8 +15,8 @@ constexpr std::size_t kMaxMoreLines = 8;
 constexpr std::string_view kProgress = "job.progress";
 
 // These say who or what a line is about, where its prefix does not.
-constexpr std::string_view kIdentities[] = {"printer", "target_pid", "rank", "host",  "hosts",
-                                            "job",     "group",      "peer", "tasks", "name"};
+constexpr std::string_view kIdentities[] = {"printer", "target_pid", "rank",  "host", "hosts",   "job",
+                                            "group",   "peer",       "tasks", "name", "incident"};
 
 std::uint64_t key_of(const Match& match, const JobContext& job) {
   std::string key = match.glyph->name + ' ' + match.component + ' ' + job.job;

@@ -195,6 +195,14 @@ void read_slurm_stamp(JobLine& line) {
   if (const auto stamp = scan_iso_stamp(s)) set_stamp(line, *stamp);
 }
 
+// "backstay: incident 1 at 2026-03-03 10:00:00 [host n1]: "
+void read_incident_stamp(JobLine& line) {
+  Scanner s{line.message};
+  if (!s.skip("backstay: incident ") || s.take_while(is_digit).empty() || !s.skip(" at ")) return;
+  Scanner own{s.rest.substr(0, std::string_view("2026-03-03 10:00:00").size())};
+  if (const auto stamp = scan_iso_stamp(own)) set_stamp(line, *stamp);
+}
+
 bool starts_like_a_job(std::string_view message) {
   constexpr std::string_view kStarts[] = {"Traceback (most recent call last)",
                                           "srun: ",
@@ -206,6 +214,7 @@ bool starts_like_a_job(std::string_view message) {
                                           "RuntimeError: ",
                                           "Root Cause (first observed",
                                           "[Gloo] ",
+                                          "backstay: incident ",
                                           "SLURM_JOB",
                                           "Exception ignored ",
                                           "terminate called "};
@@ -229,6 +238,7 @@ JobLine peel_prefixes(std::string_view text) {
   for (std::size_t i = 0; i < kMaxPrefixes && peel_one(line); ++i) continue;
   line.is_marked |= starts_like_a_job(line.message);
   if (!line.job.rank) line.job.rank = rank_in_own_words(line.message);
+  read_incident_stamp(line);
   if (line.message.ends_with("***")) read_slurm_stamp(line);
   return line;
 }

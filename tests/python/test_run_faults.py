@@ -4,16 +4,62 @@ import json
 import os
 import re
 import signal
+import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
-from launching import TRAINING, write
+from backstay._run.announcer import Announcer
+from backstay._run.failure import Cause
+from launching import PROGRAM, TRAINING, write
 
 SAMPLE = Path(__file__).parents[1] / "data/run/run-1.jsonl"
 
 
 def train(launch, flags, arguments):
     return launch("--standalone", "--nproc-per-node", 2, *flags.split(), TRAINING, *arguments.split())
+
+
+def culprits(incidents):
+    # A diagnosis gives hosts their short names.
+    return [
+        (one["category"], one["hardware"], one["host"] and one["host"].partition(".")[0], one["rank"])
+        for one in incidents
+    ]
+
+
+def diagnose(*paths, text=None):
+    """The incidents, in the order of time."""
+    words = [PROGRAM, "diagnose", "--json", *paths]
+    output = subprocess.run(words, input=text, capture_output=True, text=True, check=True).stdout
+    return json.loads(output)["incidents"][::-1]
+
+
+def assert_diagnose_agrees(run):
+    named = culprits(run.events("incident"))
+    assert culprits(diagnose("-", text=run.output)) == named
+    assert culprits(diagnose(run.folder)) == named  # with the event log and the evidence
+
+
+@pytest.mark.parametrize(
+    ("cause", "response"),
+    [
+        (Cause("hang", "no progress, and no rank is behind the others"), "stop"),
+        (Cause("lost", "lost n2 (ranks 2-3): it fell silent", [2, 3], ["n2"]), "restart"),
+        (Cause("lost", "lost n2, n3 (ranks 2-5): it fell silent", [2, 3, 4, 5], ["n2", "n3"]), "restart"),
+        (Cause("storage", "storage stalled; no rank is to blame", category="storage"), "none"),
+        (Cause("numbers", "step 7: bad data (n2)", [3], ["n2.site"], "numerics", False), "restart"),
+        (Cause("crash", "rank 3 was killed", [3], ["n2"], "gpu-off-bus", True, injected=True), "exclude"),
+    ],
+)
+def test_diagnose_reads_what_the_launcher_announces(cause, response):
+    said, events = [], []
+    world = SimpleNamespace(say=said.append, record=lambda _, **details: events.append(details))
+    history = SimpleNamespace(incident_count=0, incidents=[])
+    Announcer(world, None).incident(cause, SimpleNamespace(number=0), history, response, 0)
+    found = diagnose("-", text="".join(f"0: backstay: {line}\n" for line in said[0].splitlines()))
+    assert culprits(found) == culprits(events)
+    assert found[0]["injected"] == cause.injected
 
 
 def test_each_fault_is_named_and_survived_and_its_time_accounted_for(launch, program):
@@ -27,6 +73,8 @@ def test_each_fault_is_named_and_survived_and_its_time_accounted_for(launch, pro
         json.loads((Path(incidents[0]["evidence"]) / "diagnosis.json").read_text())["incidents"][0]["rank"]
         == 1
     )
+    assert_diagnose_agrees(run)
+    assert all("restarted, and trained on" in one["summary"] for one in diagnose("-", text=run.output))
     assert [one["step"] for one in run.events("training")] == list(range(0, 40, 5))
     (end,) = run.events("end")
     assert (end["status"], end["step"], end["restarts"]) == (0, 40, 7)
@@ -47,6 +95,7 @@ def test_an_error_that_repeats_ends_the_job_and_a_restart_from_nothing_is_warned
     assert [one["response"] for one in run.events("incident")] == ["restart", "stop"]
     assert "the same error has ended two attempts after step 6" in run.output
     assert "begun again from step 0, and 6 steps of work" in run.output
+    assert_diagnose_agrees(run)
 
 
 def test_a_hardware_fault_with_no_other_node_ends_the_job_at_once(launch):
@@ -55,14 +104,17 @@ def test_a_hardware_fault_with_no_other_node_ends_the_job_at_once(launch):
     (incident,) = run.events("incident")
     assert (incident["category"], incident["hardware"], incident["rank"]) == ("gpu-memory", True, 1)
     assert len(run.events("attempt")) == 1
+    assert_diagnose_agrees(run)
 
 
 def test_with_no_restarts_allowed_a_hang_is_reported_and_not_killed(launch):
     run = train(launch, "--lost-after 2s", "stop@7:1")
     run.find("rank 1 on .* stood frozen")
     run.find("nothing is killed")
+    assert_diagnose_agrees(run)
     os.kill(int(run.find(r"rank 1 of 2 host \S+ pid (\d+)")[0]), signal.SIGCONT)
     assert [one["response"] for one in run.succeeds().events("incident")] == ["none"]
+    assert diagnose("-", text=run.output) == []
 
 
 def test_a_long_evaluation_and_a_held_gil_outlast_the_limit(launch):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
 
 from .._worker.wire import Message
@@ -70,12 +71,7 @@ class Announcer:
             evidence=cause.evidence,
             injected=cause.injected,
         )
-        judged = (
-            f" [{cause.category}{', hardware' if cause.hardware else ''}]"
-            if cause.category != "unknown"
-            else ""
-        )
-        lines = [f"incident {history.incident_count}{judged}: {cause.summary}"]
+        lines = [f"{_heading(history.incident_count, cause, response)}: {cause.summary}"]
         lines += [f"  next: {cause.action}"] if cause.action else []
         lines += [f"  evidence: {cause.evidence}"] if cause.evidence else []
         if response == "none" and cause.kind != "storage":
@@ -136,4 +132,22 @@ class Announcer:
             lines += [f"  {number}. {text}" for number, text in enumerate(history.incidents, first)]
         if (ledger.steps or history.incidents) and (file := self._world.events_file()):
             lines.append(f"event log on {history.leader[1]}: {file}")
-        self._world.say("\n".join(lines + ([f"the job ends: {reason}"] if reason else [])))
+        if reason:
+            lines.append(f"the job ends: {reason}")
+        elif history.incidents and not status:
+            lines.append("the job has finished")
+        self._world.say("\n".join(lines))
+
+
+def _heading(number: int, cause: Cause, response: str) -> str:
+    """`diagnose` reads this, by catalog/rules_0_run.yaml. The time is local, as in PyTorch's lines."""
+    marks = {
+        cause.category: cause.category != "unknown",
+        "hardware" if cause.hardware else "not hardware": cause.hardware is not None,
+        f"host {wording.names(cause.hosts)}": len(cause.hosts) == 1,
+        wording.ranks(cause.ranks): len(cause.ranks) == 1,
+        "injected": cause.injected,
+        "left running": response == "none",
+    }
+    judged = ", ".join(mark for mark, holds in marks.items() if holds)
+    return f"incident {number} at {time.strftime('%Y-%m-%d %H:%M:%S')}{f' [{judged}]' if judged else ''}"
