@@ -45,7 +45,7 @@ rules:
   # The closing summary repeats the incidents, and the others end nothing.
   - glyph: job.run.note
     words: backstay
-    pattern: 'backstay: (?: +\d+\. |straggler: |warning: |goodput |the job ends: |step \d+: )'
+    pattern: 'backstay: (?: +\d+\. |straggler: |warning: |goodput |the job ends: |in short: |step \d+: )'
     match: 'backstay:   1. rank 1 on n1 raised RuntimeError: CUDA error: uncorrectable ECC error encountered'
     no_match: 'backstay: Received 15 death signal (SIGTERM), shutting down workers'
     source: backstay run

@@ -6,6 +6,7 @@ import pty
 import signal
 import socket
 import sys
+from pathlib import Path
 
 import pytest
 from backstay._run import options as flags
@@ -120,14 +121,23 @@ def test_nothing_outlives_a_launcher_that_is_killed(launch, tmp_path):
     )
     run = launch("--standalone", "--nproc-per-node", 2, "--max-restarts", 1, write(tmp_path / "s.py", script))
     run.find("ready", 2)
-    assert len(processes_in(tmp_path)) >= 6
+    shown = [Path(f"/proc/{pid}/cmdline").read_text().split("\0") for pid in processes_in(tmp_path)]
+    assert sorted(words[0] for words in shown if "backstay" in words[0] and "/" not in words[0]) == [
+        "backstay",
+        "backstay-warm",
+    ]
+    assert len(shown) >= 6
     run.process.kill()
     assert until(lambda: not processes_in(tmp_path) and not list(tmp_path.glob("backstay-run-*")), 20)
 
 
 @pytest.mark.parametrize(
     ("words", "complaint"),
-    [("missing.py", "missing.py: there is no such script"), ("--no-python missing", "cannot start missing")],
+    [
+        ("missing.py", "missing.py: there is no such script"),
+        ("--no-python missing", "cannot start missing"),
+        ("--nproc-per-node 0 -m t", "above 0"),
+    ],
 )
 def test_what_cannot_be_started_is_bad_usage(launch, words, complaint):
     run = launch("--standalone", *words.split())

@@ -94,7 +94,7 @@ def test_an_error_that_repeats_ends_the_job_and_a_restart_from_nothing_is_warned
     assert run.wait() == 7
     assert [one["response"] for one in run.events("incident")] == ["restart", "stop"]
     assert "the same error has ended two attempts after step 6" in run.output
-    assert "begun again from step 0, and 6 steps of work" in run.output
+    assert "begun again from step 0, with 6 steps to redo. The script saves" in run.output
     assert_diagnose_agrees(run)
 
 

@@ -330,7 +330,33 @@ def test_a_check_that_fails_on_every_node_excludes_none():
 def test_an_error_that_our_own_signal_brought_on_is_no_cause():
     cluster = Cluster("ab")
     error = {"type": "RuntimeError", "text": "DataLoader worker is killed by signal: Terminated", "time": 0}
-    cluster.launchers["a"]["end"] = {"status": 1, "error": {**error, "place": ""}}
+    cluster.launchers["a"]["end"] = {"status": 1, "error": {**error, "place": "", "is_late": True}}
     cluster.fail("b", 1, "RuntimeError: DataLoader timed out after 5 seconds")
     cluster.wait(1)
+    assert cluster.of("incident")[0]["ranks"] == [1]
+
+
+def test_a_rank_that_lingers_after_its_loader_was_killed_is_the_cause():
+    cluster = Cluster("ab")
+    error = {"type": "RuntimeError", "text": "DataLoader worker exited unexpectedly", "time": 0, "place": ""}
+    cluster.launchers["b"]["end"] = {"error": {**error, "is_late": False}}
+    cluster.tell("b", "failed")
+    cluster.wait(1)
+    assert cluster.of("incident")[0]["ranks"] == [1]
+
+
+@pytest.mark.parametrize(
+    ("status", "said"),
+    [
+        (2, "t.py: error: unrecognized arguments: --bad"),
+        (-6, "what(): [/gloo/pair.cc:4] Is there a collective mismatch?"),
+    ],
+)
+def test_a_rank_that_ends_without_an_exception_is_quoted(status, said):
+    cluster = Cluster("ab")
+    cluster.fail("a", 1, "RuntimeError: [/gloo/pair.cc:1] Connection closed by peer")
+    cluster.fail("b", status)
+    cluster.launchers["b"]["end"]["errors"] = f"2026-01-01T00:00:00Z step 5\n2026-01-01T00:00:01Z {said}\n"
+    cluster.wait(1)
+    assert cluster.of("incident")[0]["summary"].endswith(f'saying "{said}"')
     assert cluster.of("incident")[0]["ranks"] == [1]

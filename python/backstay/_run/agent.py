@@ -44,6 +44,7 @@ class Agent:
         self._errands = Background("errands")
         self._reaper = Reaper()
         self._history: Message | None = None
+        self.last_words = ""  # why the job has ended
         self._address = ""
         self._told = 0.0
         self._warned_by: int | None = None
@@ -190,6 +191,10 @@ class Agent:
             self._voice.say(f"{self._node.host} is excluded, so this pod ends and can be replaced")
             self._status = 1
 
+    def _on_saves(self, order: Message) -> None:
+        if self._history is not None:
+            self._history["ledger"]["saves"] = order["saves"]
+
     def _on_open(self, _: Message) -> None:
         self._link.send({"is": "store", **self._shop.open_store(self._address)})
 
@@ -236,7 +241,7 @@ class Agent:
         self._voice.say(order["text"])
 
     def _on_end(self, order: Message) -> None:
-        self._status = order["status"]
+        self._status, self.last_words = order["status"], order.get("last_words", "")
         if order.get("text"):
             self._voice.say(order["text"])
         if order.get("requeue_without"):

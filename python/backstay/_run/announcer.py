@@ -37,14 +37,16 @@ class Announcer:
             size = f"{wording.counted(len(attempt.ranks), 'rank')} on {wording.names(hosts)}"
             self._world.say(f"starting again with {size} ({used}, {wording.counted(len(spares), 'spare')})")
 
-    def training(self, attempt: Attempt, step: int, lost: int, *, is_from_scratch: bool) -> None:
+    def training(
+        self, attempt: Attempt, step: int, lost: int, *, is_from_scratch: bool, has_saved: bool
+    ) -> None:
         self._world.record("training", attempt=attempt.number, step=step, steps_lost=lost)
         if is_from_scratch:
-            self.warning(
-                "from-scratch",
-                f"training has begun again from step 0, and {wording.counted(lost, 'step')} of work is lost. "
-                "The script loaded no checkpoint; it must save and load its own, as with Checkpointer",
+            why = "The script saves, but has loaded nothing" if has_saved else "No save has been seen yet"
+            text = (
+                f"training has begun again from step 0, with {wording.counted(lost, 'step')} to redo. {why}"
             )
+            self.warning("from-scratch", f"{text}; a restart gains only what the script saves and loads")
         elif attempt.number:
             self._world.say(f"training again from step {step}, with {wording.counted(lost, 'step')} to redo")
 

@@ -23,6 +23,7 @@ from .settings import Node, Rules
 from .world import World
 
 _CONFIRM_SECONDS = 3
+_SAVES_SHARED = 8
 
 
 class _Gathering:
@@ -41,6 +42,7 @@ class Coordinator:
         self._newcomers: list[str] = []  # that have yet to be told the history
         self._lesson: Message | None = None
         self._shared_start: int | None = None
+        self._shared_saves = self._history.ledger.saves
         self._own_signal = 0
         self._ending: Message = {}
         self._stage: _Gathering | Forming | Course | None = self._forming()
@@ -184,6 +186,9 @@ class Coordinator:
         elif course.is_running:
             if self._history.ledger.start != self._shared_start:
                 self._share_history()
+            if (saves := self._history.ledger.saves) is not self._shared_saves:
+                self._shared_saves = saves
+                self._world.send(self._roster.peers, {"is": "saves", "saves": saves[-_SAVES_SHARED:]})
             self._consider_change(course)
 
     def _may_have_a_rival(self) -> bool:
@@ -282,6 +287,7 @@ class Coordinator:
         self._history.ledger.charge("finishing", time.time())
         self._announcer.end(self._history, status, reason)
         self._ending = {"is": "end", "status": status, "requeue_without": list(requeue_without)}
+        self._ending["last_words"] = f"in short: {'; '.join([*self._history.incidents[-1:], reason])}"
         self._world.send(self._roster.peers, self._ending)
         self._world.end(status)
         self._stage = None

@@ -120,7 +120,7 @@ class Crew:
         """Ends all of their process groups. A checkpoint's keeper is in none."""
         self.poll()
         for worker in self.running:
-            worker.was_stopped = True
+            worker.stopped_at = time.time()
             worker.signal_group(number)
             worker.signal_group(signal.SIGCONT)
         self._wait(lambda: not self.running, grace)

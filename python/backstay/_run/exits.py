@@ -17,7 +17,9 @@ _LOST_PEER = re.compile(
 )
 _TYPES_OF_COLLECTIVES = ("RuntimeError", "CheckpointError", "CheckpointException")
 _WATCHDOG = re.compile(r"[Ww]atchdog|dump signal")
-_OUR_STOP = re.compile(r"Terminated|SIGTERM|[Ss]ignal|exited unexpectedly")
+_OUR_STOP = re.compile(r"Terminated|SIGTERM|signal:? 15|exited unexpectedly")
+_COMPLAINT = re.compile(r"what\(\):|\b(error|fatal|failed|abort)", re.I)
+_LAST_LINES = 3
 
 
 def _is_victim(worker: Message) -> bool:
@@ -25,13 +27,14 @@ def _is_victim(worker: Message) -> bool:
         kind, text = worker["error"]["type"], worker["error"]["text"]
         is_of_collective = kind in _TYPES_OF_COLLECTIVES and "DataLoader" not in text
         return kind.startswith("Dist") or (is_of_collective and bool(_LOST_PEER.search(text)))
-    is_abort = worker["status"] == -signal.SIGABRT
+    is_abort = worker["status"] == -signal.SIGABRT and "collective mismatch" not in worker["errors"]
     return is_abort and bool(_WATCHDOG.search(worker["errors"]) or _LOST_PEER.search(worker["errors"]))
 
 
 def _has_failed(worker: Message) -> bool:
     if worker["was_stopped"]:  # unless it was on its way out, or our signal made it raise
-        return worker["error"] is not None and not _OUR_STOP.search(worker["error"]["text"])
+        error = worker["error"]
+        return error is not None and not (error["is_late"] and _OUR_STOP.search(error["text"]))
     return bool(worker["status"] or worker["error"])
 
 
@@ -51,7 +54,9 @@ def cause_of_exits(failure: Failure, diagnosis: Message | None) -> Cause:
     first = next((one for one in culprits if not one["error"] and one["status"] < 0), culprits[0])
     alike = [worker["rank"] for worker in culprits if _ending(worker) == _ending(first)]
     is_of_all = len(alike) == len(failure.attempt.ranks) > 1
-    summary = f"{'every rank' if is_of_all else failure.attempt.name(alike)} {_ending(first)}"
+    summary = (
+        f"{'every rank' if is_of_all else failure.attempt.name(alike)} {_ending(first)}{_last_words(first)}"
+    )
     kind = "error" if first["error"] or first["status"] > 0 else "crash"
     place = "{type} at {place}".format(**first["error"]) if first["error"] else _ending(first)
     ranks = [] if is_of_all else alike
@@ -83,6 +88,14 @@ def _ending(worker: Message) -> str:
     if worker["status"] < 0:
         return f"was killed by {wording.signal_name(-worker['status'])}"
     return f"exited with status {worker['status']}"
+
+
+def _last_words(worker: Message) -> str:
+    """Of one that ended with no exception, as argparse and C++ make it."""
+    if worker["error"] or worker["status"] == -signal.SIGKILL:
+        return ""
+    lines = [line.partition(" ")[2].strip() for line in worker["errors"].splitlines()[-_LAST_LINES:]]
+    return next((f', saying "{line[-300:]}"' for line in reversed(lines) if _COMPLAINT.search(line)), "")
 
 
 def exit_status(returncode: int) -> int:

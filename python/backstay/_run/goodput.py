@@ -58,15 +58,14 @@ class Ledger:
         if not rank.steps:
             self.charge(before, until)
             return
-        paused = rank.paused
-        stalled = min(stalled, max(rank.last - rank.first - paused, 0))
-        self.step_s = (
-            max(rank.last - rank.first - paused - stalled, 0) / max(rank.steps - 1, 1) or self.step_s
-        )
+        # A frozen rank may make a step while it is thawed for its stack.
+        paused, last = rank.paused, max(min(rank.last, until), rank.first)
+        stalled = min(stalled, max(last - rank.first - paused, 0))
+        self.step_s = max(last - rank.first - paused - stalled, 0) / max(rank.steps - 1, 1) or self.step_s
         self.charge(before, rank.first - self.step_s)
-        self.charge("training", rank.last - paused - stalled)
-        self.charge("stalled", rank.last - paused)
-        self.charge("checkpointing", min(rank.last + rank.paused_since, max(until, rank.last)))
+        self.charge("training", last - paused - stalled)
+        self.charge("stalled", last - paused)
+        self.charge("checkpointing", min(last + rank.paused_since, max(until, last)))
         self.charge("redoing" if is_lost else "finishing", until)
         self.steps += rank.steps
         self.reached, self.start = (self.start or 0) + rank.steps, None

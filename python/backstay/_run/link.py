@@ -4,6 +4,7 @@ Each message says what it `is`. Those from a launcher about an attempt carry its
 
   To the leader           From the leader
   knock, hello            history, lesson       on joining; the last two also whenever they change
+                          saves                 the part of the history that changes often
   store                   open                  the first member opens the workers' store
   status, numbers         start, stragglers     twice a second while workers run
   dumps                   dump                  stacks and flight records, at a stall
@@ -44,7 +45,8 @@ class Link:
     """`lead` is given the board's token. It tries to take the lead, and returns whether it has."""
 
     def __init__(self, board: Board, rules: Rules, lead: Callable[[Any], bool], say: Callable[[str], None]):
-        self.inbox: queue.SimpleQueue[Message] = queue.SimpleQueue()
+        # No SimpleQueue, whose get() waits for ever if a signal comes as its time runs out.
+        self.inbox: queue.Queue[Message] = queue.Queue()
         self.holds_on = False  # through silence, since nothing could be restarted
         self.is_member = False  # of the last attempt
         self.patience = rules.join_timeout

@@ -17,6 +17,7 @@ from typing import Any
 from torch.distributed.elastic.multiprocessing.errors import record
 from torch.distributed.run import config_from_args
 
+from .._worker import titles
 from . import options as flags
 from . import processes
 from .agent import Agent
@@ -40,6 +41,7 @@ _RECORDER_ENTRIES = "2000"
 
 
 def main(program: str, words: Sequence[str]) -> int:
+    titles.show_command(os.fsencode("\0".join(["backstay", "run", *words])))  # in place of `python -c ...`
     voice = Voice()
     try:
         with contextlib.ExitStack() as parts:
@@ -97,6 +99,8 @@ def _launch(program: str, words: Sequence[str], voice: Voice, parts: contextlib.
     if status and (summary := shop.summary()) is not None:
         voice.finish(10)
         _print_as_torchrun(summary)
+        if agent.last_words:  # which `tail` must show
+            voice.say(agent.last_words)
     return status
 
 
@@ -107,6 +111,8 @@ def _configure(options: Any) -> tuple[Any, str, list[str]]:
     if is_file and not os.path.exists(options.training_script):
         raise UsageError(f"{options.training_script}: there is no such script")
     config, command, arguments = config_from_args(options)
+    if config.nproc_per_node < 1 or config.monitor_interval <= 0:
+        raise UsageError("--nproc-per-node and --monitor-interval must be above 0")
     if hasattr(config, "signals_to_handle"):
         os.environ["TORCHELASTIC_SIGNALS_TO_HANDLE"] = config.signals_to_handle
     if not any(name in os.environ for name in _RECORDER_VARIABLES):

@@ -15,8 +15,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from .. import _worker
-from .._worker.freshening import ROOM, ROOM_VARIABLE
 from .._worker.template import LONGEST_MESSAGE
+from .._worker.titles import ROOM, ROOM_VARIABLE
 from .._worker.wire import Message
 from . import orphans
 from .janitor import Janitor, signal_group
@@ -201,6 +201,7 @@ class Warmth:
     def _take_answer(self) -> Message | None:
         """None if the template is of no use. It has then been replaced, or given up."""
         assert self._link is not None
+        signal_group(self._process.pid, signal.SIGCONT)  # it may have been stopped with the ranks
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while not self._has_answer(0.1):
             if time.monotonic() > deadline or self.is_called_off():

@@ -53,7 +53,13 @@ class Watch:
             return
         lost = ledger.begin(rank.beginning)
         is_from_scratch = bool(lost) and ledger.start == 0 and "checkpoint" not in rank.beginning
-        self._announcer.training(self._attempt, ledger.start or 0, lost, is_from_scratch=is_from_scratch)
+        self._announcer.training(
+            self._attempt,
+            ledger.start or 0,
+            lost,
+            is_from_scratch=is_from_scratch,
+            has_saved=bool(ledger.saves),
+        )
 
     def explain(self, look: Message | None) -> None:
         """Announces a straggler with what its node says of it; with None, all that still wait for that."""

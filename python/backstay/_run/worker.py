@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import os
 import signal
 import subprocess
@@ -36,12 +37,16 @@ class Worker:
         self.local_rank, self.process, self.vitals, self.errors = local_rank, process, vitals, errors
         self.status: int | None = None
         self.ended_at: float | None = None  # Unix time
-        self.was_stopped = False  # by us, before it ended
+        self.stopped_at: float | None = None  # by us, before it ended
         self._stack_file, self._janitor = stack_file, janitor
         self._monitors: dict[Wire, int] = {}  # and their processes, oldest first
         self._watched: Wire | None = None
         self._has_group = True
         janitor.watch(process.pid)
+
+    @property
+    def was_stopped(self) -> bool:
+        return self.stopped_at is not None
 
     @property
     def is_watched(self) -> bool:
@@ -126,7 +131,8 @@ class Worker:
             "ended_at": self.ended_at,
             "was_stopped": self.was_stopped,
             "is_unkillable": self.status is None and not processes.usage_of(vitals.pid).waits_for_storage,
-            "error": vitals.error,
+            "error": vitals.error
+            and {**vitals.error, "is_late": vitals.error["time"] > (self.stopped_at or math.inf)},
             "numbers": next((found for found in vitals.numbers if found["fatal"]), None),
             "errors": self.errors.lines(last_step - _CONTEXT_SECONDS),
         }

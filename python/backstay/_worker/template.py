@@ -17,10 +17,11 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from . import freshening
+from . import freshening, titles
 from .preloading import Lesson, Reading, objection_to_forking, open_files, preload
 
 LONGEST_MESSAGE = 1 << 17
+_TITLE = b"backstay-warm"
 # Slurm signals every process of a step.
 _NOT_FOR_US = (signal.SIGUSR1, signal.SIGUSR2, signal.SIGHUP)
 
@@ -41,7 +42,7 @@ class Template:
     def serve(self) -> dict[str, Any]:
         """Returns only in a worker, with its settings."""
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, _NOT_FOR_US)
-        name = freshening.rename(b"backstay-warm")
+        name, command = titles.rename(_TITLE), titles.show_command(_TITLE)  # or it would pass for a rank
         try:
             with self._importing():
                 self._readings = preload(self._base)
@@ -50,7 +51,8 @@ class Template:
             self._objection = f"an import fails: {error!r}"
         self._answer()
         settings = self._take_orders()
-        freshening.rename(name)
+        titles.rename(name)
+        titles.show_command(command)
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         return settings
 
