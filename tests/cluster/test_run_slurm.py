@@ -20,6 +20,11 @@ SRUN = "srun --no-kill --kill-on-bad-exit=0 --wait=0"
 RUN = "backstay run --max-restarts=3 --events=events-$SLURM_JOB_ID.jsonl"
 COLD = f"{RUN} --no-warm"
 
+# The nodes share this machine, where the others would wait for a frozen keeper as for their own.
+KILL_KEEPERS = (
+    "for task in $tasks; do grep -qs backstay-keeper /proc/$task/cmdline && kill -9 $task || true; done"
+)
+
 # Runs faulty_training.py. First it shows its variables, and handles SIGUSR1.
 SCRIPT = f"""\
 import os, runpy, signal, sys
@@ -108,6 +113,11 @@ class Batch:
         (self.folder / "done").touch()
         assert self.end() == "COMPLETED", self.output()[-3000:]
 
+    def nodes(self):
+        """Of its first run, spares last. Slurm need not choose the same for each test."""
+        first = self.events("attempt")[0]
+        return first["hosts"] + first["spares"]
+
     def culprits(self):
         return [(one["kind"], one["host"]) for one in self.events("incident")]
 
@@ -122,8 +132,7 @@ def signal_node(sandbox, node, name):
         tasks=$(grep -lzx SLURMD_NODENAME={node} /proc/[0-9]*/environ 2>/dev/null | cut -d/ -f3)
         steps=$(ss -Hxlp | grep -F /spool/{node}/ | grep -o 'pid=[0-9]*' | cut -d= -f2)
         kill -s {name} $(cat slurm/slurmd-{node}.pid) $steps $tasks || true
-        # The nodes share this machine, where the others would wait for a frozen keeper as for their own.
-        for task in $tasks; do grep -qs backstay-keeper /proc/$task/cmdline && kill -9 $task || true; done
+        {KILL_KEEPERS}
     """
     sandbox.sh(script)
 
@@ -155,11 +164,12 @@ def break_node(job, node, signal):
 def test_a_spare_takes_the_place_of_a_killed_node_and_the_job_completes(job):
     job.recipe(3, "train.py --until done")
     job.trains()
-    break_node(job, "n2", "KILL")
+    first, lost, spare = job.nodes()
+    break_node(job, lost, "KILL")
     assert job.trains(2)["step"] >= 5
-    assert [one["hosts"] for one in job.events("attempt")] == [["n1", "n2"], ["n1", "n3"]]
-    assert job.culprits() == [("lost", "n2")] and "lost n2 (rank 1)" in job.output()
-    assert "place n3 1 0 1 1 2 warm True" in job.output()
+    assert [one["hosts"] for one in job.events("attempt")] == [[first, lost], [first, spare]]
+    assert job.culprits() == [("lost", lost)] and f"lost {lost} (rank 1)" in job.output()
+    assert f"place {spare} 1 0 1 1 2 warm True" in job.output()
     job.finish()
     assert job.shown("Restarts") == "0"
 
@@ -169,9 +179,10 @@ def test_a_task_for_each_gpu(job):
     job.recipe(3, line, "--ntasks-per-node=2")
     job.trains(2)
     places = re.findall(r"place (.*) warm", job.output())
-    second = ["n2 2 0 2 1 4", "n2 3 1 2 1 4"]
-    assert sorted(places[:4]) == ["n1 0 0 2 0 4", "n1 1 1 2 0 4", *second]
-    assert sorted(places[4:]) == [*second, "n3 0 0 2 0 4", "n3 1 1 2 0 4"]
+    faulty, other, spare = job.nodes()
+    second = [f"{other} 2 0 2 1 4", f"{other} 3 1 2 1 4"]
+    assert sorted(places[:4]) == [f"{faulty} 0 0 2 0 4", f"{faulty} 1 1 2 0 4", *second]
+    assert sorted(places[4:]) == [*second, f"{spare} 0 0 2 0 4", f"{spare} 1 1 2 0 4"]
     job.finish()
 
 
@@ -182,7 +193,7 @@ def test_torchruns_usual_line_shrinks_when_it_may(job):
     job.wrap("-N2", f"{SRUN} {COLD} {meeting} train.py --until done")
     job.trains()
     # All the nodes have that address here, so either may have come to host the rendezvous.
-    [other] = {"n1", "n2"} - {job.events("attempt")[0]["leader"]}
+    [other] = set(job.nodes()) - {job.events("attempt")[0]["leader"]}
     worker = re.search(rf"host {other} pid (\d+)", job.output())[1]
     job.sandbox.sh(f"kill -9 $(ps -o ppid= {worker})")
     assert job.trains(2)["step"] >= 5
@@ -199,14 +210,16 @@ def assert_requeued_without(job, node):
 
 def test_a_hardware_fault_with_no_spare_requeues(job):
     job.recipe(2, "--no-warm --spares=0 train.py --until done ecc@22:1")
-    assert_requeued_without(job, "n2")
+    job.wait(lambda: job.events("attempt"), "the start")
+    assert_requeued_without(job, job.nodes()[1])
     job.finish()
 
 
-@pytest.mark.parametrize(("node", "signal"), [("n2", "KILL"), ("n1", "KILL"), ("n1", "STOP")])
-def test_a_lost_node_with_no_spare_requeues(job, node, signal):
+@pytest.mark.parametrize(("place", "signal"), [(1, "KILL"), (0, "KILL"), (0, "STOP")])
+def test_a_lost_node_with_no_spare_requeues(job, place, signal):
     job.recipe(2, "--no-warm --spares=0 train.py --until done")
     job.trains()
+    node = job.nodes()[place]
     break_node(job, node, signal)
     assert_requeued_without(job, node)
     if signal == "STOP":  # it comes back, and finds that it has lost all the others
@@ -219,22 +232,22 @@ def test_a_lost_node_with_no_spare_requeues(job, node, signal):
 def test_a_spare_requeues_if_no_other_is_left(job):
     job.recipe(2, "--no-warm train.py --until done")
     job.trains()
-    break_node(job, "n1", "KILL")
-    assert_requeued_without(job, "n1")
+    break_node(job, job.nodes()[0], "KILL")
+    assert_requeued_without(job, job.nodes()[0])
 
 
 def test_a_launcher_that_was_frozen_neither_holds_up_nor_requeues_a_job_that_has_succeeded(job):
     job.recipe(3, "--no-warm train.py --until done")
     job.trains()
     tasks = "$(grep -lzx SLURM_PROCID=1 /proc/[0-9]*/environ | cut -d/ -f3)"
-    job.sandbox.sh(f"kill -STOP {tasks}")
+    job.sandbox.sh(f"tasks={tasks}; kill -STOP $tasks; {KILL_KEEPERS}")
     job.trains(2)
     (job.folder / "done").touch()
     job.wait(lambda: job.events("end"), "the end")
     time.sleep(3)
     job.sandbox.sh(f"kill -CONT {tasks}")
     job.finish()
-    assert (job.culprits(), job.shown("Restarts")) == ([("lost", "n2")], "0")
+    assert (job.culprits(), job.shown("Restarts")) == ([("lost", job.nodes()[1])], "0")
 
 
 def test_suspension_blames_nobody_and_nor_does_scancel(job):
@@ -275,14 +288,14 @@ def test_a_warning_that_the_script_goes_on_after_disturbs_nothing(job):
     job.assert_undisturbed()
     job.sandbox.sh(f"kill -9 {re.search(r'pid ([0-9]+)', job.output())[1]}")
     job.trains(2)
-    assert "place n1 0 0 1 0 1 warm True" in job.output()
+    assert f"place {job.nodes()[0]} 0 0 1 0 1 warm True" in job.output()
     job.finish()
 
 
 def test_one_node_without_srun_is_requeued_too(job):
     job.wrap("-N1", f"{COLD} train.py --steps 30 ecc@22:0")
     assert job.end() == "COMPLETED"
-    assert (job.shown("Restarts"), job.shown("ExcNodeList")) == ("1", "n1")
+    assert (job.shown("Restarts"), job.shown("ExcNodeList")) == ("1", job.nodes()[0])
     assert job.events("training")[1]["step"] >= 15
 
 
@@ -291,4 +304,7 @@ def test_standalone_tasks_stay_independent(job):
     job.wrap("-N2", f"{SRUN} -n2 sh -c '{task} --standalone ../train.py --steps 200 $fault'")
     job.end()
     assert job.shown("Restarts") == "0" and "requeue" not in job.output()
-    assert "place n2 0 0 1 0 1" in job.output() and job.output().count("rank 0 weights") == 1
+    assert (
+        len(re.findall(r"place n\d 0 0 1 0 1", job.output())) == 2
+        and job.output().count("rank 0 weights") == 1
+    )
