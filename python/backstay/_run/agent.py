@@ -209,6 +209,8 @@ class Agent:
     def _on_stop(self, order: Message) -> None:
         if self._shop.is_running:
             self._shop.stop(0 if order.get("is_warned") else signal.SIGTERM, order["grace"])
+            if lesson := self._shop.untaught_lesson():
+                self._link.send({"is": "lesson", **lesson})
             self._send("status", **self._shop.status())
             self._send("evidence", **self._shop.evidence)
 

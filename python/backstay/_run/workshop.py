@@ -153,6 +153,16 @@ class Workshop:
             return self._warmth.notes.as_lesson()
         return None
 
+    def untaught_lesson(self) -> Message | None:
+        """What the first node has learnt since, which a spare needs now if it is to start warm."""
+        if (
+            self._warmth is not None
+            and self._warmth.notes.changed_at is not None
+            and self._order["rank"] == 0
+        ):
+            return self._warmth.notes.as_lesson()
+        return None
+
     def learn(self, lesson: Message) -> None:
         if self._warmth is not None and self.attempt is None:
             self._warmth.notes.add(lesson, is_first_worker=True)
