@@ -11,6 +11,16 @@ from sandbox import REPOSITORY, wait_for
 TRAINING = REPOSITORY / "tests/python/faulty_training.py"
 
 
+def training_env(sandbox):
+    """For a job in the sandbox itself, on loopback."""
+    return {
+        "PATH": f"{REPOSITORY / '.venv/bin'}:{sandbox.env['PATH']}",
+        "PYTHONPATH": str(REPOSITORY / "python"),
+        "GLOO_SOCKET_IFNAME": "lo",
+        "OMP_NUM_THREADS": "1",
+    }
+
+
 def events_in(path, kind):
     lines = path.read_text().split("\n")[:-1] if path.exists() else []
     return [event for event in map(json.loads, lines) if event["event"] == kind]

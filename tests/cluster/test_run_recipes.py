@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 from hosts import HOSTS, address_of
-from run_jobs import Job
+from run_jobs import Job, training_env
 from sandbox import NODES, REPOSITORY, wait_for
 from slurm_cluster import SLURM_CONF, Slurm
 from stand_in_kubelet import expanded
@@ -179,13 +179,7 @@ def test_a_pod_that_is_told_to_end_fails_even_if_its_script_ends_well(sandbox, h
 
 
 def torchx(sandbox, *words):
-    env = {
-        "PATH": f"{REPOSITORY / '.venv/bin'}:{sandbox.env['PATH']}",
-        "PYTHONPATH": str(REPOSITORY / "python"),
-        "GLOO_SOCKET_IFNAME": "lo",
-        "OMP_NUM_THREADS": "1",
-    }
-    return sandbox.run(TORCHX, "run", *words, env=env)
+    return sandbox.run(TORCHX, "run", *words, env=training_env(sandbox))
 
 
 def dry_run(sandbox, *scheduler):

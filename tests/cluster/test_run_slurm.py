@@ -7,7 +7,7 @@ from pathlib import Path
 from signal import SIGCONT
 
 import pytest
-from run_jobs import TRAINING, events_in
+from run_jobs import TRAINING, events_in, training_env
 from sandbox import REPOSITORY, wait_for
 from slurm_cluster import SLURM_CONF, Slurm
 
@@ -64,13 +64,7 @@ class Batch:
         (self.folder / "preemptible.py").write_text(PREEMPTIBLE)
 
     def sbatch(self, *words):
-        env = {
-            "PATH": f"{REPOSITORY / '.venv/bin'}:{self.sandbox.env['PATH']}",
-            "PYTHONPATH": str(REPOSITORY / "python"),
-            "GLOO_SOCKET_IFNAME": "lo",
-            "OMP_NUM_THREADS": "1",
-            "RANKS_PER_NODE": "1",
-        }
+        env = {**training_env(self.sandbox), "RANKS_PER_NODE": "1"}
         flags = ["--parsable", "-oout", "--open-mode=append"]
         self.id = self.sandbox.run("sbatch", *flags, *words, cwd=self.folder, env=env).stdout.strip()
 
