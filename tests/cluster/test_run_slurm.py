@@ -109,8 +109,9 @@ class Batch:
 
     def nodes(self):
         """Of its first run, spares last. Slurm need not choose the same for each test."""
-        first = self.events("attempt")[0]
-        return first["hosts"] + first["spares"]
+        members = self.events("attempt")[0]["hosts"]  # a spare may have come only after that began
+        allocated = self.sandbox.run("scontrol", "show", "hostnames", self.shown("NodeList")).stdout.split()
+        return members + [node for node in allocated if node not in members]
 
     def culprits(self):
         return [(one["kind"], one["host"]) for one in self.events("incident")]
