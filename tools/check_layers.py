@@ -7,8 +7,9 @@ from pathlib import Path
 ORDER = [
     *["base", "os"],
     *["formats", "net", "view"],
-    *["catalog", "logs", "records", "gpu", "cluster"],
-    *["correlate", "redact", "diagnose", "health", "collect", "probe", "checkpoint", "replica", "demo"],
+    *["catalog", "logs", "records", "gpu", "topology", "cluster"],
+    *["correlate", "redact", "diagnose", "health", "collect", "probe", "checkpoint", "replica"],
+    *["placement", "planning", "demo"],
     *["agent", "controller"],
     *["cli", "burn", "binding"],
 ]
