@@ -3,12 +3,12 @@
 #include <set>
 
 #include "controller/feed.h"
-#include "controller/folded.h"
 #include "controller/overview.h"
 #include "correlate/views.h"
 #include "formats/json.h"
 #include "formats/json_writer.h"
 #include "records/readings_json.h"
+#include "view/folded.h"
 
 namespace backstay::fleet {
 namespace {

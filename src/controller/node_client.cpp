@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include "controller/folded.h"
 #include "net/url.h"
+#include "view/folded.h"
 
 namespace backstay::fleet {
 namespace {

@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "base/unicode.h"
-#include "controller/folded.h"
 #include "controller/node_views.h"
 #include "controller/node_views_common.h"
 #include "controller/overview.h"
+#include "view/folded.h"
 
 namespace backstay::fleet {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <ranges>
 
-#include "controller/folded.h"
 #include "controller/node_views_common.h"
+#include "view/folded.h"
 
 namespace backstay::fleet {
 namespace {

@@ -4,9 +4,9 @@
 #include <ranges>
 #include <utility>
 
-#include "controller/folded.h"
 #include "controller/node_views_common.h"
 #include "correlate/views.h"
+#include "view/folded.h"
 
 namespace backstay::fleet {
 namespace {

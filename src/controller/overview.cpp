@@ -5,7 +5,7 @@
 
 #include "catalog/spelling.h"
 #include "controller/engine_batch.h"
-#include "controller/folded.h"
+#include "view/folded.h"
 
 namespace backstay::fleet {
 namespace {

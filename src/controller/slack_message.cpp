@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/unicode.h"
-#include "controller/folded.h"
 #include "correlate/views.h"
 #include "formats/json_writer.h"
+#include "view/folded.h"
 
 namespace backstay::fleet {
 namespace {

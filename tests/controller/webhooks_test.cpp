@@ -7,8 +7,8 @@
 #include "controller/api_fixture.h"
 #include "controller/feed.h"
 #include "controller/fleet_metrics.h"
-#include "controller/folded.h"
 #include "net/http_server.h"
+#include "view/folded.h"
 
 namespace backstay::fleet {
 namespace {

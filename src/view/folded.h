@@ -7,7 +7,7 @@
 #include "base/hosts.h"
 #include "base/text.h"
 
-namespace backstay::fleet {
+namespace backstay {
 
 // "n[001-150],gpu7", cut short for a reader where the names do not fold well.
 inline std::string folded(std::vector<std::string> names, std::size_t longest = 200) {
@@ -20,4 +20,4 @@ inline std::string folded(std::vector<std::string> names, std::size_t longest = 
   }
 }
 
-}  // namespace backstay::fleet
+}  // namespace backstay
