@@ -12,7 +12,8 @@ namespace backstay::topology {
 
 // kGroup is any other level, such as a zone. Nothing joins the members of a kFlat but an unknown network.
 enum class DomainKind : std::uint8_t { kSwitch, kBlock, kNvlink, kGroup, kFlat };
-inline constexpr std::array<std::string_view, 5> kDomainKindNames{"switch", "block", "nvlink", "group", "flat"};
+inline constexpr std::array<std::string_view, 5> kDomainKindNames{"switch", "block", "nvlink", "group",
+                                                                  "flat"};
 
 inline constexpr std::size_t kMostNodes = 200'000;
 inline constexpr std::size_t kMostLevels = 16;
@@ -24,6 +25,7 @@ struct Domain {
   std::optional<std::size_t> parent;  // none for a root. No job can span two roots
   std::vector<std::size_t> children;  // either these or `nodes`: never both, and never neither
   std::vector<std::size_t> nodes;     // in the order in which neighbours should be ranked
+  std::vector<std::string> switches;  // all that it stands for, if several; its name is then "first+7"
 };
 
 struct Node {
