@@ -68,6 +68,7 @@ std::string first_of(std::span<const Place> places, const Json& node) {
 }
 
 bool is_useful(std::string_view key, const KubernetesSettings& settings) {
+  if (key == kSpeedLabel || key == kRiskLabel) return false;
   return !contains(key, "/") || std::ranges::count(settings.labels, key) > 0 ||
          std::ranges::any_of(kUseful, [&](std::string_view start) { return key.starts_with(start); });
 }

@@ -5,6 +5,7 @@
 #include "base/hosts.h"
 #include "base/text.h"
 #include "cluster/kubernetes_labels.h"
+#include "cluster/kubernetes_standing.h"
 #include "logs/stamps.h"
 
 namespace backstay::fleet {
@@ -87,7 +88,8 @@ std::optional<KubeNode> read_node(const Json& json, const KubernetesSettings& se
                 .phase = metadata["labels"][kPhaseLabel].text,
                 .reason = metadata["annotations"][kReasonAnnotation].text,
                 .fault = {fault["status"].text, fault["reason"].text, fault["message"].text},
-                .leaf = leaf_of(json)};
+                .leaf = leaf_of(json),
+                .standing = standing_in(json)};
   read_cordon(json, node);
   read_taints(json, node);
   for (const Json& resource : json["status"]["allocatable"].items) {

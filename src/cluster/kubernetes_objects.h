@@ -17,6 +17,8 @@ namespace backstay::fleet {
 inline constexpr std::string_view kFieldManager = "backstay";
 inline constexpr std::string_view kHoldTaint = "backstay/hold";  // its value is one of kHoldNames
 inline constexpr std::string_view kPhaseLabel = "backstay/phase";
+inline constexpr std::string_view kSpeedLabel = "backstay/speed";
+inline constexpr std::string_view kRiskLabel = "backstay/risk";
 inline constexpr std::string_view kMaintenanceLabel = "backstay/maintenance";  // an operator sets it
 inline constexpr std::string_view kProbeLabel = "backstay/probe";
 inline constexpr std::string_view kCordonedAnnotation = "backstay/cordoned";
@@ -53,6 +55,7 @@ struct KubeNode {
   std::string reason;
   KubeCondition fault;
   std::string leaf;
+  Standing standing;
   std::map<std::string, std::uint64_t> devices;  // allocatable GPUs and network adapters, by resource
 };
 

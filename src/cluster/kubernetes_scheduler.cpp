@@ -6,6 +6,7 @@
 
 #include "cluster/kubernetes_mirror.h"
 #include "cluster/kubernetes_reconcile.h"
+#include "cluster/kubernetes_standing.h"
 #include "os/threads.h"
 
 namespace backstay::fleet {
@@ -49,6 +50,14 @@ class KubernetesScheduler final : public Scheduler {
   std::vector<Reconciled> reconcile(std::span<const WantedNode> wanted) override {
     return reconcile_nodes(*api_, settings_, wanted);
   }
+
+  Standings standings() const override {
+    Standings all;
+    for (const auto& [uid, node] : nodes_.objects()) all.emplace(node.seen.name, node.standing);
+    return all;
+  }
+
+  Refusals publish(const Standings& wanted) override { return publish_labels(*api_, wanted); }
 
  private:
   KubernetesSettings settings_;

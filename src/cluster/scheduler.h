@@ -12,6 +12,7 @@
 
 #include "base/result.h"
 #include "records/agent_report.h"
+#include "records/node_health.h"
 
 namespace backstay::fleet {
 
@@ -56,6 +57,18 @@ struct Reconciled {
   std::optional<SeenNode> seen;   // afterwards
 };
 
+// What we publish of a node, for jobs to choose by. It is no part of SeenNode, so that it is never stored,
+// nor taken for the cause of a fault.
+struct Standing {
+  std::optional<SpeedClass> speed;
+  std::optional<Risk> risk;
+  bool is_garbled = false;  // the scheduler shows something of ours that we would never have written
+
+  bool operator==(const Standing&) const = default;
+};
+using Standings = std::map<std::string, Standing>;    // by the scheduler's name
+using Refusals = std::map<std::string, std::string>;  // the same; why
+
 // For one thread at a time. Every call has a deadline.
 class Scheduler {
  public:
@@ -68,6 +81,11 @@ class Scheduler {
   // never undoes or overwrites what someone else did. Holds come before evictions, which may be left
   // for a further call: one is due while a held node is busy. One result for each.
   virtual std::vector<Reconciled> reconcile(std::span<const WantedNode> wanted) = 0;
+
+  // Of every node, as of the last look(), which must have succeeded.
+  virtual Standings standings() const = 0;
+  // An empty standing removes ours. A node that is gone is passed over.
+  virtual Refusals publish(const Standings& wanted) = 0;
 };
 
 }  // namespace backstay::fleet

@@ -19,6 +19,7 @@ class Client {
 
   // These hosts, or with none named all, and the reservations. One that Slurm lacks is left out.
   [[nodiscard]] Result<Cluster> cluster(const std::vector<std::string>& names = {}) const;
+  [[nodiscard]] Result<Hosts> hosts(const std::vector<std::string>& names) const;
   [[nodiscard]] Result<Work> work() const;
   [[nodiscard]] Result<std::vector<PendingJob>> pending_jobs() const;
   [[nodiscard]] Result<std::vector<Partition>> partitions() const;
@@ -32,7 +33,6 @@ class Client {
 
  private:
   [[nodiscard]] Result<std::string> run(Program program, Duration time_limit) const;
-  [[nodiscard]] Result<Hosts> hosts(const std::vector<std::string>& names) const;
 
   const SlurmTools& tools_;
   Deadline deadline_;

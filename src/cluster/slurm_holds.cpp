@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/unicode.h"
+#include "cluster/slurm_features.h"
 #include "cluster/slurm_node.h"
 
 namespace backstay::fleet::slurm {
@@ -252,7 +253,7 @@ Labels labels_of(const Host& host, const Topology& topology) {
   for (const std::string& feature : host.features) add("rack", rack_in(feature));
   for (const std::string_view feature : host.features) {
     const auto joint = std::min(feature.find('='), feature.size());
-    if (rack_in(feature).empty() && labels.size() < kMostFeatureLabels)
+    if (rack_in(feature).empty() && !is_our_feature(feature) && labels.size() < kMostFeatureLabels)
       add(fmt::format("feature.{}", feature.substr(0, joint)),
           joint < feature.size() ? feature.substr(joint + 1) : "true");
   }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "cluster/slurm_client.h"
+#include "cluster/slurm_features.h"
 #include "os/machine.h"
 #include "os/threads.h"
 
@@ -231,9 +232,11 @@ class SlurmScheduler final : public Scheduler {
     if (!cluster) return fail(cluster.error());
     if (!work) return fail(work.error());
     std::vector<SeenNode> nodes;
+    standings_.clear();
     for (const auto& [name, host] : cluster->hosts) {
       if (!is_in(host, settings_.partitions)) continue;
       nodes.emplace_back(seen_of(host, *cluster, *work)).labels = labels_of(host, topology_);
+      standings_.emplace(name, standing_in(host));
     }
     if (nodes.empty() && !settings_.partitions.empty())
       return fail("Slurm has no node in {}; correct slurm.partitions", join(settings_.partitions, " or "));
@@ -254,6 +257,12 @@ class SlurmScheduler final : public Scheduler {
     return std::move(reconciliation).results();
   }
 
+  Standings standings() const override { return standings_; }
+
+  Refusals publish(const Standings& wanted) override {
+    return publish_features(Client(tools_, kReconcileLimit), wanted);
+  }
+
  private:
   // It fails where there is none. A passing failure must not change every node's labels.
   void read_topology(const Client& client) {
@@ -264,6 +273,7 @@ class SlurmScheduler final : public Scheduler {
   SlurmSettings settings_;
   SlurmTools tools_;
   Topology topology_;
+  Standings standings_;
   bool asked_for_topology_ = false;
 };
 

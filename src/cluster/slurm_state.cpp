@@ -26,6 +26,12 @@ std::string_view value_in(std::string_view line, std::string_view key) {
   return {};
 }
 
+// Of a line that has one key. It may hold spaces.
+std::string whole_value(std::string_view line) {
+  const auto value = line.substr(line.find('=') + 1);
+  return std::string(value == "(null)" ? "" : value);
+}
+
 Names names_in(std::string_view list) {
   Names names;
   for (const auto name : split(list, ',')) {
@@ -97,6 +103,8 @@ bool read_host_line(std::string_view line, Host& host) {
   if (key == "NodeAddr") host.address = value_in(line, key);
   if (key == "Partitions") host.partitions = names_in(value_in(line, key));
   if (key == "ActiveFeatures") host.features = names_in(value_in(line, key));
+  if (key == "AvailableFeatures") host.available_list = whole_value(line);
+  if (key == "ActiveFeatures") host.active_list = whole_value(line);
   if (key == "Gres") read_gpus(value_in(line, key), host);
   if (line.starts_with("Reason=")) host.reason = without_author(line.substr(key.size() + 1));
   return key != "Reason" && key != "Comment" && key != "Extra";

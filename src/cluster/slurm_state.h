@@ -23,6 +23,9 @@ struct Host {
   std::string reason;  // without who gave it, and when
   Names partitions;
   Names features;  // the active ones
+  // Both lists as Slurm gives them, with commas; nothing if it does not.
+  std::optional<std::string> available_list;
+  std::optional<std::string> active_list;
   unsigned gpus = 0;
   std::string gpu_type;
 

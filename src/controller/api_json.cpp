@@ -1,6 +1,7 @@
 #include "controller/api_json.h"
 
 #include "base/text.h"
+#include "controller/standing.h"
 #include "correlate/views.h"
 #include "records/report_json.h"
 
@@ -26,7 +27,7 @@ void write_findings(JsonWriter& json, std::string_view key, std::span<const Find
   json.end_array();
 }
 
-void write_node_members(const NodeCopy& copy, JsonWriter& json) {
+void write_node_members(const NodeCopy& copy, Time now, JsonWriter& json) {
   const Node& node = copy.node;
   json.key("name").string(node.name).key("state").string(state_of(node));
   json.key("phase").string(name_of(node.phase)).key("since").string(format_time(node.since));
@@ -40,6 +41,10 @@ void write_node_members(const NodeCopy& copy, JsonWriter& json) {
   json.key("agent_lost").boolean(node.agent_lost);
   write_time(json, "last_heard", copy.last_heard);
   node.speed ? json.key("speed").number(*node.speed) : json.key("speed").null();
+  const auto speed_class = speed_class_of(node);
+  json.key("speed_class").string_or_null(speed_class ? name_of_speed(*speed_class) : "");
+  write_time(json, "last_fault", last_fault_of(node, now));
+  json.key("risk").string(name_of_risk(risk_of(node, now)));
   json.key("labels").begin_object();
   for (const auto& [key, value] : node.labels()) json.key(key).string(value);
   json.end_object();
@@ -112,8 +117,8 @@ JsonWriter begin_document(std::string_view schema, Time now) {
   return json;
 }
 
-void write_listed_node(const NodeCopy& copy, JsonWriter& json) {
-  write_node_members(copy, json.begin_object());
+void write_listed_node(const NodeCopy& copy, Time now, JsonWriter& json) {
+  write_node_members(copy, now, json.begin_object());
   json.end_object();
 }
 
@@ -133,12 +138,13 @@ std::string status_json(const Overview& overview, std::optional<Time> certificat
   json.key("unknown_agents").strings(overview.unknown_agents);
   json.key("agentless_nodes").strings(overview.agentless_nodes);
   json.key("inventory_error").string_or_null(vitals.inventory_error);
+  json.key("publish_error").string_or_null(vitals.publish_error);
   return json.key("store_error").string_or_null(vitals.store_error).end_object().finish();
 }
 
 std::string node_json(const NodeCopy& copy, std::span<const AuditRecord> history, bool enforcing, Time now) {
   JsonWriter json = begin_document("backstay.node/1", now);
-  write_node_members(copy, json.key("enforcing").boolean(enforcing));
+  write_node_members(copy, now, json.key("enforcing").boolean(enforcing));
   write_node_details(copy.node, json);
   write_records(json, "history", history);
   return json.end_object().finish();

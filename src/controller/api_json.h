@@ -16,7 +16,7 @@ namespace backstay::fleet {
 
 // An object with "schema" and "time", left open.
 JsonWriter begin_document(std::string_view schema, Time now);
-void write_listed_node(const NodeCopy& copy, JsonWriter& json);
+void write_listed_node(const NodeCopy& copy, Time now, JsonWriter& json);
 
 std::string status_json(const Overview& overview, std::optional<Time> certificate_expires, Time now);
 std::string node_json(const NodeCopy& copy, std::span<const AuditRecord> history, bool enforcing, Time now);

@@ -61,14 +61,15 @@ ServedResponse get_status(Backend& backend, const ApiCall& /*call*/) {
 ServedResponse get_nodes(Backend& backend, const ApiCall& call) {
   const auto query = node_query_from(call.request.query);
   if (!query) return bad_request(query.error());
-  JsonWriter json = begin_document("backstay.nodes/1", wall_clock());
+  const Time now = wall_clock();
+  JsonWriter json = begin_document("backstay.nodes/1", now);
   json.key("nodes").begin_array();
   std::size_t wanted = 0;
   std::string last;
   each_node(backend.engine, query->after, [&](const NodeCopy& copy) {
     if (!query->wants(copy.node)) return true;
     if (++wanted > query->most) return false;
-    write_listed_node(copy, json);
+    write_listed_node(copy, now, json);
     last = copy.node.name;
     return true;
   });

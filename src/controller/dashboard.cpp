@@ -70,6 +70,9 @@ Html troubles(const Visit& visit) {
   if (!vitals.inventory_error.empty())
     notices += notice("caution", "The inventory cannot be read, so labels stay as they were.",
                       abridged(vitals.inventory_error, 600));
+  if (!vitals.publish_error.empty())
+    notices += notice("caution", "Speed classes and risks in the scheduler are out of date.",
+                      abridged(vitals.publish_error, 600));
   return notices;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "controller/dashboard_parts.h"
+#include "controller/standing.h"
 #include "view/html_page.h"
 
 namespace backstay::fleet::dashboard {
@@ -52,6 +53,7 @@ Html facts_of(const NodeCopy& copy, const Visit& visit) {
   facts += fact(
       "Speed", node.speed ? Tag("span")(percent_of_nominal(*node.speed), " of nominal, ", when(node.speed_at))
                           : Html("not measured"));
+  facts += fact("Risk", std::string(name_of_risk(risk_of(node, visit.now))));
   facts += fact("Passed a test", node.tested ? when(node.tested) : Html("never"));
   facts += fact("Last complaint", when(node.complained));
   if (!node.repairs.empty())

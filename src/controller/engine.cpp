@@ -32,14 +32,19 @@ Result<std::unique_ptr<Launcher>> launcher_of(const Settings& settings) {
 }
 
 Result<engine::Surroundings> surroundings_of(const Settings& settings) {
+  if (settings.publish && settings.scheduler == Kind::kNone)
+    return fail("publish writes features or labels, so it needs a scheduler; give --scheduler");
   auto for_looks = scheduler_of(settings);
   if (!for_looks) return fail(for_looks.error());
   auto for_changes = scheduler_of(settings);
   if (!for_changes) return fail(for_changes.error());
+  auto for_publishing = scheduler_of(settings);
+  if (!for_publishing) return fail(for_publishing.error());
   auto launcher = launcher_of(settings);
   if (!launcher) return fail(launcher.error());
   return engine::Surroundings{.for_looks = std::move(*for_looks),
                               .for_changes = std::move(*for_changes),
+                              .for_publishing = std::move(*for_publishing),
                               .launcher = std::move(*launcher),
                               .run_program = run_program,
                               .run_probe = run_probe};

@@ -25,6 +25,7 @@ struct Vitals {
   std::string scheduler_error;                          // of the last look
   std::string inventory_error;                          // of the last reading
   std::string store_error;                              // of the last write
+  std::string publish_error;                            // while any node's speed class and risk are refused
   std::uint64_t reports = 0;
   std::uint64_t store_failures = 0;
   std::uint64_t scheduler_failures = 0;

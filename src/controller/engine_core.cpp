@@ -61,6 +61,11 @@ void Core::note_inventory(const std::string& error) {
   vitals_.inventory_error = error;
 }
 
+void Core::note_publishing(const std::string& error) {
+  const std::scoped_lock lock(mutex_);
+  vitals_.publish_error = error;
+}
+
 void Core::wind_down() {
   const std::scoped_lock lock(mutex_);
   is_winding_down_ = true;

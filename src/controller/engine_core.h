@@ -42,6 +42,7 @@ class Core {
   // `error` is empty after a look that succeeded.
   void note_look(const std::string& error);
   void note_inventory(const std::string& error);
+  void note_publishing(const std::string& error);
   // From now on a request to let go of the GPUs is kept for the next run.
   void wind_down();
 

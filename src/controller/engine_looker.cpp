@@ -65,6 +65,8 @@ void Looker::look() {
   const std::string doubt = doubt_about(look);
   look.is_whole = doubt.empty();
   ties_.inbox.put(News{.look = std::move(look)});
+  if (publisher_.is_active())
+    publisher_.put({.began = began, .standings = scheduler_->standings(), .is_whole = doubt.empty()});
   note(doubt);
 }
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "controller/engine_core.h"
+#include "controller/engine_publisher.h"
 
 namespace backstay::fleet::engine {
 
@@ -13,8 +13,8 @@ namespace backstay::fleet::engine {
 class Looker {
  public:
   // `scheduler` may be null.
-  Looker(Scheduler* scheduler, Core::Ties ties, Core& core)
-      : scheduler_(scheduler), ties_(std::move(ties)), core_(core) {}
+  Looker(Scheduler* scheduler, Core::Ties ties, Core& core, Publisher& publisher)
+      : scheduler_(scheduler), ties_(std::move(ties)), core_(core), publisher_(publisher) {}
 
   // A failure leaves the labels as they were.
   [[nodiscard]] Result<void> refresh_inventory();
@@ -32,6 +32,7 @@ class Looker {
   Scheduler* scheduler_;
   Core::Ties ties_;
   Core& core_;
+  Publisher& publisher_;
   std::optional<std::string> inventory_stamp_;
   std::optional<Duration> shrunk_since_;
   std::string error_;

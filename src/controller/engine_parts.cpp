@@ -42,7 +42,8 @@ Parts::Parts(Settings settings, Surroundings surroundings, Store& store, FleetSt
       ties_{settings_, surroundings_.clock,          store, inbox_, reconciler_,
             tasks_,    one_at_a_time(std::move(log))},
       core_(ties_, std::move(state)),
-      looker_(surroundings_.for_looks.get(), ties_, core_),
+      publisher_(surroundings_.for_publishing.get(), ties_, core_),
+      looker_(surroundings_.for_looks.get(), ties_, core_, publisher_),
       prober_(surroundings_.launcher.get(), surroundings_.run_probe, ties_, core_),
       upkeep_(ties_, core_, folder) {}
 
@@ -57,6 +58,7 @@ void Parts::run() {
   core_.turn();
   threads_.push_back(inbox_.bell.serve([this] { return core_.turn(); }));
   threads_.push_back(reconciler_.bell.serve([this] { return reconciler_.turn(); }));
+  threads_.push_back(publisher_.bell.serve([this] { return publisher_.turn(); }));
   threads_.push_back(prober_.bell.serve([this] { return prober_.turn(); }));
   threads_.push_back(upkeep_.bell.serve([this] { return upkeep_.turn(); }));
   const Policy& policy = settings_.policy;

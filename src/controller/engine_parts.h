@@ -15,8 +15,9 @@ namespace backstay::fleet::engine {
 // All that the engine touches, beside its store.
 struct Surroundings {
   Clock clock;
-  std::unique_ptr<Scheduler> for_looks;  // both are null without a scheduler
+  std::unique_ptr<Scheduler> for_looks;  // all three are null without a scheduler
   std::unique_ptr<Scheduler> for_changes;
+  std::unique_ptr<Scheduler> for_publishing;
   std::unique_ptr<Launcher> launcher;  // null if nothing is ever probed
   ProgramRunner run_program;
   ProbeRunner run_probe;
@@ -41,6 +42,7 @@ class Parts final : public Engine {
 
   Core& core() { return core_; }
   Reconciler& reconciler() { return reconciler_; }
+  Publisher& publisher() { return publisher_; }
   Looker& looker() { return looker_; }
   Tasks& tasks() { return tasks_; }
   Prober& prober() { return prober_; }
@@ -56,6 +58,7 @@ class Parts final : public Engine {
   Tasks tasks_;
   Core::Ties ties_;
   Core core_;
+  Publisher publisher_;
   Looker looker_;
   Prober prober_;
   Upkeep upkeep_;

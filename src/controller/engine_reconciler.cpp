@@ -85,6 +85,12 @@ void Reconciler::retry_now() {
   bell.ring();
 }
 
+bool Reconciler::has_holds_due() const {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(
+      targets_, [](const auto& entry) { return entry.second.due && entry.second.need == Need::kHold; });
+}
+
 std::optional<Time> Reconciler::shown_until() const {
   const std::scoped_lock lock(mutex_);
   const bool has_untried = std::ranges::any_of(

@@ -42,6 +42,8 @@ class Reconciler {
   // All that has changed by then.
   void want(std::vector<Wish> wishes, Time as_of);
   void retry_now();
+  // Whether a change of hold has yet to get its first call, or is in it.
+  bool has_holds_due() const;
   // Every phase that began before then has been passed on. It moves only when there has been a call.
   std::optional<Time> shown_until() const;
 

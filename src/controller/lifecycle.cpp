@@ -141,6 +141,11 @@ void serve(Turn& turn, Node& node, std::string why) {
   if (!node.probation_until) node.repeats = node.next_repair = 0;
   turn.move(node, node.probation_until ? Phase::kProbation : Phase::kHealthy, Step::kNone, std::move(why));
   turn.hold(node, Hold::kNone);
+  close_case(turn, node);
+}
+
+void close_case(const Turn& turn, Node& node) {
+  note_end_of_faults(node, node.evidence, turn.now);
   node.clear_case();
 }
 

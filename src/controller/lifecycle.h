@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 
+#include "controller/standing.h"
 #include "controller/turn.h"
 
 // The rules behind Fleet, which docs/lifecycle.md describes. Inputs only note facts on a node. advance() then
@@ -22,6 +23,8 @@ inline bool is_among(const std::vector<Finding>& faults, const Finding& fault) {
 void advance(Turn& turn, Node& node);
 // Healthy, or on probation if that has not run out.
 void serve(Turn& turn, Node& node, std::string why);
+// Drops why it is out, and notes that its faults have ended.
+void close_case(const Turn& turn, Node& node);
 void call_human(Turn& turn, Node& node, const std::string& why);
 
 // lifecycle_inputs.cpp

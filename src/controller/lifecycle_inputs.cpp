@@ -82,6 +82,8 @@ void take_in(Turn& turn, Node& node, const Reported& reported) {
   if (node.has_old_report && reported.latest) end_doubt(node, report.faults);
   if (node.report && node.report->stream == report.stream && node.report->sequence >= report.sequence) return;
   if (!reported.latest) record_past_faults(turn, node, report);
+  // Faults that came and went while it could not reach us open no case.
+  if (node.evidence.empty()) note_end_of_faults(node, node.faults(), std::min(report.time, turn.now));
   node.report = report;
   node.report->answer.reset();
   node.report->complaint.reset();
@@ -142,10 +144,7 @@ void take_in(Turn& turn, Node& node, const TaskEnded& ended) {
 void take_in(Turn& turn, Node& node, const Probed& probed) {
   const ProbedNode& verdict = probed.verdict;
   turn.touch(node);
-  if (verdict.speed) {
-    node.speed = verdict.speed;
-    node.speed_at = turn.now;
-  }
+  if (verdict.speed) note_speed(node, *verdict.speed, turn.now);
   if (verdict.status == Status::kHealthy && !node.is_answered_by(verdict)) return;
   if (is_fault(verdict.status)) {
     blame(turn, node, verdict);
@@ -157,6 +156,11 @@ void take_in(Turn& turn, Node& node, const Probed& probed) {
 }
 
 void take_in(Turn& turn, Node& node, const Started& /*started*/) {
+  // A store from before the end of a fault was kept.
+  if (node.probation_until && !node.fault_ended) {
+    node.fault_ended = std::min(*node.probation_until - turn.policy.repeats.probation, turn.now);
+    turn.touch(node);
+  }
   if (node.step == Step::kCommand) {
     turn.record(AuditRecord::Kind::kTask, &node,
                 "the controller stopped during the repair command, which is not run again");

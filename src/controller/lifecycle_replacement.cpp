@@ -30,7 +30,7 @@ void end_without_replacement(Turn& turn, Node& node) {
 }
 
 void receive(Turn& turn, Node& node, const std::string& old) {
-  node.clear_case();
+  close_case(turn, node);
   node.cause = Cause::kReplacement;
   node.reason = fmt::format("bootstrap checks of the replacement for {}", old);
   turn.hold(node, Hold::kOut);
@@ -51,6 +51,10 @@ void start_afresh(Turn& turn, Node& node) {
   node.probe_fault.reset();
   node.speed.reset();
   node.speed_at.reset();
+  node.speed_class.reset();
+  node.evidence.clear();
+  node.fault_ended.reset();
+  node.injected_fault_ended.reset();
   end_without_replacement(turn, node);
   receive(turn, node, node.name);
 }
@@ -138,7 +142,7 @@ bool hold_for_labels(Turn& turn, Node& node) {
   if (node.cause != Cause::kReplacement && replaced_by(turn, node) == nullptr) return false;
   const std::vector<std::string> missing = missing_labels(turn.policy, node);
   if (missing.empty()) return false;
-  node.clear_case();
+  close_case(turn, node);
   node.cause = Cause::kReplacement;
   node.reason = fmt::format("this replacement lacks the labels {}", join(missing, ", "));
   turn.hold(node, Hold::kOut);

@@ -41,7 +41,7 @@ void end_doubt(Node& node, const std::vector<Finding>& present) {
 
 // The database that knew why is gone, and the reason may be one that no test would find.
 void keep_earlier_hold(Turn& turn, Node& node) {
-  node.clear_case();
+  close_case(turn, node);
   node.cause = Cause::kOperator;
   node.reason = "an earlier controller took it out, and this one does not know why";
   turn.hold(node, Hold::kOut);

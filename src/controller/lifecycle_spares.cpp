@@ -87,7 +87,7 @@ void admit(Turn& turn, Node& node, std::string why) {
     return serve(turn, node, std::move(why));
   turn.move(node, Phase::kSpare, Step::kNone, fmt::format("{}, and is kept as a spare", why));
   turn.hold(node, Hold::kOut);
-  node.clear_case();
+  close_case(turn, node);
   node.cause = Cause::kPool;
   node.reason = "a tested spare";
 }

@@ -150,6 +150,10 @@ void write_status(const Json& status, Page& page) {
     page.paragraph(
         "The inventory cannot be read, so labels stay as they were: " + status["inventory_error"].text,
         Style::kCaution);
+  if (status.has("publish_error"))
+    page.paragraph(
+        "Speed classes and risks in the scheduler are out of date: " + status["publish_error"].text,
+        Style::kCaution);
   write_expiry(status, page);
   if (status.has("store_error"))
     page.paragraph(
@@ -196,9 +200,10 @@ std::string nodes_csv(const Json& nodes) {
   std::ranges::sort(listed, [](const Json* a, const Json* b) {
     return natural_less((*a)["name"].text, (*b)["name"].text);
   });
-  std::string csv = "host,state,speed\n";
+  std::string csv = "host,state,speed,busy,risk\n";
   for (const Json* node : listed)
-    csv += printable(fmt::format("{},{},{}", (*node)["name"].text, (*node)["state"].text, speed_of(*node))) +
+    csv += printable(fmt::format("{},{},{},{},{}", (*node)["name"].text, (*node)["state"].text,
+                                 speed_of(*node), (*node)["busy"].text, (*node)["risk"].text)) +
            '\n';
   return csv;
 }

@@ -70,6 +70,13 @@ std::string labels_text(const Json& labels) {
   return join(pairs, " ");
 }
 
+std::string risk_text(const Json& node) {
+  const std::string& risk = node["risk"].text;
+  if (!node.has("last_fault")) return risk == "high" ? "high, for an injected fault" : risk;
+  if (node["last_fault"].text == node["time"].text) return risk + "; it has a fault, or is not back from one";
+  return fmt::format("{}; its last fault ended {} ago", risk, time_between(node["last_fault"], node["time"]));
+}
+
 void write_facts(const Json& node, Page& page) {
   const Json& now = node["time"];
   field_if(page, "Scheduler", scheduler_text(node));
@@ -86,8 +93,10 @@ void write_facts(const Json& node, Page& page) {
   field_if(page, "Successor", node["replacement"].text);
   if (node.has("tested")) page.field("Tested", time_between(node["tested"], now) + " ago");
   if (const auto speed = parse_double(node["speed"].text))
-    page.field("Speed", fmt::format("{:.2f} of nominal, measured {} ago", *speed,
-                                    time_between(node["speed_at"], now)));
+    page.field("Speed", fmt::format("{:.2f} of nominal, measured {} ago{}{}", *speed,
+                                    time_between(node["speed_at"], now), node.has("speed_class") ? "; " : "",
+                                    node["speed_class"].text));
+  field_if(page, "Risk", risk_text(node));
   field_if(page, "Hardware", node["hardware"].text);
   field_if(page, "Labels", labels_text(node["labels"]));
 }

@@ -13,7 +13,7 @@ namespace backstay::fleet {
 void write_status(const Json& status, Page& page);
 // Troubled nodes first, those with one story together; then the rest as host lists.
 void write_node_list(const Json& nodes, bool in_full, Page& page);
-// "host,state,speed"
+// "host,state,speed,busy,risk"
 std::string nodes_csv(const Json& nodes);
 void write_node(const Json& node, Page& page);
 void write_incidents(const Json& incidents, Page& page);

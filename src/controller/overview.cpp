@@ -67,6 +67,7 @@ Overview overview_of(const Engine& engine) {
                        .scheduler_error = vitals.scheduler_error,
                        .inventory_error = vitals.inventory_error,
                        .store_error = vitals.store_error,
+                       .publish_error = vitals.publish_error,
                        .reports = vitals.reports,
                        .store_failures = vitals.store_failures,
                        .scheduler_failures = vitals.scheduler_failures};

@@ -37,6 +37,7 @@ class Reader : SettingsReader {
     Policy& policy = settings_.policy;
     return {{"enforce", flag(policy.enforce)},
             {"scheduler", choice(Settings::kSchedulerNames, settings_.scheduler)},
+            {"publish", flag(settings_.publish)},
             {"inventory", paths(settings_.inventory)},
             {"report_every", length(settings_.report_every, 100ms)},
             {"lost_after", length(settings_.lost_after, 1s)},

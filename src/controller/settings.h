@@ -32,6 +32,7 @@ struct Settings {
   SchedulerKind scheduler = SchedulerKind::kNone;
   SlurmSettings slurm;
   KubernetesSettings kubernetes;
+  bool publish = false;                // each node's speed class and risk, in the scheduler
   std::vector<std::string> inventory;  // tables whose columns become labels
 
   Duration report_every = std::chrono::seconds(30);

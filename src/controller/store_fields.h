@@ -19,6 +19,7 @@ constexpr const auto& names(Status) { return health::kStatusNames; }
 constexpr const auto& names(Request::Kind) { return Request::kKindNames; }
 constexpr const auto& names(Answer::Outcome) { return Answer::kOutcomeNames; }
 constexpr const auto& names(Hold) { return kHoldNames; }
+constexpr const auto& names(SpeedClass) { return kSpeedClassNames; }
 constexpr const auto& names(Phase) { return kPhaseNames; }
 constexpr const auto& names(Cause) { return kCauseNames; }
 constexpr const auto& names(Step) { return kStepNames; }
@@ -186,6 +187,9 @@ void fields(Is<Node> auto& it, auto& field) {
   field("probe_fault", it.probe_fault);
   field("speed", it.speed);
   field("speed_at", it.speed_at);
+  field("speed_class", it.speed_class);
+  field("fault_ended", it.fault_ended);
+  field("injected_fault_ended", it.injected_fault_ended);
   field("failed", it.failed);
   field("gave_up", it.gave_up);
   field("stuck_since", it.stuck_since);

@@ -67,11 +67,16 @@ TEST_F(NodeCommand, GivesPlacementOnlyFitNodesAsHealthy) {
   engine->apply("n9", AgentLost{});
   engine->tell({"n10"}, {gpu_off_bus()});
   EXPECT_THAT(node({"maintenance", "n11", "--for", "2h"}).out, StartsWith("Suspended action on n11 until 2"));
-  EXPECT_EQ(
-      node({"list", "--csv"}).out,
-      "host,state,speed\nn8,healthy,0.970\nn9,unknown,\nn10,quarantined,\nn11,maintenance,\nn12,healthy,\n");
+  EXPECT_EQ(node({"list", "--csv"}).out,
+            "host,state,speed,busy,risk\nn8,healthy,0.970,true,low\nn9,unknown,,false,low\n"
+            "n10,quarantined,,true,high\nn11,maintenance,,true,low\nn12,healthy,,true,low\n");
   EXPECT_EQ(node({"maintenance", "n11", "--end"}).status, 0);
-  EXPECT_EQ(node({"list", "n[10-11]", "--only", "healthy", "--csv"}).out, "host,state,speed\nn11,healthy,\n");
+  EXPECT_EQ(node({"list", "n[10-11]", "--only", "healthy", "--csv"}).out,
+            "host,state,speed,busy,risk\nn11,healthy,,true,low\n");
+  EXPECT_THAT(node({"show", "n8"}).out, AllOf(HasSubstr(" ago; fast\n"), HasSubstr("Risk       low\n")));
+  EXPECT_THAT(node({"show", "n10"}).out, HasSubstr("Risk       high; it has a fault"));
+  EXPECT_EQ(node({"release", "n10"}).status, 0);
+  EXPECT_THAT(node({"show", "n10"}).out, HasSubstr("Risk       high; its last fault ended "));
 }
 
 TEST_F(NodeCommand, JoinsPagesAndFiltersByLabel) {
@@ -115,7 +120,9 @@ TEST_F(NodeCommand, OrdersAllOfAHostListOrNone) {
   EXPECT_EQ(node({"release", "n1"}).out, "Released n1.\n");
   EXPECT_EQ(node({"retest", "n2"}).out, "Asked for a retest of n2.\n");
   EXPECT_EQ(node({"forget", "n4"}).out, "Forgot n4.\n");
-  EXPECT_EQ(node({"list", "--csv"}).out, "host,state,speed\nn1,healthy,\nn2,retest,\nn3,healthy,\n");
+  EXPECT_EQ(
+      node({"list", "--csv"}).out,
+      "host,state,speed,busy,risk\nn1,healthy,,true,low\nn2,retest,,true,low\nn3,healthy,,true,low\n");
   EXPECT_THAT(node({"list", "n[3-5]"}).err, HasSubstr("has no node n[4-5]"));
   EXPECT_THAT(node({"release", "n[1-"}).err, HasSubstr("host list"));
 }

@@ -182,6 +182,7 @@ TEST_F(Api, GivesIncidentsAndProbes) {
   EXPECT_EQ(send("POST", "/api/v1/probes", probe_json(probe)).status, 200);
   EXPECT_EQ(probe_from(get("probes")["probes"].items.at(0)).value(), probe);
   EXPECT_EQ(get("nodes/n01")["speed"].text, "0.75");
+  EXPECT_EQ(get("nodes/n01")["speed_class"].text, "slow");
 }
 
 TEST_F(Api, LetsNoWebPageDriveItWithoutTokens) {

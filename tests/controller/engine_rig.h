@@ -26,6 +26,9 @@ struct FakeCluster {
   std::mutex mutex;
   std::map<std::string, SeenNode> nodes;
   std::map<std::string, std::string> phases;
+  Standings standings;
+  Refusals refusals;                      // of a standing
+  std::vector<std::size_t> publications;  // the size of each
   bool is_down = false;
   std::vector<std::vector<std::string>> calls;
   std::function<void()> during_look;  // after it has read the nodes
@@ -44,6 +47,8 @@ class FakeScheduler final : public Scheduler {
       const std::scoped_lock lock(cluster_.mutex);
       if (cluster_.is_down) return fail("no answer");
       for (const auto& entry : cluster_.nodes) nodes.push_back(entry.second);
+      standings_.clear();
+      for (const auto& entry : cluster_.nodes) standings_[entry.first] = cluster_.standings[entry.first];
     }
     if (cluster_.during_look) std::exchange(cluster_.during_look, nullptr)();
     return nodes;
@@ -61,6 +66,22 @@ class FakeScheduler final : public Scheduler {
     return results;
   }
 
+  Standings standings() const override { return standings_; }
+
+  Refusals publish(const Standings& wanted) override {
+    const std::scoped_lock lock(cluster_.mutex);
+    cluster_.publications.push_back(wanted.size());
+    Refusals refusals;
+    for (const auto& [name, standing] : wanted) {
+      if (cluster_.refusals.contains(name)) {
+        refusals[name] = cluster_.refusals[name];
+      } else {
+        cluster_.standings[name] = standing;
+      }
+    }
+    return refusals;
+  }
+
  private:
   Reconciled bring_about(const WantedNode& wanted) {
     SeenNode& node = cluster_.nodes[wanted.name];
@@ -75,6 +96,7 @@ class FakeScheduler final : public Scheduler {
   }
 
   FakeCluster& cluster_;
+  Standings standings_;
 };
 
 class FakeLauncher final : public Launcher {
@@ -143,6 +165,7 @@ class EngineRig : public testing::Test {
                             Launcher& launcher) { return probe(request, launcher); }};
     if (settings.scheduler != Settings::SchedulerKind::kNone) {
       around.for_looks = std::make_unique<FakeScheduler>(cluster);
+      around.for_publishing = std::make_unique<FakeScheduler>(cluster);
       around.for_changes = std::make_unique<FakeScheduler>(cluster);
     }
     parts = std::make_unique<Parts>(settings, std::move(around), store, store.load().value(),

@@ -1,4 +1,5 @@
 #include "controller/lifecycle_bench.h"
+#include "controller/standing.h"
 
 namespace backstay::fleet::test {
 namespace {
@@ -258,6 +259,7 @@ TEST(Replacement, MayComeUnderTheOldName) {
   bench.answer("n1", kBootstrap);
   EXPECT_EQ(bench.phase("n1"), Phase::kHealthy);
   EXPECT_THAT(bench.times_back_to_size(), ElementsAre(20min));
+  EXPECT_EQ(last_fault_of(bench.node("n1"), bench.now), std::nullopt);
 }
 
 TEST(Replacement, OneThatFailsDoesNotOrderAnother) {

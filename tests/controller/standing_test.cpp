@@ -1,0 +1,110 @@
+#include "controller/standing.h"
+
+#include "controller/lifecycle_bench.h"
+
+namespace backstay::fleet::test {
+namespace {
+
+struct NodeStanding : testing::Test {
+  Risk risk() const { return risk_of(bench.node("n1"), bench.now); }
+  std::optional<Time> last_fault() const { return last_fault_of(bench.node("n1"), bench.now); }
+
+  std::optional<SpeedClass> class_after(double speed) {
+    bench.give("n1", Probed{{.name = "n1", .status = Status::kHealthy, .speed = speed}});
+    return speed_class_of(bench.node("n1"));
+  }
+
+  void drill() {
+    Finding fault = kFatal;
+    fault.injected = true;
+    bench.fail_and_mend("n1", fault);
+  }
+
+  Bench bench{enforcing(), 3};
+};
+
+TEST_F(NodeStanding, RiskRunsFromTheReturnAndFadesInAWeek) {
+  EXPECT_EQ(risk(), Risk::kLow);
+  EXPECT_EQ(last_fault(), std::nullopt);
+  bench.set_faults("n1", {kFatal});
+  bench.repair("n1");
+  bench.wait(10min);
+  EXPECT_EQ(last_fault(), bench.now);
+  bench.pass_retest("n1");
+  const Time back = bench.now;
+  bench.wait(23h);
+  EXPECT_EQ(risk(), Risk::kHigh);
+  bench.wait(1h);
+  EXPECT_EQ(risk(), Risk::kRaised);
+  bench.wait(6 * 24h);
+  EXPECT_EQ(risk(), Risk::kLow);
+  EXPECT_EQ(last_fault(), back);
+}
+
+TEST_F(NodeStanding, AnInjectedFaultCountsForAnHourAndHidesNoRealOne) {
+  drill();
+  bench.wait(59min);
+  EXPECT_EQ(risk(), Risk::kHigh);
+  EXPECT_EQ(last_fault(), std::nullopt);
+  bench.wait(1min);
+  EXPECT_EQ(risk(), Risk::kLow);
+
+  bench.fail_and_mend("n1");
+  const Time back = bench.now;
+  bench.wait(48h);
+  drill();
+  EXPECT_EQ(risk(), Risk::kHigh);
+  bench.wait(1h);
+  EXPECT_EQ(risk(), Risk::kRaised);
+  EXPECT_EQ(last_fault(), back);
+}
+
+TEST_F(NodeStanding, AnOrderIsNoFaultButDoesNotWipeOne) {
+  bench.order("n1", Order::Verb::kQuarantine);
+  bench.order("n1", Order::Verb::kRelease);
+  EXPECT_EQ(risk(), Risk::kLow);
+  bench.set_faults("n1", {kSlow});
+  bench.order("n1", Order::Verb::kQuarantine);
+  bench.order("n1", Order::Verb::kRelease);
+  EXPECT_EQ(risk(), Risk::kHigh);
+  bench.wait(7 * 24h);
+  EXPECT_EQ(risk(), Risk::kLow);
+}
+
+TEST_F(NodeStanding, AnAdvisorKnowsTheRiskToo) {
+  bench.restart({});
+  bench.set_faults("n1", {kFatal});
+  bench.set_faults("n1", {});
+  bench.wait(25h);
+  EXPECT_EQ(risk(), Risk::kRaised);
+}
+
+TEST_F(NodeStanding, AFaultThatIsReportedLateCountsFromItsEnd) {
+  const Time ended = bench.now - 30h;
+  bench.give("n1", Reported{{.stream = "s", .sequence = 5, .time = ended - 1h, .faults = {kSlow}}, false});
+  bench.give("n1", Reported{{.stream = "s", .sequence = 6, .time = ended}});
+  EXPECT_EQ(last_fault(), ended);
+}
+
+TEST_F(NodeStanding, AnOlderStoreGivesThemByProbationAndSpeed) {
+  FleetState state;
+  state.nodes["n1"] = {
+      .name = "n1", .phase = Phase::kProbation, .probation_until = bench.now + 24h, .speed = 0.8};
+  bench.fleet = Fleet(enforcing(), state, true);
+  bench.give("", Started{});
+  EXPECT_EQ(last_fault(), bench.now - 6 * 24h);
+  EXPECT_EQ(speed_class_of(bench.node("n1")), SpeedClass::kSlow);
+}
+
+TEST_F(NodeStanding, AClassFallsAtOnceButDoesNotFlap) {
+  EXPECT_EQ(speed_class_of(bench.node("n1")), std::nullopt);
+  const std::vector<std::pair<double, SpeedClass>> probes{
+      {0.9, SpeedClass::kNormal},  {0.899, SpeedClass::kSlow},  {0.901, SpeedClass::kSlow},
+      {0.915, SpeedClass::kSlow},  {0.93, SpeedClass::kNormal}, {0.901, SpeedClass::kNormal},
+      {0.96, SpeedClass::kNormal}, {0.98, SpeedClass::kFast},   {0.95, SpeedClass::kFast},
+      {0.94, SpeedClass::kNormal}, {0.5, SpeedClass::kSlow},    {1.01, SpeedClass::kFast}};
+  for (const auto& [speed, expected] : probes) EXPECT_EQ(class_after(speed), expected) << speed;
+}
+
+}  // namespace
+}  // namespace backstay::fleet::test
