@@ -49,7 +49,7 @@ FaultHistory part_of(const FaultHistory& history, Time start, Time end);
 struct DrawnFault {
   double time_seconds = 0;
   double repair_seconds = 0;  // from `time_seconds` until the node is fit again
-  std::uint32_t node = 0;     // drawn evenly, even if it is down, but for a repeat
+  std::uint32_t node = 0;     // any, even one that is down
   bool repeat = false;        // it comes of an earlier fault of this node
 };
 
@@ -76,11 +76,16 @@ class FaultGenerator {
   double uniform();
   double exponential();
   std::uint32_t any_node();
+  std::uint32_t other_node(std::uint32_t node);
+  template <typename Arrive>
+  void arrivals(double mean, Arrive arrive);
   void start_repairs(double rate);
   void start_repair(double time_seconds, double repair_seconds);
+  void start_followers(double rate);
   void start_spell();
   void advance_fresh();
   Pending take_earliest();
+  void add_repeat(double repaired_seconds, std::uint32_t node);
   void add(Pending pending);
 
   FailureProcess process_;
@@ -117,7 +122,7 @@ struct FitCheck {
 
 // Where check_fit() cuts a history.
 Time middle_of(const FaultHistory& history);
-// Nothing if the first half has fewer than 5 faults.
+// Nothing if the first half has fewer than 5 faults, or is shorter than a day.
 std::optional<FitCheck> check_fit(const FaultHistory& history, std::size_t nodes, std::uint64_t seed);
 
 // One object, as the value of the caller's key.

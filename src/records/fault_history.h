@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/result.h"
@@ -30,6 +31,9 @@ struct FaultHistory {
 
 // The InfiniteHBD trace's JSON, or a table (see docs/fault-history.md).
 [[nodiscard]] Result<FaultHistory> read_fault_history(const std::string& path);
+// The same, of what read_document() gave.
+[[nodiscard]] Result<FaultHistory> parse_fault_history(std::string_view document, const std::string& path);
+// The faults that stopped a node in service, from a controller's audit. Waits while the controller is busy.
 [[nodiscard]] Result<FaultHistory> fetch_fault_history(fleet::ControllerClient& client);
 
 }  // namespace backstay

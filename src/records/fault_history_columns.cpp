@@ -1,0 +1,186 @@
+#include "records/fault_history_columns.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "records/fault_history_times.h"
+
+namespace backstay {
+namespace {
+
+// Each is a list of stems (see stem_of), the likeliest first.
+constexpr std::string_view kHostStems =
+    "hostname host nodename node nodeid fqdn servername nodes nodelist hosts server machine instance "
+    "instanceid "
+    "hostid serverid machineid machinename name system device";
+constexpr std::string_view kStartStems =
+    "start started starts begin began fault failure failed fail downsince downfrom wentdown occurred "
+    "detected "
+    "opened open since from onset event timestamp ts epoch when created down . reported";
+constexpr std::string_view kEndStems =
+    "end ended ends repaired fixed resolved recovered restored returned back backup upagain up closed close "
+    "cleared finish finished stop stopped until to recovery repair resolution";
+constexpr std::string_view kDurationStems =
+    "duration downtime outage repair torepair ttr mttr length elapsed down repairduration recovery . lasted";
+constexpr std::string_view kKindStems =
+    "kind type cause rootcause category class reason glyph component error description desc fault failure";
+constexpr std::string_view kInjectedStems = "injected isinjected drill isdrill synthetic simulated";
+constexpr std::string_view kEventStems = "eventtype event action transition state newstate status type";
+
+bool is_listed(std::string_view word, std::string_view list) {
+  const auto words = split(list, ' ');
+  return std::ranges::find(words, word) != words.end();
+}
+
+// In lower case. "repairTime (h)" has three.
+std::vector<std::string> heading_words(std::string_view heading) {
+  std::vector<std::string> words(1);
+  for (std::size_t i = 0; i < heading.size(); ++i) {
+    const bool is_hump =
+        i > 0 && is_upper(heading[i]) && is_letter(heading[i - 1]) && !is_upper(heading[i - 1]);
+    if (!is_alnum(heading[i]) || is_hump) words.emplace_back();
+    if (is_alnum(heading[i])) words.back() += to_lower(heading[i]);
+  }
+  std::erase(words, "");
+  return words;
+}
+
+// A heading without its units and padding: "Fault start time (UTC)" gives "start", and "Date" gives ".".
+std::string stem_of(std::string_view heading) {
+  auto words = heading_words(heading);
+  if (words.empty()) return "";
+  std::erase_if(words, [](const std::string& word) {
+    return time_unit_named(word) || is_listed(word, "time date datetime at on of in utc gmt local unix iso");
+  });
+  if (words.size() > 1)
+    std::erase_if(words, [](const auto& word) { return is_listed(word, "epoch ts timestamp"); });
+  if (words.size() > 1 && is_listed(words.front(), "fault failure failed outage incident downtime"))
+    words.erase(words.begin());
+  std::string stem = join(words, "");
+  if (stem != "downtime" && (stem.ends_with("time") || stem.ends_with("date"))) stem.erase(stem.size() - 4);
+  return stem.empty() ? "." : stem;
+}
+
+std::optional<Duration> unit_in(std::string_view heading) {
+  for (const std::string& word : heading_words(heading)) {
+    if (const auto unit = time_unit_named(word)) return unit;
+  }
+  return std::nullopt;
+}
+
+// Gives each column to one role at most.
+class ColumnFinder {
+ public:
+  explicit ColumnFinder(const Table& table) : table_(table) {
+    for (const std::string& heading : table.columns) stems_.push_back(stem_of(heading));
+  }
+
+  // The first that has such a heading, and of which `fits` accepts half the filled cells or more.
+  template <typename Fits>
+  std::optional<std::size_t> take(std::string_view stems, Fits fits) {
+    for (const auto stem : split(stems, ' ')) {
+      for (std::size_t place = 0; place < stems_.size(); ++place) {
+        if (stems_[place] != stem || !mostly(place, fits)) continue;
+        stems_[place].clear();
+        return place;
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::optional<std::size_t> take(std::string_view stems) {
+    return take(stems, [](std::string_view) { return true; });
+  }
+
+  std::optional<FaultColumns::Timed> take_time(std::string_view stems) {
+    const auto place = take(stems, [](std::string_view cell) {
+      return has_digit(cell) && !is_time_of_day(cell) && looks_timed(cell);
+    });
+    if (!place) return std::nullopt;
+    const std::string& heading = table_.columns[*place];
+    return FaultColumns::Timed{*place, take(stem_of(heading), is_time_of_day), unit_in(heading)};
+  }
+
+ private:
+  // "Xid 79" under "Fault" is no time. A damaged date is, so that its row is named.
+  static bool looks_timed(std::string_view cell) {
+    return is_digit(cell.front()) || cell.front() == '-' || parse_time_cell(cell, {}, DateOrder::kUnclear);
+  }
+
+  template <typename Fits>
+  bool mostly(std::size_t place, Fits fits) const {
+    std::ptrdiff_t balance = 0;
+    for (const auto& row : table_.rows) {
+      if (!is_blank_cell(row[place]) && !is_open_end(row[place])) balance += fits(row[place]) ? 1 : -1;
+    }
+    return balance >= 0;
+  }
+
+  const Table& table_;
+  std::vector<std::string> stems_;  // empty once taken
+};
+
+// A list of faults that are all "repaired" has no such column.
+std::optional<std::size_t> take_event(const Table& table, ColumnFinder& finder) {
+  const auto place =
+      finder.take(kEventStems, [](std::string_view cell) { return starts_fault(cell).has_value(); });
+  if (!place) return std::nullopt;
+  const auto starts = [&](const auto& row) { return starts_fault(row[*place]) == true; };
+  return std::ranges::any_of(table.rows, starts) ? place : std::nullopt;
+}
+
+std::vector<std::size_t> take_kind(ColumnFinder& finder) {
+  std::vector<std::size_t> parts;
+  // The trace's own, once flattened.
+  for (const auto* stem : {"typelevel level", "typeclass class", "typedesc desc"}) {
+    const auto place = finder.take(stem);
+    if (!place) break;
+    parts.push_back(*place);
+  }
+  if (parts.size() > 1) return parts;
+  const auto place = finder.take(kKindStems);
+  return place ? std::vector{*place} : parts;
+}
+
+}  // namespace
+
+std::string FaultColumns::Timed::cell_of(const std::vector<std::string>& row) const {
+  const bool has_clock = clock && !is_blank_cell(row[*clock]) && !is_blank_cell(row[place]);
+  return has_clock ? row[place] + " " + row[*clock] : row[place];
+}
+
+Result<FaultColumns> find_fault_columns(const Table& table) {
+  ColumnFinder finder(table);
+  const auto host = finder.take(kHostStems);
+  const auto start = finder.take_time(kStartStems);
+  if (!host || !start) {
+    return fail("found no column of {}, headed such as \"{}\", among: {:.200}", host ? "times" : "hosts",
+                host ? "start" : "host", join(table.columns, ", "));
+  }
+  FaultColumns columns{.host = *host, .start = *start, .injected = finder.take(kInjectedStems)};
+  // "Repair time" and "Recovery" may be either, and a length is never a date.
+  const auto is_length = [](std::string_view cell) {
+    return has_digit(cell) &&
+           parse_time_cell(cell, {}, DateOrder::kUnclear).value_or(Time()) < Time(std::chrono::years(20));
+  };
+  if (const auto place = finder.take(kDurationStems, is_length))
+    columns.duration = {.place = *place, .unit = unit_in(table.columns[*place])};
+  columns.end = finder.take_time(kEndStems);
+  if (!columns.end && !columns.duration) columns.event = take_event(table, finder);
+  columns.kind = take_kind(finder);
+  return columns;
+}
+
+std::optional<bool> starts_fault(std::string_view cell) {
+  const std::string key = heading_key(cell);
+  if (is_listed(key, "faultstart start begin down fail failed failure fault")) return true;
+  if (is_listed(key, "faultend end up repair repaired recovered recovery restored")) return false;
+  return std::nullopt;
+}
+
+bool is_open_end(std::string_view cell) {
+  return cell.starts_with("9999") ||
+         is_listed(heading_key(cell), "open ongoing pending stilldown never none na nat tbd");
+}
+
+}  // namespace backstay

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/result.h"
+#include "formats/table.h"
+#include "records/fault_history.h"
+
+namespace backstay {
+
+// Neither an error nor a warning names the file.
+[[nodiscard]] Result<FaultHistory> history_of_table(const Table& table);
+
+}  // namespace backstay
