@@ -17,6 +17,7 @@
 #include "cli/probe.h"
 #include "cli/redact.h"
 #include "cli/run.h"
+#include "cli/topology.h"
 
 namespace backstay {
 
@@ -24,8 +25,8 @@ namespace backstay {
 inline std::vector<Command> all_commands() {
   return {diagnose_command(), collect_command(), digest_command(),     redact_command(),
           check_command(),    agent_command(),   controller_command(), node_command(),
-          probe_command(),    run_command(),     checkpoint_command(), demo_command(),
-          explain_command(),  glyphs_command(),  correlate_command()};
+          probe_command(),    run_command(),     topology_command(),   checkpoint_command(),
+          demo_command(),     explain_command(), glyphs_command(),     correlate_command()};
 }
 
 }  // namespace backstay

@@ -1,6 +1,7 @@
 #include "topology/name_lists.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/hosts.h"
 #include "base/text.h"
@@ -85,6 +86,13 @@ Result<std::vector<std::string>> expand_listed(std::string_view list) {
     std::ranges::move(*some, std::back_inserter(names));
   }
   return names;
+}
+
+std::vector<std::size_t> natural_order(const std::vector<std::string>& names) {
+  std::vector<std::size_t> order(names.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, natural_less, [&](std::size_t i) { return std::string_view(names[i]); });
+  return order;
 }
 
 std::size_t NameNumbers::add(std::string_view name) {

@@ -20,6 +20,9 @@ namespace backstay::topology {
 // In the list's order. A name without a range is taken as it is.
 [[nodiscard]] Result<std::vector<std::string>> expand_listed(std::string_view list);
 
+// The places of the names, with n2 before n10.
+std::vector<std::size_t> natural_order(const std::vector<std::string>& names);
+
 // Numbers names in the order in which they come.
 class NameNumbers {
  public:

@@ -91,7 +91,8 @@ class ConfReader {
     for (std::string_view first; lines.next(first);) {
       const std::size_t number = lines.number();
       const std::string line = whole_line(first, lines);
-      if (trim(line).empty()) continue;
+      const bool is_prompt = contains(first, "scontrol show") && !is_slurm_conf_line(line);
+      if (trim(line).empty() || is_prompt) continue;
       const auto place = fmt::format("{}:{}", path, number);
       const auto name = included_name(line);
       if (auto added = name ? include(*name, path, place, depth) : add(line, place); !added) return added;

@@ -28,7 +28,7 @@ class Reducer {
   Topology reduce() {
     std::map<std::size_t, Numbers> levels;
     for (std::size_t i = 0; i < wiring_.switches.size(); ++i) levels[wiring_.switches[i].level].push_back(i);
-    for (const auto& [level, switches] : levels) add_level(switches, level == 0);
+    for (const auto& [level, switches] : levels) add_level(switches, level);
     join_roots();
     return std::move(draft_);
   }
@@ -50,9 +50,14 @@ class Reducer {
     return members;
   }
 
-  void add_level(const Numbers& switches, bool are_leaves) {
+  void add_level(const Numbers& switches, std::size_t level) {
+    const bool are_leaves = level == 0;
     std::vector<Numbers> served;
-    for (const std::size_t i : switches) served.push_back(members_of(i));
+    for (const std::size_t i : switches) {
+      served.push_back(members_of(i));
+      // An empty leaf seems to lie above its spines, and must not outvote the switches that do.
+      if (wiring_.discovered && level > 1 && served.back().size() == 1) served.back().clear();
+    }
     // The smaller of two leaves says more of where a node is. The larger of two spines joins more.
     const auto grouping = group_peers(served, are_leaves ? Tie::kToSmaller : Tie::kToLarger);
     for (const Peers& peers : grouping.groups) add_peers(peers, switches, are_leaves);
@@ -68,9 +73,11 @@ class Reducer {
     domain.name = domain.switches.front();
     if (peers.switches.size() > 1) domain.name += fmt::format("+{}", peers.switches.size() - 1);
     if (peers.switches.size() == 1) domain.switches.clear();
-    if (are_leaves) domain.nodes = peers.members;
+    Numbers members = peers.members;
+    if (wiring_.discovered) std::ranges::sort(members);
+    if (are_leaves) domain.nodes = members;
     const std::size_t added = add_domain(draft_, std::move(domain));
-    for (const std::size_t member : peers.members) {
+    for (const std::size_t member : members) {
       if (are_leaves) draft_.nodes[member].leaf = added;
       if (!are_leaves) adopt(added, member);
     }

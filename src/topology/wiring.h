@@ -21,6 +21,7 @@ struct Wiring {
   std::vector<Switch> switches;
   std::vector<std::string> nodes;  // each on some switch
   std::vector<std::string> warnings;
+  bool discovered = false;  // so levels are distances from the nodes, and the order of a list means nothing
 };
 
 // A draft for finish_forest(). Switches that serve mostly the same nodes become one domain.
