@@ -102,6 +102,10 @@ class Announcer:
         )
         self._world.say(text)
 
+    def pace(self, attempt: Attempt, seconds: dict[str, float]) -> None:
+        parts = {f"{part}_seconds": round(value, 6) for part, value in seconds.items()}
+        self._world.record("pace", attempt=attempt.number, **parts)
+
     def change(self, kind: str, hosts: Sequence[str], text: str) -> None:
         self._world.record("change", kind=kind, hosts=list(hosts), summary=text)
         self._world.say(text)

@@ -132,6 +132,8 @@ class Course:
 
     def _enter(self, phase: str) -> None:
         self._phase, self._since = phase, self._clock()
+        if phase == "over":
+            self.watch.record_pace()
 
     @property
     def _age(self) -> float:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
+import statistics
+from collections import deque
 from collections.abc import Sequence
 
 from .._worker.wire import Message
@@ -14,6 +16,7 @@ from .settings import Rules
 from .stragglers import Straggler, StragglerWatch
 
 _LONGEST_WAIT_FOR_A_SAVE = 300
+_WINDOWS_IN_PACE = 1000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Watch:
         self.stragglers = StragglerWatch(len(attempt.ranks))
         self._unexplained: list[Straggler] = []
         self._plan: _Plan | None = None
+        self._windows: deque[Message] = deque(maxlen=_WINDOWS_IN_PACE)
 
     def hear(self, ranks: Sequence[Rank]) -> list[Straggler]:
         """Returns the stragglers that are new."""
@@ -44,8 +48,16 @@ class Watch:
                 history.ledger.note_save(label, steps)
             for window in rank.windows:
                 found += self.stragglers.add(rank.rank, rank.beginning.get("size", ""), window)
+                if window["number"] % len(self._attempt.ranks) == rank.rank:  # the ranks take turns
+                    self._windows.append(window)
         self._unexplained += found
         return found
+
+    def record_pace(self) -> None:
+        if self._windows:
+            parts = ("step", "compute", "data", "wait")
+            medians = {part: statistics.median(one[part] for one in self._windows) for part in parts}
+            self._announcer.pace(self._attempt, medians)
 
     def note_beginning(self, rank: Rank) -> None:
         ledger = self._history.ledger

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "cli/command.h"
+
+namespace backstay {
+
+Command place_command();
+
+}  // namespace backstay

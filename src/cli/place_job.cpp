@@ -1,0 +1,91 @@
+#include <algorithm>
+
+#include "base/text.h"
+#include "cli/place_request.h"
+
+namespace backstay {
+namespace {
+
+using placement::FleetHealth;
+using placement::Job;
+
+constexpr std::uint64_t kMostGpus = 256;
+constexpr double kMostLevelCost = 1000;
+
+void add_warnings(FleetHealth& health, const std::vector<std::string>& warnings) {
+  health.warnings.insert(health.warnings.end(), warnings.begin(), warnings.end());
+}
+
+Result<double> amount_of(const Arguments& arguments, std::string_view name, double otherwise, double most) {
+  if (!arguments.has(name)) return otherwise;
+  const std::string text = arguments.one(name);
+  if (const auto amount = parse_double(replace_all(text, ",", ".")); amount >= 0 && amount <= most)
+    return amount.value_or(0);
+  return fail("{}: expected a number from 0 to {}, found \"{}\"", name, most, text);
+}
+
+Result<void> add_size(const Arguments& arguments, FleetHealth& health, Job& job) {
+  const auto nodes = arguments.number("--nodes", 1, 1, 100'000'000);
+  if (!nodes) return fail(nodes.error());
+  job.nodes = *nodes;
+  if (!arguments.has("--gpus-per-node")) {
+    if (arguments.has("--layout")) return fail("--layout goes with --gpus-per-node");
+    return {};
+  }
+  const auto gpus = arguments.number("--gpus-per-node", 1, 1, kMostGpus);
+  if (!gpus) return fail(gpus.error());
+  job.gpus_per_node = *gpus;
+  if (!arguments.has("--layout")) return {};
+  auto layout = topology::read_node_layout(arguments.one("--layout"));
+  if (!layout) return fail(layout.error());
+  if (layout->gpus.empty()) return fail("{}: it shows no GPU", arguments.one("--layout"));
+  add_warnings(health, layout->warnings);
+  job.layout = std::move(*layout);
+  return {};
+}
+
+Result<void> add_limits(const Arguments& arguments, Job& job) {
+  const auto least_speed = amount_of(arguments, "--min-speed", 0, placement::kMostSpeed);
+  if (!least_speed) return fail(least_speed.error());
+  const auto level_cost = amount_of(arguments, "--level-cost", job.level_cost, kMostLevelCost);
+  if (!level_cost) return fail(level_cost.error());
+  job.least_speed = *least_speed;
+  job.level_cost = *level_cost;
+  for (const std::string& list : arguments.all("--allow")) {
+    for (const std::string_view state : split(list, ','))
+      job.allowed_states.push_back(placement::state_word(state));
+  }
+  if (std::ranges::count(job.allowed_states, placement::kQuarantined) > 0)
+    return fail("--allow: a quarantined node is never taken; release it with \"backstay node release\"");
+  return {};
+}
+
+Result<void> add_sensitivity(const Arguments& arguments, const topology::Topology& topology,
+                             FleetHealth& health, Job& job) {
+  if (arguments.has("--tolerant")) {
+    if (arguments.has("--learn-from")) return fail("give either --tolerant or --learn-from");
+    job.sensitivity = {.is_tolerant = true, .basis = "as given"};
+  }
+  if (!arguments.has("--learn-from")) return {};
+  std::vector<RunLog::Attempt> attempts;
+  for (const std::string& path : arguments.all("--learn-from")) {
+    const auto log = read_run_log(path);
+    if (!log) return fail(log.error());
+    add_warnings(health, log->warnings);
+    attempts.insert(attempts.end(), log->attempts.begin(), log->attempts.end());
+  }
+  job.sensitivity = learn_sensitivity(attempts, topology, health);
+  return {};
+}
+
+}  // namespace
+
+Result<Job> job_from(const Arguments& arguments, const topology::Topology& topology, FleetHealth& health) {
+  Job job{.is_low_priority = arguments.has("--low-priority")};
+  return add_size(arguments, health, job)
+      .and_then([&] { return add_limits(arguments, job); })
+      .and_then([&] { return add_sensitivity(arguments, topology, health, job); })
+      .map([&] { return std::move(job); });
+}
+
+}  // namespace backstay

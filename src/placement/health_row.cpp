@@ -1,0 +1,136 @@
+#include "placement/health_row.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/duration.h"
+#include "base/text.h"
+#include "placement/health.h"
+#include "records/readings_json.h"
+
+namespace backstay::placement {
+namespace {
+
+constexpr unsigned kMostGpuIndex = 255;
+// With what Excel calls its booleans in German, French and Spanish.
+constexpr std::array kYes{"true", "yes", "t", "y", "x", "1", "wahr", "ja", "vrai", "oui", "verdadero"};
+constexpr std::array kNo{"false", "no", "f", "n", "0", "falsch", "nein", "faux", "non", "falso"};
+
+bool is_missing(std::string_view cell) { return is_blank_cell(cell) || cell == "NA"; }
+
+std::optional<double> parse_number(std::string_view text) {
+  const auto number = parse_double(replace_all(trim(text), ",", "."));
+  return number && std::isfinite(*number) && *number >= 0 ? number : std::nullopt;
+}
+
+// "0.95", "0,95" or "95%".
+std::optional<double> parse_speed(std::string_view text) {
+  if (!text.ends_with('%')) return parse_number(text);
+  text.remove_suffix(1);
+  // Spreadsheets put a space that does not break before the sign.
+  const auto percent = parse_number(replace_all(replace_all(text, "\u00A0", ""), "\u202F", ""));
+  return percent ? std::optional(*percent / 100) : std::nullopt;
+}
+
+class RowReader {
+ public:
+  RowReader(const Table& table, const HealthColumns& columns, const std::vector<std::string>& cells)
+      : table_(table), columns_(columns), cells_(cells) {}
+
+  Result<HealthRow> read(Time now) {
+    for (const std::size_t column : columns_.states) read_state(column);
+    for (const std::size_t column : columns_.flags) read_flag(column);
+    for (const auto& speed : columns_.speeds) read_speed(speed);
+    if (is_filled(columns_.gpu)) read_gpu(columns_.gpu.value_or(0));
+    if (is_filled(columns_.risk)) read_risk(columns_.risk.value_or(0));
+    if (is_filled(columns_.last_fault)) {
+      read_last_fault(columns_.last_fault.value_or(0), now);
+    } else if (is_filled(columns_.recent_faults)) {
+      read_recent_faults(columns_.recent_faults.value_or(0));
+    }
+    if (error_) return fail(*error_);
+    return row_;
+  }
+
+ private:
+  bool is_filled(std::optional<std::size_t> column) const { return column && !is_missing(cells_[*column]); }
+
+  void refuse(std::size_t column, std::string_view expected) {
+    if (!error_)
+      error_ = {fmt::format(R"("{}" in column "{}": {})", cells_[column], table_.columns[column], expected)};
+  }
+
+  // Elsewhere "unknown" is a blank. Here it is the controller's word for a node that has fallen silent.
+  void read_state(std::size_t column) {
+    if (is_missing(cells_[column]) && !equal_ignoring_case(cells_[column], "unknown")) return;
+    row_.has_state = true;
+    row_.states.push_back(state_word(cells_[column]));
+    if (equal_ignoring_case(cells_[column], "probation")) raise(Risk::kRaised);
+  }
+
+  void read_flag(std::size_t column) {
+    const std::string word = lower(cells_[column]);
+    if (std::ranges::find(kYes, word) != kYes.end()) {
+      row_.states.push_back(heading_key(table_.columns[column]));
+    } else if (!is_missing(cells_[column]) && std::ranges::find(kNo, word) == kNo.end()) {
+      refuse(column, "expected yes or no");
+    }
+  }
+
+  void read_speed(const HealthColumns::Speed& of) {
+    const std::string& cell = cells_[of.column];
+    if (is_missing(cell)) return;
+    const auto speed = parse_speed(of.in_percent && !cell.ends_with('%') ? cell + "%" : cell);
+    if (!speed || *speed > kMostSpeed)
+      return refuse(of.column, "expected a share of nominal speed, such as 0.95 or 95%");
+    const bool names_class = of.workload.empty() && is_filled(columns_.workload);
+    const auto workload = names_class ? heading_key(cells_[columns_.workload.value_or(0)]) : of.workload;
+    double& least = row_.speeds.emplace(workload, *speed).first->second;
+    least = std::min(least, *speed);
+  }
+
+  void read_gpu(std::size_t column) {
+    const auto index = parse_gpu_index(cells_[column]);
+    if (!index || *index > kMostGpuIndex) return refuse(column, "expected a GPU's index, from 0");
+    row_.gpu = static_cast<unsigned>(*index);
+  }
+
+  void read_risk(std::size_t column) {
+    const auto* found = std::ranges::find(kRiskNames, lower(cells_[column]));
+    if (found == kRiskNames.end()) return refuse(column, "expected low, raised or high");
+    raise(static_cast<Risk>(found - kRiskNames.begin()));
+  }
+
+  void read_last_fault(std::size_t column, Time now) {
+    const std::string cell = lower(cells_[column]);
+    if (cell == "never" || cell == "none") return;
+    if (const auto age = parse_duration(cell); age && is_letter(cell.back())) return raise(risk_after(age));
+    const auto time = time_from(Json{.kind = Json::Kind::kString, .text = cells_[column]});
+    if (!time) return refuse(column, "expected a time such as 2026-03-03T10:00:00Z, or an age such as 3d");
+    raise(risk_after(now - *time));
+  }
+
+  void read_recent_faults(std::size_t column) {
+    const auto count = parse_number(cells_[column]);
+    if (!count) return refuse(column, "expected a count");
+    if (*count > 0) raise(*count > 1 ? Risk::kHigh : Risk::kRaised);
+  }
+
+  void raise(Risk risk) { row_.risk = std::max(row_.risk, risk); }
+
+  const Table& table_;
+  const HealthColumns& columns_;
+  const std::vector<std::string>& cells_;
+  HealthRow row_;
+  std::optional<Error> error_;
+};
+
+}  // namespace
+
+Result<HealthRow> read_health_row(const Table& table, const HealthColumns& columns,
+                                  const std::vector<std::string>& cells, Time now) {
+  return RowReader(table, columns, cells).read(now);
+}
+
+}  // namespace backstay::placement

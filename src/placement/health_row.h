@@ -1,0 +1,26 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+#include "placement/health_columns.h"
+#include "records/node_health.h"
+
+namespace backstay::placement {
+
+struct HealthRow {
+  bool has_state = false;
+  std::vector<std::string> states;       // as state_word() gives them
+  std::optional<unsigned> gpu;           // none if the row is about the whole node
+  std::map<std::string, double> speeds;  // by class of workload; "" for any
+  Risk risk = Risk::kLow;
+};
+
+// An error names the column and the value.
+[[nodiscard]] Result<HealthRow> read_health_row(const Table& table, const HealthColumns& columns,
+                                                const std::vector<std::string>& cells, Time now);
+
+}  // namespace backstay::placement

@@ -1,0 +1,127 @@
+#include "placement/placement.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.h"
+#include "placement/offers.h"
+#include "placement/reasons.h"
+#include "placement/search.h"
+#include "view/folded.h"
+
+namespace backstay::placement {
+namespace {
+
+using topology::Topology;
+
+// The most of these nodes that one tree has.
+std::size_t most_together(const Topology& topology, const Offers& all, double least_speed) {
+  std::vector<std::size_t> nodes;
+  for (std::size_t node = 0; node < all.offers.size(); ++node) {
+    if (const auto& offer = all.offers[node]; offer && offer->speed >= least_speed) nodes.push_back(node);
+  }
+  const auto counts = count_by_domain(topology, nodes);
+  return counts.empty() ? 0 : std::ranges::max(counts);
+}
+
+void bar_laggards(Offers& all) {
+  for (std::size_t node = 0; node < all.offers.size(); ++node) {
+    auto& offer = all.offers[node];
+    if (!offer || offer->speed >= kLaggardBelow) continue;
+    offer->is_allowed = false;
+    all.left_out[fmt::format("slower than {}", kLaggardBelow)].push_back(node);
+  }
+}
+
+std::vector<LeftOut> left_out_of(const Topology& topology, const Offers& all) {
+  std::vector<LeftOut> groups;
+  for (const auto& [reason, nodes] : all.left_out) groups.push_back({reason, names_of(topology, nodes)});
+  std::ranges::stable_sort(groups, std::greater(), [](const LeftOut& group) { return group.hosts.size(); });
+  return groups;
+}
+
+Error why_nothing_fits(const Topology& topology, const Offers& all, const Job& job) {
+  const std::size_t free =
+      std::ranges::count_if(all.offers, [](const auto& offer) { return offer.has_value(); });
+  std::string text = fmt::format("cannot place {}: ", counted(job.nodes, "node"));
+  if (job.nodes > topology.nodes.size()) {
+    text += fmt::format("the topology has only {}", with_commas(topology.nodes.size()));
+  } else if (job.nodes > free) {
+    text += fmt::format("{} of {} {} free", with_commas(free), with_commas(topology.nodes.size()),
+                        free == 1 ? "is" : "are");
+  } else {
+    text += fmt::format("{} are free, but no switch joins more than {} of them", with_commas(free),
+                        with_commas(most_together(topology, all, 0)));
+  }
+  if (!all.left_out.empty()) text += ". Left out: " + in_words(left_out_of(topology, all));
+  return {text};
+}
+
+Result<void> check_gpus_are_known(const FleetHealth& health, const Job& job) {
+  const std::size_t in_layout = job.layout.gpus.size();
+  if (!job.gpus_per_node || *job.gpus_per_node <= in_layout) return {};
+  if (in_layout > 0)
+    return fail("cannot place {} on a node: its layout has {}", counted(*job.gpus_per_node, "GPU"),
+                in_layout);
+  if (std::ranges::any_of(health.nodes, [](const NodeHealth& node) { return !node.gpus.empty(); })) return {};
+  return fail("to choose GPUs, give a node's --layout, or a --health table with a \"gpu\" column");
+}
+
+Member member_of(const Topology& topology, const Offers& all, const Job& job, std::size_t node) {
+  const Offer offer = all.offers[node].value_or(Offer{});
+  return {.host = topology.nodes[node].name,
+          .leaf = topology.domains[topology.nodes[node].leaf].name,
+          .speed = all.is_measured[node] ? std::optional(offer.speed) : std::nullopt,
+          .risk = offer.risk,
+          .gpus = all.gpus[node],
+          .surroundings = surroundings_of(job.layout, all.gpus[node])};
+}
+
+std::vector<std::string> warnings_about(std::span<const std::size_t> nodes, const Topology& topology,
+                                        const FleetHealth& health, const Offers& all, const Job& job) {
+  std::vector<std::string> unlisted;
+  std::vector<std::string> laggards;
+  for (const std::size_t node : nodes) {
+    const std::string& name = topology.nodes[node].name;
+    if (health.has_source && !health.nodes[node].is_vouched_for) unlisted.push_back(name);
+    if (!job.demand().seeks_slow && all.offers[node].value_or(Offer{}).speed < kLaggardBelow)
+      laggards.push_back(name);
+  }
+  std::vector<std::string> warnings;
+  if (!unlisted.empty()) warnings.push_back(fmt::format("the state of {} is not known", folded(unlisted)));
+  if (!laggards.empty())
+    warnings.push_back(fmt::format("too few fast nodes are free, so the job has some below {}: {}",
+                                   kLaggardBelow, folded(laggards)));
+  return warnings;
+}
+
+}  // namespace
+
+std::vector<std::string> Placement::hosts() const {
+  std::vector<std::string> names;
+  names.reserve(members.size());
+  for (const Member& member : members) names.push_back(member.host);
+  return names;
+}
+
+Result<Placement> place(const Topology& topology, const FleetHealth& health, const Job& job) {
+  if (auto known = check_gpus_are_known(health, job); !known) return fail(known.error());
+  Offers all = offers_for(job, health);
+  if (!job.demand().seeks_slow && most_together(topology, all, kLaggardBelow) >= job.nodes) bar_laggards(all);
+  const Costs costs(topology, all.offers, job.demand());
+  const auto nodes = most_together(topology, all, 0) >= job.nodes ? cheapest_nodes(costs) : std::nullopt;
+  if (!nodes) return fail(why_nothing_fits(topology, all, job));
+
+  const Reach reach = reach_of(topology, *nodes);
+  Placement placement{.top = topology.domains[reach.top].name,
+                      .leaves = reach.leaves,
+                      .is_tolerant = job.sensitivity.is_tolerant,
+                      .cost = costs.of_nodes(*nodes),
+                      .reasons = reasons_for(*nodes, costs, all, job),
+                      .left_out = left_out_of(topology, all),
+                      .warnings = warnings_about(*nodes, topology, health, all, job)};
+  for (const std::size_t node : *nodes) placement.members.push_back(member_of(topology, all, job, node));
+  return placement;
+}
+
+}  // namespace backstay::placement
