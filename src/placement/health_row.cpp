@@ -4,15 +4,15 @@
 #include <array>
 #include <cmath>
 
-#include "base/duration.h"
 #include "base/text.h"
 #include "placement/health.h"
-#include "records/readings_json.h"
+#include "records/fault_history_times.h"
 
 namespace backstay::placement {
 namespace {
 
 constexpr unsigned kMostGpuIndex = 255;
+constexpr double kLeastSerialDate = 36'526;  // 2000-01-01 in a spreadsheet
 // With what Excel calls its booleans in German, French and Spanish.
 constexpr std::array kYes{"true", "yes", "t", "y", "x", "1", "wahr", "ja", "vrai", "oui", "verdadero"};
 constexpr std::array kNo{"false", "no", "f", "n", "0", "falsch", "nein", "faux", "non", "falso"};
@@ -105,9 +105,12 @@ class RowReader {
   void read_last_fault(std::size_t column, Time now) {
     const std::string cell = lower(cells_[column]);
     if (cell == "never" || cell == "none") return;
-    if (const auto age = parse_duration(cell); age && is_letter(cell.back())) return raise(risk_after(age));
-    const auto time = time_from(Json{.kind = Json::Kind::kString, .text = cells_[column]});
-    if (!time) return refuse(column, "expected a time such as 2026-03-03T10:00:00Z, or an age such as 3d");
+    if (const auto age = parse_duration_cell(cell, std::nullopt)) return raise(risk_after(*age));
+    // A small number could be an age in any unit.
+    const bool is_bare = parse_number(cell).value_or(kLeastSerialDate) < kLeastSerialDate;
+    const auto time = parse_time_cell(cells_[column], std::nullopt, date_order_of(cell));
+    if (is_bare || !time)
+      return refuse(column, "expected a time such as 2026-03-03T10:00:00Z, or an age such as 3d");
     raise(risk_after(now - *time));
   }
 

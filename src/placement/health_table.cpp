@@ -95,7 +95,7 @@ class TableReader {
     for (const std::string& key : {workload, std::string()}) {
       if (const auto found = speeds.find(key); found != speeds.end()) return found->second;
     }
-    return std::ranges::min(speeds, {}, [](const auto& item) { return item.second; }).second;
+    return std::ranges::min(speeds | std::views::values);
   }
 
   void apply_speeds(const std::string& workload) {

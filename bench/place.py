@@ -1,0 +1,77 @@
+"""Times `place` on a large cluster. With BACKSTAY_CORPUS set, it also replays a public workload."""
+
+import json
+import os
+import random
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from measure import BenchError, Row, best_of, progress, report
+from place_replay import replay_rows
+
+BACKSTAY = str(Path(__file__).resolve().parent.parent / "build" / "backstay")
+NODES, JOB, LEAF, SPINE = 16_384, 2_048, 32, 16
+TARGET_S = 1.0
+
+
+def write_tree(path: Path) -> None:
+    leaves = NODES // LEAF
+    lines = [f"SwitchName=l{i} Nodes=n[{i * LEAF:05}-{(i + 1) * LEAF - 1:05}]" for i in range(leaves)]
+    lines += [f"SwitchName=s{i} Switches=l[{i * SPINE}-{(i + 1) * SPINE - 1}]" for i in range(leaves // SPINE)]
+    path.write_text("\n".join([*lines, f"SwitchName=core Switches=s[0-{leaves // SPINE - 1}]", ""]))
+
+
+def write_health(path: Path, speed: Callable[[random.Random], float], gpus: int = 0) -> None:
+    """A third of the nodes is busy, and one in fifty each is quarantined or failed lately."""
+    draw = random.Random(1)
+    lines = ["host,gpu,state,speed,risk"]
+    for node in range(NODES):
+        state = draw.choices(["healthy", "busy", "quarantined"], [65, 33, 2])[0]
+        risk = draw.choices(["low", "raised", "high"], [98, 1, 1])[0]
+        lines += [f"n{node:05},{gpu},{state},{speed(draw):.3f},{risk}" for gpu in range(gpus) or [""]]
+    path.write_text("\n".join(lines) + "\n")
+
+
+def usual(draw: random.Random) -> float:
+    return draw.uniform(0.45, 0.9) if draw.random() < 0.02 else draw.gauss(1, 0.02)
+
+
+def speed_rows(folder: Path) -> list[Row]:
+    write_tree(tree := folder / "topology.conf")
+    write_health(folder / "nodes.csv", usual)
+    write_health(folder / "gpus.csv", usual, gpus=8)
+    write_health(folder / "spread.csv", lambda draw: draw.uniform(0.3, 0.92))
+    cases = {
+        "a speed for each node": ["nodes.csv"],
+        "a speed for each of 131,072 GPUs": ["gpus.csv"],
+        "four of those eight on each node": ["gpus.csv", "--gpus-per-node", "4"],
+        "speeds from 0.3 to 0.92": ["spread.csv"],
+    }
+    base = [BACKSTAY, "place", "--topology", str(tree), "--nodes", str(JOB), "--json", "--health"]
+    runs = best_of([[*base, str(folder / table), *more] for table, *more in cases.values()], 3)
+    if any(len(set(json.loads(run.output)["nodes"])) != JOB for run in runs):
+        raise BenchError(f"place did not give {JOB} nodes")
+    return [
+        Row(
+            f"{JOB:,} of {NODES:,} nodes, {case}",
+            f"{run.seconds:.2f} s, {run.peak_bytes / 1e6:.0f} MB",
+            f"under {TARGET_S:.0f} s",
+            run.seconds < TARGET_S,
+        )
+        for case, run in zip(cases, runs, strict=True)
+    ]
+
+
+def measure() -> list[Row]:
+    with tempfile.TemporaryDirectory() as name:
+        progress("placing on a large cluster")
+        rows = speed_rows(Path(name))
+        if corpus := os.environ.get("BACKSTAY_CORPUS"):
+            return rows + replay_rows(BACKSTAY, Path(corpus) / "cluster", Path(name))
+    return [*rows, Row("replay of a workload", "not measured: BACKSTAY_CORPUS is not set")]
+
+
+if __name__ == "__main__":
+    sys.exit(report(measure))
