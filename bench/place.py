@@ -19,7 +19,9 @@ TARGET_S = 1.0
 def write_tree(path: Path) -> None:
     leaves = NODES // LEAF
     lines = [f"SwitchName=l{i} Nodes=n[{i * LEAF:05}-{(i + 1) * LEAF - 1:05}]" for i in range(leaves)]
-    lines += [f"SwitchName=s{i} Switches=l[{i * SPINE}-{(i + 1) * SPINE - 1}]" for i in range(leaves // SPINE)]
+    lines += [
+        f"SwitchName=s{i} Switches=l[{i * SPINE}-{(i + 1) * SPINE - 1}]" for i in range(leaves // SPINE)
+    ]
     path.write_text("\n".join([*lines, f"SwitchName=core Switches=s[0-{leaves // SPINE - 1}]", ""]))
 
 

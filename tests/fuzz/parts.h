@@ -24,6 +24,10 @@ std::vector<std::string> checkpoint_index_seeds();
 std::vector<std::string> checkpoint_part_seeds();
 std::vector<std::string> checkpoint_record_seeds();
 
+// In place.cpp.
+void fuzz_health_table(std::string_view bytes);
+void fuzz_run_log(std::string_view bytes);
+
 // In slurm.cpp.
 void fuzz_nccl_tests(std::string_view bytes);
 void fuzz_slurm_state(std::string_view bytes);

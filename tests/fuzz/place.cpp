@@ -12,7 +12,9 @@ namespace {
 
 const topology::Topology& eight_nodes() {
   static const auto kTopology =
-      topology::parse_topology("SwitchName=a Nodes=n[1-4]\nSwitchName=b Nodes=n[5-8]\nSwitchName=s Switches=a,b", "t").value();
+      topology::parse_topology(
+          "SwitchName=a Nodes=n[1-4]\nSwitchName=b Nodes=n[5-8]\nSwitchName=s Switches=a,b", "t")
+          .value();
   return kTopology;
 }
 
@@ -43,7 +45,8 @@ void fuzz_run_log(std::string_view bytes) {
   auto health = placement::health_of(eight_nodes());
   health.nodes[0].speed = 0.7;
   health.nodes[1].speed = 1;
-  place_and_check(health, {.nodes = 2, .sensitivity = learn_sensitivity(log->attempts, eight_nodes(), health)});
+  place_and_check(health,
+                  {.nodes = 2, .sensitivity = learn_sensitivity(log->attempts, eight_nodes(), health)});
 }
 
 }  // namespace backstay

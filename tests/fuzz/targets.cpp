@@ -69,6 +69,8 @@ constexpr FuzzTarget kTargets[] = {
     {"node_texts", fuzz_node_texts, "tests/data/health/burn tests/data/health/host tests/data/health/numa"},
     {"agent_reports", fuzz_agent_reports, "tests/data/agent"},
     {"probe_result", fuzz_probe_result, "tests/data/probe"},
+    {"health_table", fuzz_health_table, "tests/fuzz/seeds/health.csv examples/placement/health.csv"},
+    {"run_log", fuzz_run_log, "tests/data/run"},
     {"probe_texts", fuzz_probe_texts, "tests/fuzz/seeds/probe.txt"},
     {"checkpoint_records", fuzz_checkpoint_records, "", checkpoint_record_seeds},
     {"checkpoint_part", fuzz_checkpoint_part, "", checkpoint_part_seeds},

@@ -42,7 +42,7 @@ TEST(PartNode, TakesNeighbouringGpusWithTheirCoresAndAdapter) {
 }
 
 TEST(PartNode, FillsANodeAndASocketThatArePartlyUsed) {
-  EXPECT_EQ(picked("n2,4,busy\n", "--gpus-per-node 2"), "n2 3,5");
+  EXPECT_EQ(picked("n2,5,busy\n", "--gpus-per-node 2"), "n2 3,4");
 }
 
 TEST(PartNode, GoesToAnotherNodeSoonerThanSpanSockets) {
