@@ -73,6 +73,7 @@ class FaultGenerator {
     bool repeat;
   };
 
+  std::uint64_t next_bits();
   double uniform();
   double exponential();
   std::uint32_t any_node();

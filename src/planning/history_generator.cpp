@@ -18,6 +18,13 @@ std::uint64_t scramble(std::uint64_t bits) {
   return bits ^ (bits >> 31);
 }
 
+// Of the lowest `count` bits: above 0 and below 1.
+double share_of(std::uint64_t bits, int count) {
+  const auto size = std::int64_t{1} << count;
+  return (static_cast<double>(static_cast<std::int64_t>(bits) & (size - 1)) + 0.5) /
+         static_cast<double>(size);
+}
+
 // To 1e-9, in plain arithmetic: the last bit of std::log differs between libraries.
 double plain_log(double x) {
   constexpr auto kLeast = std::bit_cast<std::uint64_t>(std::numbers::sqrt2 / 2);
@@ -47,10 +54,27 @@ double value_at(const QuantileCurve& curve, double quantile) {
   return curve[i] + (curve[i + 1] - curve[i]) * along;
 }
 
-constexpr auto kIsLater = [](const auto& a, const auto& b) {
-  // Ties are broken, since the order of equals in a heap is the library's choice.
-  return a.time_seconds != b.time_seconds ? a.time_seconds > b.time_seconds : a.node > b.node;
-};
+// The library's heap would order ties in its own way, and mispredicts a branch at each level.
+template <typename Item>
+void sift_up(std::vector<Item>& heap, std::size_t place, Item item) {
+  for (; place > 0 && item.time_seconds < heap[(place - 1) / 2].time_seconds; place = (place - 1) / 2)
+    heap[place] = heap[(place - 1) / 2];
+  heap[place] = item;
+}
+
+template <typename Item>
+Item pop_earliest(std::vector<Item>& heap) {
+  const Item earliest = heap.front();
+  std::size_t hole = 0;
+  for (std::size_t child = 1; child + 1 < heap.size(); child = 2 * hole + 1) {
+    child += static_cast<std::size_t>(heap[child + 1].time_seconds < heap[child].time_seconds);
+    heap[hole] = heap[child];
+    hole = child;
+  }
+  sift_up(heap, hole, heap.back());
+  heap.pop_back();
+  return earliest;
+}
 
 }  // namespace
 
@@ -72,24 +96,23 @@ FaultGenerator::FaultGenerator(const FailureProcess& process, std::size_t nodes,
   advance_fresh();
 }
 
-DrawnFault FaultGenerator::next() {
+[[gnu::flatten]] DrawnFault FaultGenerator::next() {
+  // One draw makes three choices, and comes first so that their branches are settled early.
+  const std::uint64_t bits = next_bits();
   const Pending now = take_earliest();
-  const double repair = process_.repair_shape ? value_at(*process_.repair_shape, uniform())
+  const double repair = process_.repair_shape ? value_at(*process_.repair_shape, share_of(bits, 24))
                                               : process_.mean_repair_seconds * exponential();
-  if (process_.repeat_chance > 0 && uniform() < process_.repeat_chance)
-    add_repeat(now.time_seconds + repair, now.node);
-  if (process_.burst_chance > 0 && uniform() < process_.burst_chance) {
-    const double delay = uniform() < process_.instant_share ? 0 : process_.burst_gap_seconds * exponential();
-    add({now.time_seconds + delay, other_node(now.node), false});
+  if (share_of(bits >> 24, 20) < process_.repeat_chance) add_repeat(now.time_seconds + repair, now.node);
+  if (const double lot = share_of(bits >> 44, 20); lot < process_.burst_chance) {
+    const double gap = lot < process_.burst_chance * process_.instant_share ? 0 : process_.burst_gap_seconds;
+    add({now.time_seconds + gap * exponential(), other_node(now.node), false});
   }
   return {now.time_seconds, repair, now.node, now.repeat};
 }
 
-// Above 0 and below 1.
-double FaultGenerator::uniform() {
-  const auto bits = static_cast<std::int64_t>(scramble(state_ += 0x9e3779b97f4a7c15) >> 12);
-  return (static_cast<double>(bits) + 0.5) * 0x1p-52;
-}
+std::uint64_t FaultGenerator::next_bits() { return scramble(state_ += 0x9e3779b97f4a7c15); }
+
+double FaultGenerator::uniform() { return share_of(next_bits(), 52); }
 
 double FaultGenerator::exponential() { return -plain_log(uniform()); }
 
@@ -170,11 +193,7 @@ FaultGenerator::Pending FaultGenerator::take_earliest() {
     advance_fresh();
     return fresh;
   }
-  auto& heap = burst <= repeat ? bursts_ : repeats_;
-  const Pending earliest = heap.front();
-  std::ranges::pop_heap(heap, kIsLater);
-  heap.pop_back();
-  return earliest;
+  return pop_earliest(burst <= repeat ? bursts_ : repeats_);
 }
 
 void FaultGenerator::add_repeat(double repaired_seconds, std::uint32_t node) {
@@ -186,7 +205,7 @@ void FaultGenerator::add_repeat(double repaired_seconds, std::uint32_t node) {
 void FaultGenerator::add(Pending pending) {
   auto& heap = pending.repeat ? repeats_ : bursts_;
   heap.push_back(pending);
-  std::ranges::push_heap(heap, kIsLater);
+  sift_up(heap, heap.size() - 1, pending);
 }
 
 }  // namespace backstay::planning

@@ -75,21 +75,23 @@ class ColumnFinder {
     for (const std::string& heading : table.columns) stems_.push_back(stem_of(heading));
   }
 
-  // The first that has such a heading, and of which `fits` accepts half the filled cells or more.
-  template <typename Fits>
-  std::optional<std::size_t> take(std::string_view stems, Fits fits) {
-    for (const auto stem : split(stems, ' ')) {
-      for (std::size_t place = 0; place < stems_.size(); ++place) {
-        if (stems_[place] != stem || !mostly(place, fits)) continue;
-        stems_[place].clear();
-        return place;
-      }
-    }
-    return std::nullopt;
+  std::optional<std::size_t> take(std::string_view stems) {
+    return take_column(stems, [](std::size_t) { return true; });
   }
 
-  std::optional<std::size_t> take(std::string_view stems) {
-    return take(stems, [](std::string_view) { return true; });
+  // One of which `fits` accepts half the filled cells or more.
+  template <typename Fits>
+  std::optional<std::size_t> take(std::string_view stems, Fits fits) {
+    return take_column(stems, [&](std::size_t place) { return mostly(place, fits); });
+  }
+
+  // One that has both starts and ends. A list of faults that are all "repaired" has none.
+  std::optional<std::size_t> take_event() {
+    return take_column(kEventStems, [&](std::size_t place) {
+      const auto says = [&](const auto& row) { return starts_fault(row[place]); };
+      return std::ranges::count(table_.rows, std::optional(true), says) > 0 &&
+             std::ranges::count(table_.rows, std::optional(false), says) > 0;
+    });
   }
 
   std::optional<FaultColumns::Timed> take_time(std::string_view stems) {
@@ -102,6 +104,18 @@ class ColumnFinder {
   }
 
  private:
+  template <typename Accepts>
+  std::optional<std::size_t> take_column(std::string_view stems, Accepts accepts) {
+    for (const auto stem : split(stems, ' ')) {
+      for (std::size_t place = 0; place < stems_.size(); ++place) {
+        if (stems_[place] != stem || !accepts(place)) continue;
+        stems_[place].clear();
+        return place;
+      }
+    }
+    return std::nullopt;
+  }
+
   // "Xid 79" under "Fault" is no time. A damaged date is, so that its row is named.
   static bool looks_timed(std::string_view cell) {
     return is_digit(cell.front()) || cell.front() == '-' || parse_time_cell(cell, {}, DateOrder::kUnclear);
@@ -120,25 +134,13 @@ class ColumnFinder {
   std::vector<std::string> stems_;  // empty once taken
 };
 
-// A list of faults that are all "repaired" has no such column.
-std::optional<std::size_t> take_event(const Table& table, ColumnFinder& finder) {
-  const auto place =
-      finder.take(kEventStems, [](std::string_view cell) { return starts_fault(cell).has_value(); });
-  if (!place) return std::nullopt;
-  const auto starts = [&](const auto& row) { return starts_fault(row[*place]) == true; };
-  return std::ranges::any_of(table.rows, starts) ? place : std::nullopt;
-}
-
 std::vector<std::size_t> take_kind(ColumnFinder& finder) {
   std::vector<std::size_t> parts;
   // The trace's own, once flattened.
-  for (const auto* stem : {"typelevel level", "typeclass class", "typedesc desc"}) {
-    const auto place = finder.take(stem);
-    if (!place) break;
-    parts.push_back(*place);
+  for (const auto* stem : {"typelevel", "typeclass", "typedesc"}) {
+    if (const auto place = finder.take(stem)) parts.push_back(*place);
   }
-  if (parts.size() > 1) return parts;
-  const auto place = finder.take(kKindStems);
+  const auto place = parts.empty() ? finder.take(kKindStems) : std::nullopt;
   return place ? std::vector{*place} : parts;
 }
 
@@ -146,7 +148,9 @@ std::vector<std::size_t> take_kind(ColumnFinder& finder) {
 
 std::string FaultColumns::Timed::cell_of(const std::vector<std::string>& row) const {
   const bool has_clock = clock && !is_blank_cell(row[*clock]) && !is_blank_cell(row[place]);
-  return has_clock ? row[place] + " " + row[*clock] : row[place];
+  const std::string cell = has_clock ? row[place] + " " + row[*clock] : row[place];
+  // Spreadsheets and browsers put unbreakable spaces before "PM" and before units.
+  return replace_all(replace_all(cell, "\u00A0", " "), "\u202F", " ");
 }
 
 Result<FaultColumns> find_fault_columns(const Table& table) {
@@ -166,7 +170,7 @@ Result<FaultColumns> find_fault_columns(const Table& table) {
   if (const auto place = finder.take(kDurationStems, is_length))
     columns.duration = {.place = *place, .unit = unit_in(table.columns[*place])};
   columns.end = finder.take_time(kEndStems);
-  if (!columns.end && !columns.duration) columns.event = take_event(table, finder);
+  if (!columns.end && !columns.duration) columns.event = finder.take_event();
   columns.kind = take_kind(finder);
   return columns;
 }

@@ -126,7 +126,7 @@ class FaultRowReader {
                   columns_.start.cell_of(cells));
     }
     if (!is_given(columns_.duration, cells)) return FaultRow{.start = *start};
-    const auto length = parse_duration_cell(cells[columns_.duration->place], columns_.duration->unit);
+    const auto length = parse_duration_cell(columns_.duration->cell_of(cells), columns_.duration->unit);
     if (!length) return fail("{:.40}: {}", table_.columns[columns_.duration->place], length.error().message);
     return FaultRow{.start = *start, .end = *start + *length};
   }

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "formats/json.h"
+#include "formats/table.h"
 
 namespace backstay {
 namespace {
@@ -42,7 +43,7 @@ class EventPairer {
   void start(const FaultEvent& event) {
     const auto [found, is_new] = nodes_.try_emplace(event.node, NodeEvents{.place = history.names.size()});
     if (is_new) history.names.push_back(event.node);
-    found->second.open[event.type].push_back(history.faults.size());
+    found->second.open[heading_key(event.type)].push_back(history.faults.size());
     history.faults.push_back({.node = found->second.place, .start = event.time, .kind = event.type});
   }
 
@@ -53,7 +54,7 @@ class EventPairer {
     auto& open = node->second.open;
     const auto oldest = [](const auto& entry) { return entry.second.front(); };
     const auto found =
-        event.type.empty() ? std::ranges::min_element(open, {}, oldest) : open.find(event.type);
+        event.type.empty() ? std::ranges::min_element(open, {}, oldest) : open.find(heading_key(event.type));
     if (found == open.end()) return false;
     history.faults[found->second.front()].end = event.time;
     found->second.pop_front();
@@ -66,7 +67,7 @@ class EventPairer {
  private:
   struct NodeEvents {
     std::size_t place = 0;
-    std::map<std::string, std::deque<std::size_t>> open;  // places of faults, by type
+    std::map<std::string, std::deque<std::size_t>> open;  // places of faults, by type in any spelling
   };
 
   std::map<std::string, NodeEvents> nodes_;
