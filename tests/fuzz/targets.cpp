@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "fuzz/collect.h"
+#include "fuzz/fault_history.h"
 #include "fuzz/health.h"
 #include "fuzz/net.h"
 #include "fuzz/parts.h"
@@ -57,6 +58,7 @@ constexpr FuzzTarget kTargets[] = {
     {"tokens", fuzz_tokens, "tests/data/trust"},
     {"stored_row", fuzz_stored_row, "", stored_row_seeds},
     {"fault_trace", fuzz_fault_trace, "tests/fuzz/seeds/trace.json"},
+    {"fault_history", fuzz_fault_history, "tests/fuzz/seeds/trace.json tests/fuzz/seeds/fault-history"},
     {"digest", fuzz_diagnose, "tests/data/digests"},
     {"digest_records", fuzz_digest_records, "", digest_record_seeds},
     {"redaction", fuzz_redaction, "tests/fuzz/seeds tests/data/flight-recorder/healthy", rule_seeds},
