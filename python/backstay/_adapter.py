@@ -63,7 +63,7 @@ class Saves:
 
     def __init__(self, checkpointer: Checkpointer, options: Mapping[str, Any], overlap: bool) -> None:
         self.checkpointer, self._overlap = checkpointer, overlap
-        self.is_periodic = bool(options.get("every_steps") or options.get("every_seconds"))
+        self.is_periodic = any(options.get(name) for name in ("every_steps", "every_seconds", "node_mtbf"))
         self._has_schedule = self.is_periodic or bool(options.get("on_signal"))
         self.step = 0  # the last that was saved or loaded
         self.ranks_before = rank_and_count()[1]  # how many saved what was loaded

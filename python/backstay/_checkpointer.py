@@ -13,6 +13,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterable, MutableMapping
+from datetime import timedelta
 from typing import Any, TypeVar
 
 import torch
@@ -20,9 +21,11 @@ import torch
 from . import _notes
 from ._engine import Session, fail_at_exit
 from ._errors import CheckpointError, Preempted, describe, warn
+from ._interval import PlannedInterval, job_mtbf, mtbf_seconds
 from ._keeper import Orphans
 from ._loader import Listed, Loader
 from ._objects import fields_of, is_stateful
+from ._pauses import Pauses
 from ._ranks import Ranks
 from ._restore import Restore
 from ._saver import Saver, Settings
@@ -120,6 +123,9 @@ class Checkpointer:
         keep: remove all but this many of the newest sound checkpoints. By default none is removed.
         keep_every: with `keep`, also keep the steps that are a multiple of this.
         every_steps, every_seconds: how often maybe_save() saves.
+        node_mtbf: one node's mean time between failures, such as "5200h". maybe_save() then also saves at the
+            `interval` that loses least, given that and the pause that it measures.
+        nodes: with `node_mtbf`, how many the job has. By default the ranks' hosts are counted.
         on_signal: the signals on which maybe_save() saves and raises Preempted. With SIGTERM, let a
             DataLoader's workers ignore it.
         grace: seconds after such a signal at which the process exits in any case.
@@ -138,6 +144,8 @@ class Checkpointer:
         keep_every: int | None = None,
         every_steps: int | None = None,
         every_seconds: float | None = None,
+        node_mtbf: str | timedelta | None = None,
+        nodes: int | None = None,
         on_signal: int | Iterable[int] = (),
         grace: float | None = None,
         timeout: float = 600,
@@ -158,9 +166,16 @@ class Checkpointer:
         )
         if (keep_every and not keep) or (grace and not when[2]):
             raise ValueError("keep_every needs keep" if keep_every and not keep else "grace needs on_signal")
+        mtbf, nodes = None if node_mtbf is None else mtbf_seconds(node_mtbf), _count("nodes", nodes)
+        if nodes and not mtbf:
+            raise ValueError("nodes needs node_mtbf")
+        self._pauses = Pauses()
         with contextlib.ExitStack() as parts:
             self._ranks = parts.enter_context(contextlib.closing(Ranks(process_group, alone, times[0])))
-            self._schedule = parts.enter_context(contextlib.closing(Schedule(self._ranks, *when)))
+            planned = (
+                PlannedInterval(job_mtbf(self._ranks, mtbf, nodes), self._pauses, times[0]) if mtbf else None
+            )
+            self._schedule = parts.enter_context(contextlib.closing(Schedule(self._ranks, *when, planned)))
             self._loader = Loader(self._settings.root, self._settings.timeout, self._ranks)
             self._orphans = Orphans()
             parts.callback(self._orphans.release)
@@ -180,6 +195,11 @@ class Checkpointer:
             if not crashed:
                 raise
             warn(describe(failure))  # the first error is the one to see
+
+    @property
+    def interval(self) -> float | None:
+        """The seconds of training between saves that `node_mtbf` now calls for; None without it."""
+        return self._schedule.planned.seconds if self._schedule.planned else None
 
     def load(self, state: Any, *, step: int | None = None, strict: bool = True) -> int | None:
         """Fills `state` in place from the newest sound checkpoint, and returns its step.
@@ -220,11 +240,11 @@ class Checkpointer:
         Call wait() before changing parameters in any other way, as when swapping in an average of them.
         """
         step = whole_number("step", step)
-        if inspect.isroutine(state) or isinstance(state, functools.partial):
-            state = state()
-        # Noted once the ranks have agreed, since their schedules must stay alike even if one then fails.
-        with _notes.checkpointing():
-            self._writer().save(step, state, optimizer, lambda: self._schedule.note_step(step))
+        with self._timing_a_save():
+            if inspect.isroutine(state) or isinstance(state, functools.partial):
+                state = state()
+            with _notes.checkpointing():
+                self._writer().save(step, state, optimizer, lambda: self._note_agreed(step))
         _notes.tell("saved", step=step)
 
     def maybe_save(self, step: int, state: Any, *, optimizer: Any = None) -> bool:
@@ -236,18 +256,22 @@ class Checkpointer:
         step = whole_number("step", step)
         saver = self._writer()
         if not self._schedule.is_set:
-            raise ValueError("maybe_save() needs every_steps, every_seconds or on_signal")
+            raise ValueError("maybe_save() needs every_steps, every_seconds, node_mtbf or on_signal")
+        self._pauses.note_step()
         saver.finish_exchange()
         due = self._schedule.due(step)
         if not due.save:
             saver.wait(block=False)
+            self._pauses.note_flush(is_writing=saver.is_writing)
+            self._pauses.settle()
             return False
         if due.signal:  # an earlier failure must not cost the last chance to save
             try:
                 saver.wait()
             except CheckpointError as error:
                 warn(str(error))
-        self.save(step, state, optimizer=None if due.signal else optimizer)
+        with self._timing_a_save():  # a Guard puts its check before save(), and that is lost to training too
+            self.save(step, state, optimizer=None if due.signal else optimizer)
         if due.signal:
             self.wait()
             if self._ranks.rank == 0:
@@ -259,8 +283,9 @@ class Checkpointer:
     def wait(self) -> None:
         """Returns once the last save is durable on all ranks. Raises CheckpointError if it failed."""
         if self._saver is not None and self._close.alive:
-            with _notes.checkpointing():
+            with _notes.checkpointing(), self._pauses.holding():
                 self._saver.wait()
+            self._pauses.note_flush(is_writing=False)
 
     def steps(self) -> list[int]:
         """The committed steps that are not revoked or superseded, newest last. It verifies none of them."""
@@ -290,10 +315,21 @@ class Checkpointer:
         self._ranks.each(lambda: self._orphans.settle(self._settings.root, self._settings.timeout))
         self._orphans.dismiss()
         saver = parts.enter_context(
-            contextlib.closing(Saver(self._settings, self._ranks, self._loader.damaged))
+            contextlib.closing(Saver(self._settings, self._ranks, self._loader.damaged, self._pauses))
         )
         saver.start()
         return saver
+
+    def _timing_a_save(self) -> contextlib.AbstractContextManager[None]:
+        # The step's kernels may still be queued, and the save's wait for them is no loss.
+        if self._schedule.planned and torch.cuda.is_initialized():
+            torch.cuda.current_stream().synchronize()
+        return self._pauses.saving()
+
+    def _note_agreed(self, step: int) -> None:
+        """Not when the save returns, since the ranks' schedules must stay alike even if one then fails."""
+        self._schedule.note_step(step)
+        self._pauses.note_agreed()
 
     def _writer(self) -> Saver:
         if not self._close.alive or self._saver is None:
@@ -330,5 +366,6 @@ class Checkpointer:
         _notes.tell("loaded", step=listed.step)
         self._orphans.release()
         self._schedule.note_step(listed.step)
+        self._pauses.note_resumed()
         if self._saver is not None:
             self._saver.note_load(self._ranks.first(lambda: self._loader.revoked_generation))

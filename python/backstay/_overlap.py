@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import weakref
 from collections.abc import Callable, Sequence
@@ -98,8 +99,10 @@ class Overlap:
     kept its bytes is left for later from then on.
     """
 
-    def __init__(self, finish_copy: Callable[[], None]) -> None:
-        self._finish_copy = finish_copy
+    def __init__(
+        self, finish_copy: Callable[[], None], holding: Callable[[], contextlib.AbstractContextManager[None]]
+    ) -> None:
+        self._finish_copy, self._holding = finish_copy, holding
         self._hooks: weakref.WeakKeyDictionary[torch.optim.Optimizer, Any] = weakref.WeakKeyDictionary()
         self.parameters: set[int] = set()  # by address, as of the last split()
         self._still_moments: set[int] = set()  # by id
@@ -174,7 +177,11 @@ class Overlap:
             self._hooks[optimizer] = optimizer.register_step_pre_hook(hook)
 
     def _before_step(self) -> None:
-        self._finish_copy()
+        with self._holding():
+            self._finish_copy()
+            self._end_trial()
+
+    def _end_trial(self) -> None:
         trial, self._on_trial = self._on_trial, []
         if trial:
             shards = [shard for shard, _, _ in trial]

@@ -16,6 +16,7 @@ from ._engine import Session
 from ._errors import CheckpointError, describe, warn
 from ._keeper import Keeper
 from ._overlap import Overlap, Witness
+from ._pauses import Pauses
 from ._ranks import Ranks
 from ._replicas import BUCKETS, Replicas, Summaries
 from ._shards import Shard
@@ -71,7 +72,9 @@ class Loan:
 
 
 class Saver:
-    def __init__(self, settings: Settings, ranks: Ranks, damaged: set[tuple[int, int]]) -> None:
+    def __init__(
+        self, settings: Settings, ranks: Ranks, damaged: set[tuple[int, int]], pauses: Pauses
+    ) -> None:
         self._settings, self._ranks, self._damaged = settings, ranks, damaged
         self.generation: int | None = None
         self.lingers = False  # whether the last snapshot is left in memory for a restart
@@ -82,11 +85,16 @@ class Saver:
         self._step = -1  # of the last save that was begun
         self._needs_generation = False
         self._keeper: Keeper | None = None
-        self._overlap = Overlap(self.finish_copy)
+        self._overlap = Overlap(self.finish_copy, pauses.holding)
         self._copier = ThreadPoolExecutor(1, "backstay-copy")
         self._copy: Future[None] | None = None
         self._exchanged = threading.Event()
         _savers.add(self)
+
+    @property
+    def is_writing(self) -> bool:
+        """As of the last wait()."""
+        return self._copy is not None or (self._keeper is not None and self._keeper.is_writing)
 
     def start(self) -> None:
         self._ranks.each(self._await_predecessors)

@@ -1,4 +1,4 @@
-"""When a save is due: by step, by time, or on a signal. All ranks get one answer at the same step."""
+"""When a save is due: by step, by time, by plan or on a signal. All ranks get one answer at one step."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from ._interval import PlannedInterval
 from ._ranks import Ranks
 from ._signals import StopSignals
 
@@ -27,8 +28,10 @@ class Schedule:
         seconds: float | None,
         signals: Sequence[int],
         grace: float | None,
+        planned: PlannedInterval | None,
     ) -> None:
         self._ranks, self._steps, self._seconds = ranks, steps, seconds
+        self.planned = planned
         self._vote: Callable[[], list[int]] | None = None
         self._saves = 0
         self._last_call: float | None = None
@@ -38,7 +41,7 @@ class Schedule:
 
     @property
     def is_set(self) -> bool:
-        return bool(self._steps or self._seconds or self._listens)
+        return bool(self._steps or self._seconds or self._listens or self.planned)
 
     def note_step(self, step: int) -> None:
         """That step is saved, or was loaded."""
@@ -47,9 +50,11 @@ class Schedule:
 
     def due(self, step: int) -> Due:
         by_step = self._steps is not None and step // self._steps > self._last_step // self._steps
-        if not self._seconds and not self._listens:
+        if not (self._seconds or self._listens or self.planned):
             return Due(by_step, 0)
-        stop, late_after, _ = self._hold_vote()
+        stop, late_after, _, *costs = self._hold_vote()
+        if self.planned:
+            self.planned.take(costs)
         if stop:
             self.signals.note(stop)
         # A vote from before the last save says nothing about the time since.
@@ -61,8 +66,10 @@ class Schedule:
     def _hold_vote(self) -> list[int]:
         now = time.monotonic()
         late = self._seconds is not None and now - self._last_save >= self._seconds
+        late |= self.planned is not None and self.planned.has_passed
         long = self._last_call is None or now - self._last_call >= _LONG_STEP_SECONDS
         self._last_call = now
         earlier = self._vote() if self._vote is not None else [0, 0, 1]
-        self._vote = self._ranks.begin_vote([self.signals.received, self._saves if late else 0, long])
+        costs = self.planned.ballot() if self.planned else []
+        self._vote = self._ranks.begin_vote([self.signals.received, self._saves if late else 0, long, *costs])
         return self._vote() if earlier[2] or self._ranks.count == 1 else earlier

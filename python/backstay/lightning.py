@@ -49,8 +49,9 @@ else:
 class BackstayCheckpoint(_Checkpoint):
     """A callback that makes `trainer.fit()` save through a Checkpointer in `folder`, and resume from it.
 
-    `options` are the Checkpointer's, and `keep` is 2 by default. Without `every_steps` or `every_seconds` it
-    saves after each epoch. With `overlap=False`, each save copies everything before training goes on.
+    `options` are the Checkpointer's, and `keep` is 2 by default. Without `every_steps`, `every_seconds` or
+    `node_mtbf` it saves after each epoch. With `overlap=False`, each save copies everything before training
+    goes on.
     """
 
     best_model_path = ""  # by which Lightning knows to refuse ckpt_path="best"

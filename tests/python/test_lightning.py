@@ -294,6 +294,11 @@ def test_resumes_after_a_search_by_tuner(folder, monkeypatch):
         assert saved_steps(folder) == steps
 
 
+def test_a_planned_interval_takes_the_place_of_the_save_after_each_epoch(folder):
+    fit(folder, options={"node_mtbf": "5200h", "keep": None})
+    assert saved_steps(folder) == [12]
+
+
 def test_saves_nothing_of_a_hooks_search_and_fails_if_that_loses_the_loaded_step(folder):
     class Searches(L.Callback):
         def on_fit_start(self, trainer, module):
