@@ -15,6 +15,7 @@
 #include "cli/glyphs.h"
 #include "cli/node.h"
 #include "cli/place.h"
+#include "cli/plan.h"
 #include "cli/probe.h"
 #include "cli/redact.h"
 #include "cli/run.h"
@@ -24,10 +25,10 @@ namespace backstay {
 
 // Every command, in the order of the help text.
 inline std::vector<Command> all_commands() {
-  return {diagnose_command(), collect_command(),    digest_command(), redact_command(), check_command(),
-          agent_command(),    controller_command(), node_command(),   probe_command(),  run_command(),
-          topology_command(), checkpoint_command(), place_command(),  demo_command(),   explain_command(),
-          glyphs_command(),   correlate_command()};
+  return {diagnose_command(), collect_command(),    digest_command(),   redact_command(), check_command(),
+          agent_command(),    controller_command(), node_command(),     probe_command(),  run_command(),
+          topology_command(), checkpoint_command(), place_command(),    plan_command(),   demo_command(),
+          explain_command(),  glyphs_command(),     correlate_command()};
 }
 
 }  // namespace backstay

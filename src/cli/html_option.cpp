@@ -18,7 +18,7 @@ bool is_earlier_report(const std::string& path) {
 }
 
 bool is_input(const FileIdentity& file, const Arguments& arguments) {
-  for (const auto* option : {"PATH", "--inventory", "--catalog"}) {
+  for (const auto* option : {"PATH", "--inventory", "--catalog", "--history"}) {
     for (const std::string& root : arguments.all(option)) {
       const auto list = list_files(root);
       if (list &&

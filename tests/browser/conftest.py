@@ -29,6 +29,7 @@ REPORTS = {
     "job": lambda _: ["diagnose", DATA / "cases/cuda-oom-then-timeouts/logs"],
     "several": several_incidents,
     "hostile": write_hostile_fleet,
+    "plan": lambda _: ["plan", "--gpus", "4096", "--interval", "4h"],
 }
 
 

@@ -1,0 +1,78 @@
+#include "cli/plan.h"
+
+#include "base/unicode.h"
+#include "cli/controller_access.h"
+#include "cli/html_option.h"
+#include "cli/plan_request.h"
+#include "os/durable_file.h"
+#include "planning/plan_views.h"
+
+namespace backstay {
+namespace {
+
+Result<void> write_page_if_asked(const planning::Plan& plan, const Arguments& arguments,
+                                 const Console& console) {
+  if (!arguments.has(kHtmlOption.name)) return {};
+  const std::string path = arguments.one(kHtmlOption.name);
+  if (auto written = write_durably(path, planning::to_html(plan)); !written) return written;
+  console.err(fmt::format("Wrote {}\n", printable(path)));
+  return {};
+}
+
+Result<int> run_plan(const Arguments& arguments, const Console& console) {
+  if (auto usable = check_html_file(arguments); !usable) return fail(usable.error());
+  const auto plan = plan_inputs(arguments).and_then(planning::make_plan);
+  if (!plan) return fail(plan.error());
+  for (const std::string& warning : plan->warnings) console.warn(warning);
+  if (arguments.has(kJsonOption.name)) {
+    console.out(planning::to_json(*plan));
+  } else {
+    Page page(console.out_terminal);
+    planning::show(page, *plan);
+    console.out(page.text());
+  }
+  if (auto written = write_page_if_asked(*plan, arguments, console); !written) return fail(written.error());
+  return 0;
+}
+
+}  // namespace
+
+Command plan_command() {
+  return {
+      .name = "plan",
+      .summary = "Choose a job's checkpoint interval, spares and standby",
+      .options =
+          {{"--nodes", "N", "The job's size"},
+           {"--gpus", "N", "Or its size in GPUs, rounded up to whole nodes"},
+           {"--gpus-per-node", "N", "(default: 8)"},
+           {"--duration", "T", "The job's wall time (default: 30d)"},
+           {"--node-mtbf", "T", "One node's mean time between failures (default: 5720h)"},
+           {"--checkpoint-pause", "T",
+            "How long a checkpoint stops training (default: its size over the rate)"},
+           {"--model-size", "SIZE", "In parameters, of 14 bytes each (default: 70B)"},
+           {"--write-rate", "RATE", "Of the whole job to its checkpoints (default: 4GB/s)"},
+           {"--checkpoint-flush", "T", "How long an asynchronous save goes on after its pause (default: 0s)"},
+           {"--restart", "T", "From a failure until training goes on, with a node at hand (default: 5m)"},
+           {"--repair", "T", "The mean time to repair or replace a node (default: the history's, or 2h)"},
+           {"--price", "DOLLARS", "Of a GPU-hour (default: 2)"},
+           {"--interval", "T", "Compare this interval with the best"},
+           {"--assume", "KEY=VALUE", "Change an assumption; every plan lists them", Option::Count::kAny},
+           {"--history", "FILE", "Take failures from this fault history: a table, or the public trace"},
+           {"--history-nodes", "N", "The size of its fleet, with the nodes that never failed"},
+           {kControllerOption.name, kControllerOption.value, "Take them from this controller's history"},
+           kTokenFileOption,
+           kCaFileOption,
+           {"--failures", "MODEL",
+            "Simulate bursts (the default), exponential, or replay (that with a history)"},
+           {"--runs", "N", "Of the simulation (default: 1000, or fewer for a job with many failures)"},
+           {"--seed", "N", "(default: 1)"},
+           kHtmlOption,
+           kJsonOption},
+      .examples =
+          "  backstay plan --gpus 4096 --model-size 70B --html plan.html\n"
+          "  backstay plan --nodes 64 --node-mtbf 5200h --checkpoint-pause 28s --restart 5m --duration 30d\n"
+          "  backstay plan --nodes 256 --history faults.csv --history-nodes 400 --assume outages_per_year=3",
+      .run = run_plan};
+}
+
+}  // namespace backstay
