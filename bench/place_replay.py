@@ -48,6 +48,14 @@ class Job:
     workload: str
 
 
+@dataclass(frozen=True)
+class Times:
+    """Geometric means over the jobs."""
+
+    completion_s: float  # from submission
+    stretch: float  # the running time over that on median GPUs
+
+
 def read_jobs(path: Path, scenario: Scenario) -> list[Job]:
     """Each takes the fewest nodes over which its GPUs divide evenly."""
     jobs = []
@@ -103,11 +111,11 @@ def by_place(command: list[str], speeds: Speeds | None) -> Callable[[Job, set[Gp
     return choose
 
 
-def completion_times(
+def simulate(
     jobs: list[Job], speeds: Speeds, crossing: float, choose: Callable[[Job, set[Gpu]], list[Gpu]]
-) -> list[float]:
+) -> Times:
     """First come, first served, with no pre-emption. A job runs at the pace of its slowest GPU."""
-    free, now, times = set(speeds["resnet"]), 0.0, []
+    free, now, times, stretches = set(speeds["resnet"]), 0.0, [], []
     running: list[tuple[float, list[Gpu]]] = []
     queue = deque(jobs)
     while queue:
@@ -122,24 +130,42 @@ def completion_times(
             raise BenchError(f"{job} was given {gpus}")
         free -= set(gpus)
         stretch = 1 + crossing * (len({node // LEAF for node, _ in gpus}) > 1)
-        end = now + job.seconds * stretch / min(speeds[job.workload][gpu] for gpu in gpus)
+        stretches.append(stretch / min(speeds[job.workload][gpu] for gpu in gpus))
+        end = now + job.seconds * stretches[-1]
         heapq.heappush(running, (end, gpus))
         times.append(end - job.submitted)
-    return times
+    return Times(statistics.geometric_mean(times), statistics.geometric_mean(stretches))
 
 
-def replay(command: list[str], corpus: Path, scenario: Scenario, seed: int) -> list[float]:
-    """The geometric mean of the completion times under first-fit, topology alone, and `place`."""
+def replay(command: list[str], corpus: Path, scenario: Scenario, seed: int) -> list[Times]:
+    """Under first-fit, topology alone and `place`; and with every GPU at nominal and crossing free."""
     jobs = read_jobs(corpus / "workload" / "sia-160job-trace.csv", scenario)
     speeds = draw_cluster(corpus / "gpu-variability", scenario, seed)
     command = [*command, "--level-cost", str(100 * scenario.crossing)]
     ways = [first_fit, by_place(command, None), by_place(command, speeds)]
-    return [statistics.geometric_mean(completion_times(jobs, speeds, scenario.crossing, way)) for way in ways]
+    even = {name: dict.fromkeys(gpus, 1.0) for name, gpus in speeds.items()}
+    return [
+        *(simulate(jobs, speeds, scenario.crossing, way) for way in ways),
+        simulate(jobs, even, 0, first_fit),
+    ]
 
 
-def change(draws: list[list[float]], peer: int) -> str:
-    ratios = [draw[2] / draw[peer] for draw in draws]
+def change(draws: list[list[Times]], peer: int) -> str:
+    ratios = [draw[2].completion_s / draw[peer].completion_s for draw in draws]
     return f"{statistics.geometric_mean(ratios) - 1:+.1%} ({min(ratios) - 1:+.1%} to {max(ratios) - 1:+.1%})"
+
+
+def rows_of(scenario: Scenario, draws: list[list[Times]]) -> list[Row]:
+    ways = list(zip(*draws, strict=True))
+    hours = [statistics.geometric_mean(times.completion_s for times in way) / 3600 for way in ways]
+    stretches = [statistics.geometric_mean(times.stretch for times in way) - 1 for way in ways[:3]]
+    return [
+        Row(scenario.name, "first-fit, topology, place, even GPUs"),
+        Row("  hours to completion", ", ".join(f"{mean:.2f}" for mean in hours)),
+        Row("  running time over the trace's", ", ".join(f"{mean:+.1%}" for mean in stretches)),
+        Row("  completion against first-fit", change(draws, 0)),
+        Row("  completion against topology alone", change(draws, 1)),
+    ]
 
 
 def replay_rows(backstay: str, corpus: Path, folder: Path) -> list[Row]:
@@ -152,11 +178,5 @@ def replay_rows(backstay: str, corpus: Path, folder: Path) -> list[Row]:
         progress(f"replaying the workload: {scenario.name}")
         with ProcessPoolExecutor() as pool:
             work = [pool.submit(replay, command, corpus, scenario, seed) for seed in range(DRAWS)]
-        draws = [one.result() for one in work]
-        hours = [f"{statistics.geometric_mean(way) / 3600:.2f}" for way in zip(*draws, strict=True)]
-        rows += [
-            Row(f"{scenario.name}: hours under first-fit, topology, place", ", ".join(hours)),
-            Row("  place against first-fit", change(draws, 0)),
-            Row("  place against topology alone", change(draws, 1)),
-        ]
+        rows += rows_of(scenario, [one.result() for one in work])
     return rows

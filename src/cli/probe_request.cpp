@@ -12,6 +12,7 @@
 #include "probe/figures.h"
 #include "probe/shell_launcher.h"
 #include "probe/wiring.h"
+#include "topology/reading.h"
 
 namespace backstay {
 namespace {
@@ -69,11 +70,10 @@ Result<Wiring> wiring_of(const Arguments& arguments, const std::vector<std::stri
                     ? fleet::read_wiring_inventory(arguments.one("--inventory"), nodes)
                     : Wiring();
   if (!wiring || !arguments.has("--topology")) return wiring;
-  const auto text = read_file(arguments.one("--topology"), 64 << 20);
-  if (!text) return fail(text.error());
-  auto topology = fleet::parse_topology(*text);
-  if (!topology) return fail("{}:{}", arguments.one("--topology"), topology.error().message);
-  wiring->leaves = std::move(topology->leaves);
+  const auto topology = topology::read_topology(arguments.one("--topology"));
+  if (!topology) return fail(topology.error());
+  wiring->leaves = fleet::leaves_of(*topology);
+  wiring->warnings.insert(wiring->warnings.end(), topology->warnings.begin(), topology->warnings.end());
   return wiring;
 }
 

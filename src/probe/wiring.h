@@ -2,10 +2,10 @@
 
 #include <map>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "base/result.h"
+#include "topology/topology.h"
 
 namespace backstay::fleet {
 
@@ -16,8 +16,7 @@ struct Wiring {
   std::vector<std::string> warnings;
 };
 
-// Slurm's topology.conf, or what `scontrol show topology` prints. An error starts with its line's number.
-[[nodiscard]] Result<Wiring> parse_topology(std::string_view text);
+std::map<std::string, std::string> leaves_of(const topology::Topology& topology);
 
 // From the first of the columns leaf, switch and rack that is there, and from `address`. Hosts take the
 // spelling that they have in `nodes`.

@@ -28,8 +28,6 @@ void fuzz_probe_texts(std::string_view bytes) {
           "a verdict can be read back");
   require(result.nodes[0].glyph.empty() && result.nodes[1].glyph.empty(),
           "one trial blames neither of a pair");
-  if (const auto wiring = fleet::parse_topology(bytes))
-    require(!wiring->leaves.empty(), "a topology has a leaf");
   if (const auto words = fleet::split_into_words(bytes)) require(!words->empty(), "a command has a word");
   require(fleet::parse_payload(bytes) != 0U, "a payload is not empty");
 }

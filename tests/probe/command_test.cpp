@@ -6,6 +6,7 @@
 #include "probe/made_up_fabric.h"
 #include "probe/shell_launcher.h"
 #include "probe/wiring.h"
+#include "topology/reading.h"
 
 namespace backstay::fleet {
 namespace {
@@ -125,26 +126,15 @@ TEST(ShellLauncher, TellsAFailureFromATimeOutAndFromNotGettingThere) {
 }
 
 TEST(ProbeWiring, ReadsSlurmsTopologyAndAnInventory) {
-  const auto wiring = parse_topology(
-      "# two leaves\nSwitchName=s1 Nodes=n[1-2] # first\n switchname=s2\tnodes=n3\n"
-      "SwitchName=top Level=1 Nodes=n[1-4] Switches=s[1-2]\n");
-  EXPECT_THAT(wiring.value().leaves, ElementsAre(Pair("n1", "s1"), Pair("n2", "s1"), Pair("n3", "s2")));
-  EXPECT_THAT(parse_topology("\nSwitchName=s Nodes=n[1-").error().message,
-              HasSubstr("2: expected a host list"));
+  const auto tree = topology::parse_topology(
+      "SwitchName=s1 Nodes=n[1-2]\nSwitchName=s2 Nodes=n3\nSwitchName=top Switches=s[1-2]\n", "tree");
+  EXPECT_THAT(leaves_of(tree.value()), ElementsAre(Pair("n1", "s1"), Pair("n2", "s1"), Pair("n3", "s2")));
 
   const Scratch scratch;
   const auto path = scratch.write("hosts.csv", "host,Rack,address\nN1.example.com,r1,10.0.0.1\nn2,r2,\n");
   const auto listed = read_wiring_inventory(path, {"n1", "n2"}).value();
   EXPECT_THAT(listed.leaves, ElementsAre(Pair("n1", "r1"), Pair("n2", "r2")));
   EXPECT_THAT(listed.addresses, ElementsAre(Pair("n1", "10.0.0.1")));
-}
-
-TEST(ProbeWiring, DropsNoLeafInSilence) {
-  const auto wiring =
-      parse_topology("\xEF\xBB\xBFSwitchName=s1 Nodes=n1\r\nSwitchName=s2 \\\r\n Nodes=n2,\\\nn3\n");
-  EXPECT_THAT(wiring.value().leaves, ElementsAre(Pair("n1", "s1"), Pair("n2", "s2"), Pair("n3", "s2")));
-  EXPECT_THAT(parse_topology("SwitchName=s1 \\\n Nodes=n1\nInclude more.conf\n").error().message,
-              HasSubstr("3: Include"));
 }
 
 TEST(ProbeFigures, PayloadsAreInPowersOf1024) {

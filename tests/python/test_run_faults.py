@@ -89,6 +89,36 @@ def test_each_fault_is_named_and_survived_and_its_time_accounted_for(launch, pro
             assert event.keys() >= stored.keys()
 
 
+LOADING = """
+import time, torch
+
+class Data(torch.utils.data.Dataset):
+    def __getitem__(self, step):
+        time.sleep(0.02)
+        return torch.ones(4)
+
+model = torch.nn.Linear(4, 4)
+optimizer = torch.optim.SGD(model.parameters())
+for batch in torch.utils.data.DataLoader(Data(), sampler=range(60)):
+    model(batch).sum().backward()
+    optimizer.step()
+"""
+
+
+def test_place_learns_from_the_log_that_a_job_which_waits_for_data_is_tolerant(launch, tmp_path):
+    (tmp_path / "loading.py").write_text(LOADING)
+    run = launch("--standalone", "loading.py").succeeds()
+    (pace,) = run.events("pace")
+    assert 0.02 <= pace["data_seconds"] <= pace["step_seconds"]
+    example = Path(__file__).parents[2] / "examples/placement"
+    words = ["place", "--topology", "topology.conf", "--health", "health.csv", "--nodes", "1", "--json"]
+    words += ["--learn-from", run.folder / "events.jsonl"]
+    placed = json.loads(
+        subprocess.run([PROGRAM, *words], cwd=example, capture_output=True, check=True).stdout
+    )
+    assert (placed["sensitivity"], placed["nodes"]) == ("tolerant", ["n02"])
+
+
 def test_an_error_that_repeats_ends_the_job_and_a_restart_from_nothing_is_warned_of(launch):
     run = train(launch, "--max-restarts 10", "exit@7:all+ --no-load")
     assert run.wait() == 7
