@@ -3,6 +3,7 @@
 
 scheduler: slurm   # an example; or kubernetes, or none
 enforce: false     # it only advises until this is true
+publish: false     # speed class and risk, as Slurm features or node labels; only while enforcing
 
 # Columns become labels. The breaker goes by "rack", and a storm is explained by all of them.
 # inventory: [/etc/backstay/inventory.csv]

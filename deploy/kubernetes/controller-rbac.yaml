@@ -17,7 +17,7 @@ metadata:
 rules:
   - apiGroups: [""]
     resources: [nodes]
-    verbs: [list, watch, patch]  # patch: the taint, the cordon and the label
+    verbs: [list, watch, patch]  # patch: the taint, the cordon and the labels
   - apiGroups: [""]
     resources: [nodes/status]
     verbs: [patch]  # the condition

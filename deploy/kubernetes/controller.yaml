@@ -8,6 +8,7 @@ data:
   controller.yaml: |
     scheduler: kubernetes
     enforce: false
+    publish: false  # the labels backstay/speed and backstay/risk, once it enforces
     kubernetes:
       node_selector: nvidia.com/gpu.present=true
       eviction: {when: at-once}

@@ -117,6 +117,7 @@ void Publisher::publish_batch() {
 
 void Publisher::tell_of_refusals() {
   std::vector<std::string> names;
+  names.reserve(refused_.size());
   for (const auto& entry : refused_) names.push_back(entry.first);
   const std::string error =
       names.empty() ? "" : fmt::format("{}: {}", folded(std::move(names)), refused_.begin()->second.why);

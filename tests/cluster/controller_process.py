@@ -158,6 +158,26 @@ class Controller:
     def order(self, verb, *nodes, reason="a test", **more):
         return self.post("orders", {"verb": verb, "nodes": list(nodes), "reason": reason, **more})
 
+    def enrol(self, *names):
+        """By one healthy report of each. No test of new nodes may be configured."""
+        for name in names:
+            Agent(self, name).send()
+            self.wait_for_phase(name, "healthy")
+
+    def tell_speeds(self, **speeds):
+        """As a probe that found no fault."""
+        nodes = [{"name": name, "status": "healthy", "speed": speed} for name, speed in speeds.items()]
+        time = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        result = {"time": time, "method": "gloo", "status": "healthy", "nodes": nodes}
+        self.post("probes", {"schema": "backstay.probe/1", **result})
+
+    def fail_and_return(self, name):
+        """With an agent that is gone afterwards. No repair may be configured."""
+        with Agent(self, name, on_request=lambda agent, _: agent.change(faults=[])) as agent:
+            agent.change(faults=[fault()])
+            self.wait_for_phase(name, "probation")
+            wait_for(lambda: self.node(name)["scheduler_hold"] == "none", f"{name} to be back")
+
     def nodes(self):
         return {node["name"]: node for node in self.get("nodes")["nodes"]}
 

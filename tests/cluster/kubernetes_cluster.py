@@ -6,6 +6,7 @@ import os
 import shutil
 import socket
 import ssl
+import uuid
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -149,7 +150,7 @@ class Kubernetes:
     def node(self, name):
         return self.call("GET", f"nodes/{name}")
 
-    def add_pod(self, name, node=None, gpus=1, labels=None):
+    def add_pod(self, name, node=None, gpus=1, labels=None, **more):
         """`name` is NAMESPACE/NAME. Without a node, the scheduler places it."""
         space, name = name.split("/")
         self.request("POST", "namespaces", {"metadata": {"name": space}})
@@ -157,6 +158,7 @@ class Kubernetes:
         spec = {
             "nodeName": node,
             "containers": [{"name": "c", "image": "none", "resources": {"limits": limits}}],
+            **more,
         }
         self.call(
             "POST", f"namespaces/{space}/pods", {"metadata": {"name": name, "labels": labels}, "spec": spec}
@@ -166,6 +168,21 @@ class Kubernetes:
         """By NAMESPACE/NAME."""
         items = self.call("GET", "pods")["items"]
         return {f"{pod['metadata']['namespace']}/{pod['metadata']['name']}": pod for pod in items}
+
+    def nodes_given(self, count, **spec):
+        """The nodes to which the scheduler binds this many pods of eight GPUs. They are then deleted."""
+        names = [f"trial/{uuid.uuid4().hex}" for _ in range(count)]
+        for name in names:
+            self.add_pod(name, gpus=8, **spec)
+
+        def bound():
+            pods = self.pods()
+            nodes = [pods[name]["spec"].get("nodeName") for name in names]
+            return all(nodes) and sorted(nodes)
+
+        nodes = wait_for(bound, "the pods to be bound")
+        self.call("DELETE", "namespaces/trial/pods?gracePeriodSeconds=0")
+        return nodes
 
     def clear(self):
         for space in {name.split("/")[0] for name in self.pods()}:

@@ -31,14 +31,14 @@ echo 'backstay-probe {{"event":"done"}}'
 
 
 class Fleet(Slurm):
-    def __init__(self, sandbox):
+    def __init__(self, sandbox, conf=CONF):
         for number in range(2):
             os.mknod(sandbox.folder("slurm") / f"gpu{number}", stat.S_IFCHR | 0o666, os.makedev(1, 3))
         sandbox.write("slurm/gres.conf", f"Name=gpu Type=h100 File={sandbox.root}/slurm/gpu[0-1]\n")
         sandbox.write("slurm/topology.conf", TOPOLOGY)
         self.worker = sandbox.write("worker", WORKER.format(root=sandbox.root), 0o755)
         self.slow = sandbox.root / "slow"
-        super().__init__(sandbox, CONF)
+        super().__init__(sandbox, conf)
 
     def scontrol(self, *words, **options):
         return self.sandbox.run("scontrol", *words, **options).stdout
@@ -49,6 +49,18 @@ class Fleet(Slurm):
     def reason(self, node):
         found = re.search(r"Reason=(.*) \[", self.scontrol("show", "node", node))
         return found[1] if found else ""
+
+    def features(self, node):
+        """The available and the active ones."""
+        return tuple(re.findall(r"Features=(.*)", self.scontrol("--all", "show", "node", node)))
+
+    def nodes_given(self, *flags):
+        """The nodes on which a job with these flags starts. It is then ended."""
+        number = self.start(*flags)
+        nodes = self.scontrol("show", "hostnames", self.job(number)["NodeList"]).split()
+        self.sandbox.run("scancel", number)
+        self.wait_for_job(number, "CANCELLED")
+        return nodes
 
     def drained(self):
         return [node for node in NODES if "DRAIN" in self.state(node)]

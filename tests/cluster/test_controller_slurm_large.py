@@ -2,6 +2,7 @@
 
 import time
 
+import pytest
 from controller_process import Controller
 from sandbox import wait_for
 from slurm_cluster import Slurm
@@ -22,8 +23,12 @@ class LargeSlurm(Slurm):
         wait_for(lambda: self.sandbox.sh("sinfo -h -p train -o %D:%t || true") == "4:idle\n", "idle nodes")
 
 
-def test_a_burst_of_drains_among_ten_thousand_nodes(sandbox, tmp_path):
+@pytest.fixture(scope="module", autouse=True)
+def large_slurm(sandbox):
     LargeSlurm(sandbox, WITHOUT_ACCOUNTING.replace("Nodes=ALL", "Nodes=n[1-4]") + CLOUD)
+
+
+def test_a_burst_of_drains_among_ten_thousand_nodes(sandbox, tmp_path):
     config = {"scheduler": "slurm", "enforce": True}
     with Controller(tmp_path, config, sandbox=sandbox) as controller:
         wait_for(lambda: controller.get("status")["capacity"]["nodes"] == 10_000, "every node")
@@ -41,3 +46,20 @@ def test_a_burst_of_drains_among_ten_thousand_nodes(sandbox, tmp_path):
         controller.order("release", *names)
         wait_for(lambda: drained() == "0", "the resumes")
         assert controller.get("incidents")["incidents"] == []
+
+
+def test_a_drain_overtakes_the_publishing_of_ten_thousand_nodes(sandbox, tmp_path):
+    def published():
+        return int(sandbox.sh("scontrol -a show node | grep -c 'ActiveFeatures=.*backstay-risk' || true"))
+
+    config = {"scheduler": "slurm", "enforce": True, "publish": True}
+    with Controller(tmp_path, config, sandbox=sandbox) as controller:
+        wait_for(lambda: "backstay-risk" in sandbox.sh("scontrol -a show node c0001"), "the first batch")
+        began = time.monotonic()
+        controller.order("quarantine", "n1")
+        wait_for(lambda: "DRAIN" in sandbox.sh("scontrol show node n1"), "the drain")
+        print(f"drained after {time.monotonic() - began:.2f} s")
+        assert published() < 10_000
+        wait_for(lambda: "backstay-risk" in sandbox.sh("scontrol show node n4"), "the last batch", 600)
+        print(f"the other batches were done after {time.monotonic() - began:.2f} s")
+        assert published() == 10_000
