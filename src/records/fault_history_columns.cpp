@@ -49,6 +49,9 @@ std::vector<std::string> heading_words(std::string_view heading) {
 std::string stem_of(std::string_view heading) {
   auto words = heading_words(heading);
   if (words.empty()) return "";
+  // "Repair day" is when, and "repair days" how long.
+  if (words.size() == 2 && is_listed(words[0], "repair recovery") && is_listed(words[1], "day at"))
+    return "end";
   std::erase_if(words, [](const std::string& word) {
     return time_unit_named(word) || is_listed(word, "time date datetime at on of in utc gmt local unix iso");
   });

@@ -72,6 +72,7 @@ TEST(FitProcess, CountsARepairThatGoesOnAsAtLeastThatLong) {
 
 TEST(FitProcess, BearsAHistoryThatIsOneBurstOfNoLength) {
   std::vector<SampleFault> faults;
+  faults.reserve(500);
   for (std::size_t node = 0; node < 500; ++node) faults.push_back({node, 1, 1});
   FaultGenerator generator(fit_process(sample_history(10, faults), 500), 500, 1);
   DrawnFault fault;

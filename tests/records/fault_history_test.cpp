@@ -111,6 +111,8 @@ TEST(FaultTable, CountsDayNumbersFromZeroOrInTheUnitOfTheHeading) {
   const auto days = parsed("host;start;end\nn1;3,5;4\nn2;10;ongoing\n");
   EXPECT_THAT(fault_lines(days), ElementsAre("n1 1970-01-04T12:00:00Z 12h", "n2 1970-01-11T00:00:00Z open"));
   EXPECT_EQ(days.end - days.start, 240h);
+  EXPECT_EQ(parsed("host,failure_day,repair_day\nn1,3,4\n").end, Time(4 * 24h));
+  EXPECT_EQ(parsed("host,failure_day,repair_days\nn1,3,4\n").end, Time(7 * 24h));
   EXPECT_THAT(fault_lines(parsed("host,start_hours,end\nn1,36,38\n")),
               ElementsAre("n1 1970-01-02T12:00:00Z 2h"));
 }
