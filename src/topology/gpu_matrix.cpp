@@ -15,7 +15,7 @@ using Words = std::vector<std::string>;
 // Without the codes that underline the heading, whose escape character a paste may lose or spell out.
 Words words_of(std::string_view line) {
   std::string plain(line.substr(0, 64 << 10));
-  for (const auto* code : {"\x1B", "^[", "\\x1b", "\\033", "␛", "�", "[4m", "[0m", "\u00A0", "#"})
+  for (const auto* code : {"\x1B", "^[", "\\x1b", "\\033", "␛", "�", "[4m", "[0m", "#"})
     plain = replace_all(plain, code, " ");
   Words words;
   for (Scanner s{trim(plain)}; !s.rest.empty(); s.rest = trim_left(s.rest))

@@ -80,6 +80,7 @@ struct MachineReader {
       if (found == by_id.end()) return refuse(matrix, fmt::format("no object is {}", excerpt(word)));
       ends.push_back(found->second);
     }
+    if (ends.size() > kMostDevices) return refuse(matrix, "the matrix of links is too large");
     const auto values = words_in(matrix, "u64values");
     if (values.size() != ends.size() * ends.size())
       return refuse(matrix, "the matrix of links is not square");

@@ -63,9 +63,10 @@ class LinkReader {
  public:
   // False if the line is damaged. Lines of other kinds tell nothing of cables.
   bool add(std::string_view line) {
-    if (line.starts_with('[') && line.size() > 1 && is_digit(line[1])) return !current_ || add_port(line);
-    if (is_heading(line, "Ca") || is_heading(line, "Rt")) current_.reset();
-    if (is_heading(line, "Switch")) return add_heading(line);
+    if (line.starts_with('[') && line.size() > 1 && is_digit(line[1])) return add_port(line);
+    if (line.starts_with("vendid=")) lacks_heading_ = true;
+    if (is_heading(line, "Switch") || is_heading(line, "Ca") || is_heading(line, "Rt"))
+      return add_heading(line);
     return !is_port_row(line) || add_row(line);
   }
 
@@ -79,6 +80,9 @@ class LinkReader {
   }
 
   bool add_heading(std::string_view line) {
+    lacks_heading_ = false;
+    current_.reset();
+    if (!line.starts_with("Switch")) return true;  // the switches tell of every cable
     const auto device = parse_device(line);
     if (!device) return false;
     current_ = number(*device);
@@ -88,8 +92,9 @@ class LinkReader {
 
   // [1] "H-e09d7303007a4bd8"[1](e09d7303007a4bd8) # "a08-c01 mlx5_5" lid 647 4xNDR
   bool add_port(std::string_view line) {
+    if (lacks_heading_ || !current_) return !lacks_heading_;
     const auto peer = parse_device(line);
-    if (peer && current_) connect(*current_, *peer);
+    if (peer) connect(*current_, *peer);
     return peer.has_value();
   }
 
@@ -123,6 +128,7 @@ class LinkReader {
 
   tsl::robin_map<std::string_view, std::size_t> numbers_;
   std::optional<std::size_t> current_;  // the switch whose ports are being listed
+  bool lacks_heading_ = false;          // a device has begun, and is not yet named
 };
 
 }  // namespace
@@ -137,8 +143,8 @@ Result<IbLinks> parse_ib_links(std::string_view text, const std::string& path) {
   TextLines lines(text);
   for (std::string_view line; lines.next(line);) {
     if (!reader.add(trim_left(line))) {
-      return fail("{}:{}: this line of ibnetdiscover is damaged or cut short: {}", path, lines.number(),
-                  excerpt(line));
+      return fail("{}:{}: this line of ibnetdiscover, or its heading, is damaged or cut short: {}", path,
+                  lines.number(), excerpt(line));
     }
     if (reader.links.switches.size() > kMostNodes)
       return fail("{}:{}: more than {} switches", path, lines.number(), with_commas(kMostNodes));

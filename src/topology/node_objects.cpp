@@ -110,12 +110,6 @@ void NodeCollector::leave() {
   if (spot == kObject) close_object();
 }
 
-void NodeCollector::add_reason(std::string_view reason) {
-  std::string& reasons = open_.back().node.unavailable;
-  if (!contains(reasons, reason.substr(0, 8)))
-    reasons += fmt::format("{}{}", reasons.empty() ? "" : ", ", reason);
-}
-
 void NodeCollector::close_object() {
   Open object = std::move(open_.back());
   open_.pop_back();
@@ -130,6 +124,7 @@ void NodeCollector::close_object() {
   } else if (nodes_.size() == kMostNodes) {
     refuse(fmt::format("more than {} nodes", with_commas(kMostNodes)));
   } else {
+    object.node.unavailable = join({object.reasons.begin(), object.reasons.end()}, ", ");
     nodes_.push_back(std::move(object.node));
   }
 }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -46,11 +47,12 @@ class NodeCollector {
   struct Open {
     NodeObject node;
     std::string kind;
+    std::set<std::string> reasons;  // why it takes no job
     bool is_list = false;
   };
 
   void close_object();
-  void add_reason(std::string_view reason);
+  void add_reason(std::string reason) { open_.back().reasons.insert(std::move(reason)); }
 
   std::function<bool(std::string_view key)> wants_label_;
   std::vector<Spot> spots_;

@@ -58,11 +58,12 @@ Result<const Yaml*> choose_entry(const Yaml& root, const std::string& path, cons
               some_of(*names));
 }
 
-// A misspelt key would silently leave a switch empty.
+// A misspelt key would leave a switch empty. Other keys may be those of a later Slurm.
 Result<void> check_keys(const Yaml& item, const Plugin& plugin, const std::string& path) {
   const std::vector<std::string_view> known{plugin.name_key, "nodes", "children"};
+  if (item.find("nodes") != nullptr || item.find("children") != nullptr || plugin.key == "torus3d") return {};
   for (const Yaml& member : item.items) {
-    if (std::ranges::count(known, member.key) > 0 || near_spellings(member.key, known, 1).empty()) continue;
+    if (std::ranges::count(known, member.key) > 0) continue;
     return fail("{}:{}: unknown key \"{}\"{}", path, member.key_place.line, excerpt(member.key),
                 spelling_hint(member.key, known));
   }

@@ -25,6 +25,16 @@ Result<std::string> unpack(std::string_view archive) {
   return std::move(members.front());
 }
 
+// "\x1B[4m" and its like.
+std::string without_colours(std::string_view text) {
+  std::string plain;
+  for (auto at = text.find("\x1B["); at != std::string_view::npos; at = text.find("\x1B[")) {
+    plain += text.substr(0, at);
+    text.remove_prefix(std::min(text.find_first_not_of("0123456789;", at + 2), text.size() - 1) + 1);
+  }
+  return plain.append(text);
+}
+
 Result<std::string> to_text(std::string bytes) {
   if (const auto encoding = detect_encoding(bytes); encoding != Encoding::kBytes) {
     std::string text;
@@ -35,7 +45,8 @@ Result<std::string> to_text(std::string bytes) {
   bytes.erase(bytes.find_last_not_of(std::string_view("\0\x1A", 2)) + 1);  // padding, and DOS's end of file
   if (std::string_view(bytes).substr(0, 4096).find('\0') != std::string_view::npos)
     return fail("is a binary file; expected text");
-  return bytes;
+  if (contains(bytes, "\u00A0")) bytes = replace_all(bytes, "\u00A0", " ");  // pasted from a web page
+  return contains(bytes, "\x1B[") ? without_colours(bytes) : std::move(bytes);
 }
 
 }  // namespace

@@ -9,8 +9,8 @@
 
 namespace backstay::topology {
 
-// A file's content, unpacked, in UTF-8 and without a byte-order mark. Unlike a table, it may take 1 GB: the
-// nodes of a large Kubernetes cluster do. An error names the file.
+// A file's content, unpacked, in UTF-8 and without a byte-order mark or colours. Unlike a table, it may take
+// 1 GB: the nodes of a large Kubernetes cluster do. An error names the file.
 [[nodiscard]] Result<std::string> read_source_text(const std::string& path);
 
 // Hands out lines without their ends, which may be LF, CRLF or CR.

@@ -11,6 +11,7 @@
 #include "fuzz/parts.h"
 #include "fuzz/probe.h"
 #include "fuzz/store.h"
+#include "fuzz/topology.h"
 #include "os/files.h"
 
 namespace backstay {
@@ -74,6 +75,8 @@ constexpr FuzzTarget kTargets[] = {
     {"health_table", fuzz_health_table, "tests/fuzz/seeds/health.csv examples/placement/health.csv"},
     {"run_log", fuzz_run_log, "tests/data/run"},
     {"probe_texts", fuzz_probe_texts, "tests/fuzz/seeds/probe.txt"},
+    {"topology", fuzz_topology, "tests/fuzz/seeds/topology"},
+    {"node_layout", fuzz_node_layout, "tests/fuzz/seeds/layout"},
     {"checkpoint_records", fuzz_checkpoint_records, "", checkpoint_record_seeds},
     {"checkpoint_part", fuzz_checkpoint_part, "", checkpoint_part_seeds},
     {"checkpoint_index", fuzz_checkpoint_index, "", checkpoint_index_seeds},
