@@ -3,6 +3,7 @@
 #include <limits>
 #include <numbers>
 
+#include "planning/dice.h"
 #include "planning/history_curve.h"
 #include "planning/history_fit.h"
 
@@ -10,13 +11,6 @@ namespace backstay::planning {
 namespace {
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
-
-// SplitMix64's output function.
-std::uint64_t scramble(std::uint64_t bits) {
-  bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
-  bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
-  return bits ^ (bits >> 31);
-}
 
 // Of the lowest `count` bits: above 0 and below 1.
 double share_of(std::uint64_t bits, int count) {
