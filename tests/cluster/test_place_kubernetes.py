@@ -1,11 +1,12 @@
 """The real kube-scheduler puts pods where `place` said."""
 
 import json
+import re
 
 import pytest
 from controller_process import Controller
 from kubernetes_cluster import IN_CLUSTER
-from sandbox import wait_for
+from sandbox import REPOSITORY, wait_for
 
 LEAVES = {"a": ["n1", "n2"], "b": ["n3", "n4"], "c": ["n5", "n6"]}
 HEALTH = "host,speed\nn1,0.7\nn2,1\nn3,1\nn4,1\nn5,0.92\nn6,0.92\n"
@@ -69,3 +70,22 @@ def test_health_comes_from_a_controller(cluster, tmp_path):
         flags = f"--controller {controller.url} --nodes"
         assert nodes_placed(cluster, f"{flags} 2") == ["n5", "n6"]
         assert "quarantined" in place(cluster, f"{flags} 6", check=False).stderr
+
+
+def test_the_manuals_recipe_confines_a_job(cluster):
+    (recipe,) = re.findall(r"```sh\n(affinity=.*?)```", (REPOSITORY / "docs/place.md").read_text(), re.DOTALL)
+    container = {"name": "c", "image": "none", "resources": {"limits": {"nvidia.com/gpu": 8}}}
+    spec = {"parallelism": 4, "template": {"spec": {"restartPolicy": "Never", "containers": [container]}}}
+    job = {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "train"}, "spec": spec}
+    cluster.sandbox.write("job.yaml", json.dumps(job))
+    cluster.start_controllers("job")
+    cluster.kubectl("cordon", "n1")
+    cluster.sandbox.run("sh", "-c", recipe)
+
+    def bound():
+        pods = [pod for name, pod in cluster.pods().items() if name.startswith("default/")]
+        return {pod["spec"].get("nodeName") for pod in pods}
+
+    # Unaided, the first pod would go to n2, which has the image.
+    wait_for(lambda: bound() == {"n3", "n4", "n5", "n6"}, "the pods to be bound")
+    cluster.kubectl("delete", "job", "train", "--wait=false")
