@@ -1,6 +1,3 @@
-#include <algorithm>
-
-#include "base/hosts.h"
 #include "base/text.h"
 #include "catalog/spelling.h"
 #include "cli/controller_access.h"
@@ -59,18 +56,10 @@ Result<void> add_scheduler(const Arguments& arguments, const Topology& topology,
   return add_scheduler_states(*seen, topology, health);
 }
 
-// Lists may also be parted by spaces or lines, as sinfo and kubectl print them. An empty one is no error:
-// sinfo prints that when nothing is idle.
+// An empty list is no error: sinfo prints that when nothing is idle.
 Result<std::vector<std::string>> hosts_of(const Arguments& arguments, std::string_view option) {
-  std::string lists = join(arguments.all(option), " ");
-  std::ranges::replace_if(lists, is_space, ' ');
-  std::vector<std::string> items;
-  for (std::string_view list : split(lists, ' ')) {
-    if (list.ends_with(',')) list.remove_suffix(1);
-    if (!list.empty()) items.emplace_back(list);
-  }
-  if (items.empty()) return items;
-  if (auto hosts = expand_host_list(join(items, ","))) return std::move(*hosts);
+  const std::string lists = join(arguments.all(option), " ");
+  if (auto hosts = placement::hosts_in_lists(lists)) return std::move(*hosts);
   return fail("{}: expected a host list such as n[001-004], found \"{:.80}\"", option, lists);
 }
 

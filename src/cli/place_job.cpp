@@ -51,12 +51,19 @@ Result<void> add_limits(const Arguments& arguments, Job& job) {
   if (!level_cost) return fail(level_cost.error());
   job.least_speed = *least_speed;
   job.level_cost = *level_cost;
-  for (const std::string& list : arguments.all("--allow")) {
-    for (const std::string_view state : split(list, ','))
-      job.allowed_states.push_back(placement::state_word(state));
+  return {};
+}
+
+Result<void> add_allowed_states(const Arguments& arguments, const FleetHealth& health, Job& job) {
+  const std::string lists = join(arguments.all("--allow"), ",");
+  for (const std::string_view spelled : split(lists, ',')) {
+    const std::string& state = job.allowed_states.emplace_back(placement::state_word(spelled));
+    if (state == placement::kQuarantined)
+      return fail("--allow: a quarantined node is never taken; release it with \"backstay node release\"");
+    const auto has_it = [&](const auto& node) { return std::ranges::count(node.states, state) > 0; };
+    if (!placement::is_known_state(state) && std::ranges::none_of(health.nodes, has_it))
+      return fail("--allow: expected states such as suspect or busy, found \"{}\"", spelled);
   }
-  if (std::ranges::count(job.allowed_states, placement::kQuarantined) > 0)
-    return fail("--allow: a quarantined node is never taken; release it with \"backstay node release\"");
   return {};
 }
 
@@ -84,6 +91,7 @@ Result<Job> job_from(const Arguments& arguments, const topology::Topology& topol
   Job job{.is_low_priority = arguments.has("--low-priority")};
   return add_size(arguments, health, job)
       .and_then([&] { return add_limits(arguments, job); })
+      .and_then([&] { return add_allowed_states(arguments, health, job); })
       .and_then([&] { return add_sensitivity(arguments, topology, health, job); })
       .map([&] { return std::move(job); });
 }

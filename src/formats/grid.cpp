@@ -184,18 +184,22 @@ Result<Table> find_table(Grid grid) {
   if (rows.empty()) return fail("is empty");
   const auto header_index = static_cast<std::ptrdiff_t>(find_header(rows));
   const GridRow header = rows[header_index];
+  Table table{.warnings = std::move(grid.warnings)};
+  const auto note_skipped = [&](const GridRow& row) { table.skipped[row.number] = first_cell(row); };
+  std::for_each(rows.begin(), rows.begin() + header_index, note_skipped);
   rows.erase(rows.begin(), rows.begin() + header_index + 1);
   std::erase_if(rows, [&](const GridRow& row) { return row.cells == header.cells || is_total(row); });
-  while (!rows.empty() && is_remark(rows.back(), filled(header))) rows.pop_back();
+  for (; !rows.empty() && is_remark(rows.back(), filled(header)); rows.pop_back()) note_skipped(rows.back());
   if (rows.empty()) return fail("has no rows below its header");
 
-  Table table{.warnings = std::move(grid.warnings)};
   const auto places = name_columns(header, rows, table);
   GridBudget budget;
   if (!budget.allows_width(places.size()) || !budget.add_cells(rows.size() * (places.back() + 1)))
     return fail(*budget.refusal());
   warn_of_long_rows(rows, places.back() + 1, table);
   for (GridRow& row : rows) {
+    if (row.cells.size() > header.cells.size())
+      table.unheaded[table.rows.size()].assign(row.cells.begin() + std::ssize(header.cells), row.cells.end());
     row.cells.resize(places.back() + 1);
     for (std::size_t i = 0; i < places.size(); ++i) row.cells[i].swap(row.cells[places[i]]);
     row.cells.resize(places.size());

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,11 @@ struct Table {
   std::vector<std::vector<std::string>> rows;  // each with a cell for each column
   std::vector<std::size_t> row_numbers;  // where each row is: its line, row of the sheet, or item, from 1
   std::vector<std::string> warnings;     // each names the file
+
+  // For a reader that must not overlook anything. Only delimited text and workbooks have these.
+  std::map<std::size_t, std::string> skipped;  // the first cell of each title and footer, by its number
+  std::map<std::size_t, std::vector<std::string>>
+      unheaded;  // the cells past the last heading, by place in `rows`
 };
 
 // Reads a table as people save it, whatever the file is called: delimited text in any usual encoding, xlsx or

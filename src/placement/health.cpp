@@ -24,6 +24,8 @@ bool is_among(std::string_view word, const auto& words) {
   return std::ranges::find(words, word) != words.end();
 }
 
+std::string dotted(std::string_view name) { return lower(name) + (name.ends_with('.') ? "" : "."); }
+
 }  // namespace
 
 std::string state_word(std::string_view spelled) {
@@ -55,6 +57,14 @@ std::optional<double> NodeHealth::slowest() const {
   return least;
 }
 
+std::set<unsigned> FleetHealth::gpu_indices() const {
+  std::set<unsigned> indices;
+  for (const NodeHealth& node : nodes) {
+    for (const auto& [index, gpu] : node.gpus) indices.insert(index);
+  }
+  return indices;
+}
+
 FleetHealth health_of(const topology::Topology& topology) {
   FleetHealth health{.nodes = std::vector<NodeHealth>(topology.nodes.size())};
   for (std::size_t node = 0; node < topology.nodes.size(); ++node)
@@ -62,19 +72,40 @@ FleetHealth health_of(const topology::Topology& topology) {
   return health;
 }
 
+std::optional<std::vector<std::string>> hosts_in_lists(std::string_view lists) {
+  std::vector<std::string> items(1);
+  bool in_brackets = false;
+  for (const char c : lists) {
+    in_brackets = c == '[' || (in_brackets && c != ']');
+    if (!in_brackets && (c == ',' || c == ';' || is_space(c))) {
+      items.emplace_back();
+    } else if (!is_space(c)) {
+      items.back() += c;
+    }
+  }
+  std::erase(items, "");
+  return contains(lists, "[") ? expand_host_list(join(items, ",")) : items;
+}
+
 NodeFinder::NodeFinder(const topology::Topology& topology) : topology_(topology) {
   for (std::size_t node = 0; node < topology.nodes.size(); ++node) {
     by_name_.emplace(topology.nodes[node].name, node);
-    by_short_name_.emplace(short_host_name(topology.nodes[node].name), node);
+    by_dotted_name_.emplace(dotted(topology.nodes[node].name), node);
   }
 }
 
 std::vector<std::size_t> NodeFinder::find(std::string_view name) const {
   if (const auto exact = by_name_.find(name); exact != by_name_.end()) return {exact->second};
+  const std::string key = dotted(name);
   std::vector<std::size_t> nodes;
-  for (auto [at, end] = by_short_name_.equal_range(short_host_name(name)); at != end; ++at) {
-    if (same_host(name, topology_.nodes[at->second].name)) nodes.push_back(at->second);
+  for (auto longer = by_dotted_name_.lower_bound(key);
+       longer != by_dotted_name_.end() && longer->first.starts_with(key); ++longer)
+    nodes.push_back(longer->second);
+  for (auto dot = key.find('.'); dot + 1 < key.size(); dot = key.find('.', dot + 1)) {
+    auto [shorter, end] = by_dotted_name_.equal_range(std::string_view(key).substr(0, dot + 1));
+    for (; shorter != end; ++shorter) nodes.push_back(shorter->second);
   }
+  std::erase_if(nodes, [&](std::size_t node) { return !same_host(name, topology_.nodes[node].name); });
   return nodes;
 }
 

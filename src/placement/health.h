@@ -49,6 +49,8 @@ struct FleetHealth {
   bool has_source = false;          // a table or the controller was read
   std::set<std::string> workloads;  // the classes that have speeds of their own
   std::vector<std::string> warnings;
+
+  std::set<unsigned> gpu_indices() const;  // that any node has
 };
 
 // With only what the topology itself says.
@@ -59,6 +61,9 @@ FleetHealth health_of(const topology::Topology& topology);
 std::string state_word(std::string_view spelled);
 bool is_known_state(std::string_view word);
 
+// The hosts of lists that are parted by commas, semicolons or spaces. Nothing if a range is bad or too long.
+std::optional<std::vector<std::string>> hosts_in_lists(std::string_view lists);
+
 // Finds a topology's nodes under any spelling of their names (see same_host()).
 class NodeFinder {
  public:
@@ -68,7 +73,7 @@ class NodeFinder {
 
  private:
   const topology::Topology& topology_;
-  std::unordered_multimap<std::string, std::size_t> by_short_name_;
+  std::multimap<std::string, std::size_t, std::less<>> by_dotted_name_;  // "n1.example.org."
   std::unordered_map<std::string_view, std::size_t> by_name_;
 };
 

@@ -1,9 +1,12 @@
 #include "placement/health_columns.h"
 
 #include <algorithm>
+#include <cmath>
 #include <initializer_list>
 
 #include "base/text.h"
+#include "formats/grid.h"
+#include "placement/health.h"
 
 namespace backstay::placement {
 namespace {
@@ -41,25 +44,49 @@ std::optional<HealthColumns::Speed> speed_column(std::string_view heading, std::
   return is_speed ? std::optional(speed) : std::nullopt;
 }
 
-// A column headed "gpu" may as well name the model.
-bool holds_indices(const Table& table, std::size_t column) {
-  const auto indices = std::ranges::count_if(
-      table.rows, [&](const auto& row) { return parse_gpu_index(row[column]).has_value(); });
-  const auto blanks =
-      std::ranges::count_if(table.rows, [&](const auto& row) { return is_blank_cell(row[column]); });
-  return 2 * indices >= std::ssize(table.rows) - blanks;
+// Of its cells that are not blank. A column headed "gpu" may as well name the model.
+bool mostly_holds(const Table& table, std::size_t column, const auto& parse) {
+  std::ptrdiff_t lead = 0;
+  for (const auto& row : table.rows) {
+    if (!is_blank_cell(row[column])) lead += parse(row[column]) ? 1 : -1;
+  }
+  return lead >= 0;
+}
+
+// "state", "Node Health", "gpu_status", "state (2)"; not "power_state".
+bool is_state_heading(std::string_view heading) {
+  auto words = words_of(heading);
+  std::erase_if(words, [](const std::string& word) {
+    return is_one_of(word, {"node", "host", "gpu", "slurm", "current"}) || parse_u64(word);
+  });
+  return !words.empty() && std::ranges::all_of(words, [](const std::string& word) {
+    return is_one_of(word, {"state", "status", "health", "phase", "nodestate", "nodestatus", "healthstate",
+                            "healthstatus"});
+  });
+}
+
+std::optional<HealthColumns::Flag> flag_column(std::string_view key, std::size_t column) {
+  if (key.starts_with("is") || key.starts_with("in")) key.remove_prefix(2);
+  if (is_one_of(key, {"healthy", "ready"})) return HealthColumns::Flag{column, "unhealthy", false};
+  if (!is_one_of(key, {"busy", "quarantined", "quarantine", "drained", "cordoned"})) return std::nullopt;
+  return HealthColumns::Flag{column, state_word(key)};
+}
+
+// "speed_source" and "mem_speed" look like classes, but do not hold shares.
+bool holds_speeds(const Table& table, const HealthColumns::Speed& speed) {
+  return speed.workload.empty() || mostly_holds(table, speed.column, [&](const auto& cell) {
+           return parse_speed(cell, speed.in_percent);
+         });
 }
 
 void sort_column(const Table& table, std::size_t column, HealthColumns& columns) {
   const std::string key = heading_key(table.columns[column]);
-  const auto words = words_of(table.columns[column]);
-  const bool is_repeated_state = words.size() == 2 && words[0] == "state" && parse_u64(words[1]);
-  if (is_repeated_state || is_one_of(key, {"state", "status", "health", "phase", "nodestate", "nodestatus",
-                                           "healthstate", "healthstatus"})) {
+  if (is_state_heading(table.columns[column])) {
     columns.states.push_back(column);
-  } else if (is_one_of(key, {"busy", "quarantined", "drained", "cordoned"})) {
-    columns.flags.push_back(column);
-  } else if (is_one_of(key, {"gpuindex", "gpuid"}) || (key == "gpu" && holds_indices(table, column))) {
+  } else if (auto flag = flag_column(key, column)) {
+    columns.flags.push_back(std::move(*flag));
+  } else if (is_one_of(key, {"gpuindex", "gpuid"}) ||
+             (key == "gpu" && mostly_holds(table, column, parse_gpu_index))) {
     columns.gpu = column;
   } else if (is_one_of(key, {"class", "workload", "workloadclass"})) {
     columns.workload = column;
@@ -69,12 +96,27 @@ void sort_column(const Table& table, std::size_t column, HealthColumns& columns)
     columns.last_fault = column;
   } else if (is_one_of(key, {"recentfaults", "faults"})) {
     columns.recent_faults = column;
-  } else if (auto speed = speed_column(table.columns[column], column)) {
+  } else if (auto speed = speed_column(table.columns[column], column); speed && holds_speeds(table, *speed)) {
     columns.speeds.push_back(std::move(*speed));
+  } else {
+    columns.others.push_back(column);
   }
 }
 
 }  // namespace
+
+std::optional<double> parse_amount(std::string_view cell) {
+  const auto number = parse_double(replace_all(trim(cell), ",", "."));
+  return number && std::isfinite(*number) && *number >= 0 ? number : std::nullopt;
+}
+
+std::optional<double> parse_speed(std::string_view cell, bool in_percent) {
+  const bool has_sign = cell.ends_with('%');
+  // Spreadsheets put a space that does not break before the sign.
+  const auto number = parse_amount(has_sign ? trim_cell(cell.substr(0, cell.size() - 1)) : cell);
+  const double speed = number.value_or(HUGE_VAL) / (has_sign || in_percent ? 100 : 1);
+  return speed <= kMostSpeed ? std::optional(speed) : std::nullopt;
+}
 
 std::optional<std::uint64_t> parse_gpu_index(std::string_view cell) {
   if (equal_ignoring_case(cell.substr(0, 3), "gpu")) cell.remove_prefix(3);

@@ -18,9 +18,17 @@ struct HealthColumns {
     bool in_percent = false;
   };
 
+  // A column of yes and no.
+  struct Flag {
+    std::size_t column = 0;
+    std::string state;
+    bool when = true;  // the answer that gives the state
+  };
+
   std::size_t host = 0;
   std::vector<std::size_t> states;
-  std::vector<std::size_t> flags;  // yes or no, headed by a state
+  std::vector<Flag> flags;
+  std::vector<std::size_t> others;
   std::vector<Speed> speeds;
   std::optional<std::size_t> gpu, workload, risk, last_fault, recent_faults;
 
@@ -31,6 +39,10 @@ struct HealthColumns {
 
 HealthColumns health_columns(const Table& table, std::size_t host_column);
 
+// Of 0 or more, with a decimal point or comma.
+std::optional<double> parse_amount(std::string_view cell);
+// "0.95", "0,95" or "95%". Nothing for more than kMostSpeed.
+std::optional<double> parse_speed(std::string_view cell, bool in_percent);
 // "3" or "GPU3"; or "3.0", as a data frame with blanks in the column writes it.
 std::optional<std::uint64_t> parse_gpu_index(std::string_view cell);
 

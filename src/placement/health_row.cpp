@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "base/text.h"
 #include "placement/health.h"
@@ -19,20 +18,6 @@ constexpr std::array kNo{"false", "no", "f", "n", "0", "falsch", "nein", "faux",
 
 bool is_missing(std::string_view cell) { return is_blank_cell(cell) || cell == "NA"; }
 
-std::optional<double> parse_number(std::string_view text) {
-  const auto number = parse_double(replace_all(trim(text), ",", "."));
-  return number && std::isfinite(*number) && *number >= 0 ? number : std::nullopt;
-}
-
-// "0.95", "0,95" or "95%".
-std::optional<double> parse_speed(std::string_view text) {
-  if (!text.ends_with('%')) return parse_number(text);
-  text.remove_suffix(1);
-  // Spreadsheets put a space that does not break before the sign.
-  const auto percent = parse_number(replace_all(replace_all(text, "\u00A0", ""), "\u202F", ""));
-  return percent ? std::optional(*percent / 100) : std::nullopt;
-}
-
 class RowReader {
  public:
   RowReader(const Table& table, const HealthColumns& columns, const std::vector<std::string>& cells)
@@ -40,7 +25,8 @@ class RowReader {
 
   Result<HealthRow> read(Time now) {
     for (const std::size_t column : columns_.states) read_state(column);
-    for (const std::size_t column : columns_.flags) read_flag(column);
+    for (const auto& flag : columns_.flags) read_flag(flag);
+    for (const std::size_t column : columns_.others) heed_quarantine(column);
     for (const auto& speed : columns_.speeds) read_speed(speed);
     if (is_filled(columns_.gpu)) read_gpu(columns_.gpu.value_or(0));
     if (is_filled(columns_.risk)) read_risk(columns_.risk.value_or(0));
@@ -69,21 +55,25 @@ class RowReader {
     if (equal_ignoring_case(cells_[column], "probation")) raise(Risk::kRaised);
   }
 
-  void read_flag(std::size_t column) {
-    const std::string word = lower(cells_[column]);
-    if (std::ranges::find(kYes, word) != kYes.end()) {
-      row_.states.push_back(heading_key(table_.columns[column]));
-    } else if (!is_missing(cells_[column]) && std::ranges::find(kNo, word) == kNo.end()) {
-      refuse(column, "expected yes or no");
-    }
+  void read_flag(const HealthColumns::Flag& flag) {
+    if (is_missing(cells_[flag.column])) return;
+    const std::string word = lower(cells_[flag.column]);
+    const bool is_yes = std::ranges::find(kYes, word) != kYes.end();
+    if (!is_yes && std::ranges::find(kNo, word) == kNo.end())
+      return refuse(flag.column, "expected yes or no");
+    if (is_yes == flag.when) row_.states.push_back(flag.state);
+  }
+
+  // Whatever the column is called.
+  void heed_quarantine(std::size_t column) {
+    if (equal_ignoring_case(cells_[column], kQuarantined)) row_.states.emplace_back(kQuarantined);
   }
 
   void read_speed(const HealthColumns::Speed& of) {
     const std::string& cell = cells_[of.column];
     if (is_missing(cell)) return;
-    const auto speed = parse_speed(of.in_percent && !cell.ends_with('%') ? cell + "%" : cell);
-    if (!speed || *speed > kMostSpeed)
-      return refuse(of.column, "expected a share of nominal speed, such as 0.95 or 95%");
+    const auto speed = parse_speed(cell, of.in_percent);
+    if (!speed) return refuse(of.column, "expected a share of nominal speed, such as 0.95 or 95%");
     const bool names_class = of.workload.empty() && is_filled(columns_.workload);
     const auto workload = names_class ? heading_key(cells_[columns_.workload.value_or(0)]) : of.workload;
     double& least = row_.speeds.emplace(workload, *speed).first->second;
@@ -107,7 +97,7 @@ class RowReader {
     if (cell == "never" || cell == "none") return;
     if (const auto age = parse_duration_cell(cell, std::nullopt)) return raise(risk_after(*age));
     // A small number could be an age in any unit.
-    const bool is_bare = parse_number(cell).value_or(kLeastSerialDate) < kLeastSerialDate;
+    const bool is_bare = parse_amount(cell).value_or(kLeastSerialDate) < kLeastSerialDate;
     const auto time = parse_time_cell(cells_[column], std::nullopt, date_order_of(cell));
     if (is_bare || !time)
       return refuse(column, "expected a time such as 2026-03-03T10:00:00Z, or an age such as 3d");
@@ -115,7 +105,7 @@ class RowReader {
   }
 
   void read_recent_faults(std::size_t column) {
-    const auto count = parse_number(cells_[column]);
+    const auto count = parse_amount(cells_[column]);
     if (!count) return refuse(column, "expected a count");
     if (*count > 0) raise(*count > 1 ? Risk::kHigh : Risk::kRaised);
   }
@@ -130,6 +120,28 @@ class RowReader {
 };
 
 }  // namespace
+
+Result<std::vector<std::string>> with_decimals_rejoined(const Table& table, const HealthColumns& columns,
+                                                        std::size_t row) {
+  const auto unheaded = table.unheaded.find(row);
+  if (unheaded == table.unheaded.end()) return table.rows[row];
+  auto cells = table.rows[row];
+  // Unless they have been given a column of their own.
+  if (cells.back() != unheaded->second.back() || !table.columns.back().starts_with("column "))
+    cells.insert(cells.end(), unheaded->second.begin(), unheaded->second.end());
+  for (const auto& speed : columns.speeds) {
+    const auto whole = cells.begin() + static_cast<std::ptrdiff_t>(speed.column);
+    if (whole + 1 == cells.end() || !parse_u64(*whole) || !parse_u64(*(whole + 1))) continue;
+    if (columns.speeds.size() > 1 || unheaded->second.size() > 1)
+      return fail(
+          "it has more cells than there are headings; put quotes around numbers with a decimal comma");
+    *whole += "," + *(whole + 1);
+    cells.erase(whole + 1);
+    break;
+  }
+  cells.resize(table.columns.size());
+  return cells;
+}
 
 Result<HealthRow> read_health_row(const Table& table, const HealthColumns& columns,
                                   const std::vector<std::string>& cells, Time now) {

@@ -19,6 +19,12 @@ struct HealthRow {
   Risk risk = Risk::kLow;
 };
 
+// The cells of a row. Where a comma parts them and also, unquoted, marks the speed's decimals, the row has
+// one too many.
+[[nodiscard]] Result<std::vector<std::string>> with_decimals_rejoined(const Table& table,
+                                                                      const HealthColumns& columns,
+                                                                      std::size_t row);
+
 // An error names the column and the value.
 [[nodiscard]] Result<HealthRow> read_health_row(const Table& table, const HealthColumns& columns,
                                                 const std::vector<std::string>& cells, Time now);

@@ -6,6 +6,7 @@
 
 #include "base/hosts.h"
 #include "base/text.h"
+#include "catalog/spelling.h"
 #include "correlate/host_column.h"
 #include "placement/health_row.h"
 #include "view/folded.h"
@@ -14,7 +15,7 @@ namespace backstay::placement {
 namespace {
 
 // A few bytes such as "n[1-999999]" stand for a million hosts.
-constexpr std::size_t kMostListedHosts = 4'000'000;
+constexpr std::size_t kMostListedHosts = 2'000'000;
 
 ShortNames short_names(const topology::Topology& topology) {
   ShortNames names;
@@ -33,80 +34,121 @@ std::optional<std::size_t> host_column_of(const Table& table, const topology::To
   return matched ? std::optional(matched->index) : std::nullopt;
 }
 
+// A row that was taken for a title or a footer may be the one that quarantines a node.
+Result<void> check_skipped(const Table& table, const std::string& path, const NodeFinder& finder) {
+  for (const auto& [number, cell] : table.skipped) {
+    const auto hosts = hosts_in_lists(cell.substr(0, cell.find(' '))).value_or(std::vector<std::string>());
+    if (std::ranges::any_of(hosts, [&](const std::string& host) { return !finder.find(host).empty(); }))
+      return fail(
+          "{}:{}: \"{:.40}\" names a node, but is no row of the table; give each table its own --health",
+          path, number, cell);
+  }
+  return {};
+}
+
+// Less is more telling: a speed of the class that was asked for, then a general one, then any other.
+using RankedSpeed = std::pair<int, double>;
+
+std::optional<RankedSpeed> speed_in(const HealthRow& row, const std::string& wanted) {
+  std::optional<RankedSpeed> best;
+  for (const auto& [workload, speed] : row.speeds) {
+    const RankedSpeed one(workload == wanted ? 0 : 2 - static_cast<int>(workload.empty()), speed);
+    best = std::min(one, best.value_or(one));
+  }
+  return best;
+}
+
 class TableReader {
  public:
   TableReader(const Table& table, const std::string& path, const NodeFinder& finder, FleetHealth& health)
       : table_(table), path_(path), finder_(finder), health_(health) {}
 
   Result<void> read(const HealthColumns& columns, const TableReading& reading) {
+    const TableReading keyed{heading_key(reading.workload), reading.now};
     for (std::size_t row = 0; row < table_.rows.size(); ++row) {
-      if (auto read = read_row(columns, table_.rows[row], reading.now); !read)
+      if (auto read = read_row(columns, row, keyed); !read)
         return fail("{}:{}: {}", path_, table_.row_numbers[row], read.error().message);
     }
     if (!names_a_node_ && !strangers_.empty())
       return fail("{}: none of its hosts ({}) is in the topology; both must use the same names", path_,
                   folded({strangers_.begin(), strangers_.end()}, 60));
-    warn_of_gaps(columns);
-    apply_speeds(heading_key(reading.workload));
+    for (const auto& [unit, speed] : speeds_) health_.nodes[unit.first].add_speed(unit.second, speed.second);
+    warn_of_columns(columns);
+    warn_of_rows();
     return {};
   }
 
  private:
   using Unit = std::pair<std::size_t, std::optional<unsigned>>;  // a node, or one of its GPUs
 
-  Result<void> read_row(const HealthColumns& columns, const std::vector<std::string>& cells, Time now) {
-    const auto hosts = hosts_in_cell(cells[columns.host]);
-    if (hosts.empty()) return fail("the row names no host");
-    if (contains(hosts.front(), "["))
-      return fail("\"{:.80}\" is no host list, or stands for too many hosts", hosts.front());
-    if ((listed_ += hosts.size()) > kMostListedHosts)
-      return fail("the table's host lists stand for more than {} names", with_commas(kMostListedHosts));
-    const auto row = read_health_row(table_, columns, cells, now);
+  Result<std::vector<std::size_t>> nodes_in(const std::string& cell) {
+    const auto hosts = hosts_in_lists(is_blank_cell(cell) ? "" : cell);
+    if (!hosts) return fail("\"{:.80}\" is no host list, or stands for too many hosts", cell);
+    if (hosts->empty()) return fail("the row names no host");
+    std::vector<std::size_t> nodes;
+    for (const std::string& host : *hosts) {
+      const auto found = finder_.find(host);
+      listed_ += std::max<std::size_t>(found.size(), 1);
+      if (listed_ > kMostListedHosts)
+        return fail("the table's host lists stand for more than {} names", with_commas(kMostListedHosts));
+      if (found.empty() && strangers_.size() < topology::kMostNodes) strangers_.insert(host);
+      nodes.insert(nodes.end(), found.begin(), found.end());
+    }
+    names_a_node_ |= !nodes.empty();
+    return nodes;
+  }
+
+  Result<void> read_row(const HealthColumns& columns, std::size_t place, const TableReading& reading) {
+    const auto cells = with_decimals_rejoined(table_, columns, place);
+    if (!cells) return fail(cells.error());
+    const auto nodes = nodes_in((*cells)[columns.host]);
+    if (!nodes) return fail(nodes.error());
+    const auto row = read_health_row(table_, columns, *cells, reading.now);
     if (!row) return fail(row.error());
-    for (const std::string& host : hosts) {
-      const auto nodes = finder_.find(host);
-      if (nodes.empty() && strangers_.size() < topology::kMostNodes) strangers_.insert(host);
-      for (const std::size_t node : nodes) apply(*row, node, row->has_state || columns.states.empty());
+    note_words(*row);
+    const auto speed = speed_in(*row, reading.workload);
+    for (const std::size_t node : *nodes) {
+      apply(*row, row->has_state || columns.states.empty(), health_.nodes[node]);
+      if (!speed) continue;
+      RankedSpeed& kept = speeds_.try_emplace({node, row->gpu}, *speed).first->second;
+      kept = std::min(kept, *speed);
     }
     return {};
   }
 
-  void apply(const HealthRow& row, std::size_t index, bool vouches) {
-    NodeHealth& node = health_.nodes[index];
-    names_a_node_ = true;
+  static void apply(const HealthRow& row, bool vouches, NodeHealth& node) {
     node.is_vouched_for |= vouches;
     node.add_risk(row.risk);
     if (row.gpu) node.gpus.try_emplace(*row.gpu);
     for (const std::string& state : row.states) {
-      if (!is_known_state(state)) odd_states_.insert(state);
       // Any fault of one GPU takes the node out, since tables often repeat the node's state on each row.
       if (row.gpu && state == kBusy) node.gpus[*row.gpu].busy = true;
       if (!row.gpu || state != kBusy) node.add_state(state);
     }
+  }
+
+  void note_words(const HealthRow& row) {
+    for (const std::string& state : row.states) {
+      if (!is_known_state(state)) odd_states_.insert(state);
+    }
     for (const auto& [workload, speed] : row.speeds) {
-      double& least = speeds_[{index, row.gpu}].emplace(workload, speed).first->second;
-      least = std::min(least, speed);
       if (!workload.empty()) health_.workloads.insert(workload);
     }
   }
 
-  // The class's own speed, else the general one, else the worst of the other classes.
-  static double speed_for(const std::map<std::string, double>& speeds, const std::string& workload) {
-    for (const std::string& key : {workload, std::string()}) {
-      if (const auto found = speeds.find(key); found != speeds.end()) return found->second;
+  void warn(const std::string& text) { health_.warnings.push_back(path_ + ": " + text); }
+
+  void warn_of_columns(const HealthColumns& columns) {
+    const auto is_of_health = [](const HealthColumns::Flag& flag) { return flag.state != kBusy; };
+    if (columns.states.empty() && std::ranges::none_of(columns.flags, is_of_health))
+      warn("no column is headed \"state\", so faulty nodes may be missed");
+    for (const std::size_t column : columns.others) {
+      if (columns.speeds.empty() && !near_spellings(table_.columns[column], {"speed"}, 1).empty())
+        warn(fmt::format(R"(the column "{}" is ignored; did you mean "speed"?)", table_.columns[column]));
     }
-    return std::ranges::min(speeds | std::views::values);
   }
 
-  void apply_speeds(const std::string& workload) {
-    for (const auto& [unit, speeds] : speeds_)
-      health_.nodes[unit.first].add_speed(unit.second, speed_for(speeds, workload));
-  }
-
-  void warn_of_gaps(const HealthColumns& columns) {
-    const auto warn = [&](const std::string& text) { health_.warnings.push_back(path_ + ": " + text); };
-    if (columns.states.empty() && columns.flags.empty() && !columns.gpu)
-      warn("no column is headed \"state\", so it keeps no node out");
+  void warn_of_rows() {
     if (!strangers_.empty())
       warn(fmt::format("not in the topology: {}", folded({strangers_.begin(), strangers_.end()}, 100)));
     for (const std::string& state : odd_states_ | std::views::take(3))
@@ -117,7 +159,7 @@ class TableReader {
   const std::string& path_;
   const NodeFinder& finder_;
   FleetHealth& health_;
-  std::map<Unit, std::map<std::string, double>> speeds_;
+  std::map<Unit, RankedSpeed> speeds_;
   std::set<std::string> strangers_, odd_states_;
   std::size_t listed_ = 0;
   bool names_a_node_ = false;
@@ -135,6 +177,7 @@ Result<void> add_health_table(const Table& table, const std::string& path, const
   if (!host || columns.says_nothing())
     return fail(R"({}: expected columns headed "host", "state" and "speed", found {:.200})", path,
                 join(table.columns, ", "));
+  if (auto checked = check_skipped(table, path, finder); !checked) return checked;
   return TableReader(table, path, finder, health).read(columns, reading);
 }
 
@@ -142,9 +185,12 @@ Result<void> add_health_file(const std::string& path, const TableReading& readin
                              const topology::Topology& topology, FleetHealth& health) {
   const auto tables = read_tables(path);
   if (!tables) return fail(tables.error());
-  const auto sheet = std::ranges::find_if(*tables, [](const Table& table) {
+  const auto is_of_health = [](const Table& table) {
     return find_host_column(table, {}) && !health_columns(table, table.columns.size()).says_nothing();
-  });
+  };
+  if (std::ranges::count_if(*tables, is_of_health) > 1)
+    health.warnings.push_back(path + ": several sheets tell of health, and only the first is read");
+  const auto sheet = std::ranges::find_if(*tables, is_of_health);
   return add_health_table(sheet == tables->end() ? tables->front() : *sheet, path, reading, topology, health);
 }
 

@@ -31,7 +31,10 @@ std::optional<std::string> barring_state(const NodeHealth& node, const Job& job)
 class Offering {
  public:
   Offering(const Job& job, const FleetHealth& health)
-      : job_(job), usual_speed_(usual_speed(health)), has_source_(health.has_source) {}
+      : job_(job), usual_speed_(usual_speed(health)), has_source_(health.has_source) {
+    for (const auto& gpu : job.layout.gpus) usual_gpus_.insert(gpu.index);
+    if (job.gpus_per_node && usual_gpus_.empty()) usual_gpus_ = health.gpu_indices();
+  }
 
   // The error is why it is not free.
   Result<Offer> offer(const NodeHealth& node, std::vector<unsigned>& gpus) const {
@@ -57,9 +60,8 @@ class Offering {
   }
 
   std::set<unsigned> all_gpus(const NodeHealth& node) const {
+    if (!job_.layout.gpus.empty() || node.gpus.empty()) return usual_gpus_;
     std::set<unsigned> indices;
-    for (const auto& gpu : job_.layout.gpus) indices.insert(gpu.index);
-    if (!indices.empty()) return indices;
     for (const auto& [index, gpu] : node.gpus) indices.insert(index);
     return indices;
   }
@@ -87,6 +89,7 @@ class Offering {
   const Job& job_;
   double usual_speed_;
   bool has_source_;
+  std::set<unsigned> usual_gpus_;
 };
 
 }  // namespace

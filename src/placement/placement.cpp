@@ -58,13 +58,20 @@ Error why_nothing_fits(const Topology& topology, const Offers& all, const Job& j
 }
 
 Result<void> check_gpus_are_known(const FleetHealth& health, const Job& job) {
-  const std::size_t in_layout = job.layout.gpus.size();
-  if (!job.gpus_per_node || *job.gpus_per_node <= in_layout) return {};
-  if (in_layout > 0)
+  if (!job.gpus_per_node) return {};
+  const auto& in_layout = job.layout.gpus;
+  const auto in_table = health.gpu_indices();
+  if (in_layout.empty() && in_table.empty())
+    return fail("to choose GPUs, give a node's --layout, or a --health table with a \"gpu\" column");
+  if (in_layout.empty()) return {};
+  if (*job.gpus_per_node > in_layout.size())
     return fail("cannot place {} on a node: its layout has {}", counted(*job.gpus_per_node, "GPU"),
-                in_layout);
-  if (std::ranges::any_of(health.nodes, [](const NodeHealth& node) { return !node.gpus.empty(); })) return {};
-  return fail("to choose GPUs, give a node's --layout, or a --health table with a \"gpu\" column");
+                in_layout.size());
+  for (const unsigned index : in_table) {
+    if (std::ranges::count(in_layout, index, &topology::NodeLayout::Gpu::index) == 0)
+      return fail("the layout has no GPU {}; the health table's \"gpu\" must be an index, from 0", index);
+  }
+  return {};
 }
 
 Member member_of(const Topology& topology, const Offers& all, const Job& job, std::size_t node) {

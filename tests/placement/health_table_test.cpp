@@ -29,6 +29,50 @@ TEST(HealthTable, IsReadAsPeopleSaveIt) {
   }
 }
 
+TEST(HealthTable, HeedsAQuarantineHoweverItIsWritten) {
+  for (
+      const std::string_view text : {
+          "host,gpu,gpu_state\nn[1-2],0,quarantined\nn[3-4],0,ok\n",
+          "host,state,is_quarantined\nn[1-2],healthy,yes\nn[3-4],healthy,no\n",
+          "host,healthy,busy\nn[1-2],false,no\nn[3-4],true,no\n",
+          "host,verdict,speed\nn[1-2],Quarantined,1\nn[3-4],fine,1\n",
+          "host,state\nn1 n2,quarantined\nn[1-4],healthy\n",
+          "host,state\nn1; n[2-2],quarantined\nn[1-4],healthy\nn4,healthy\n",
+          R"([{"host": "n[1-2]", "health": {"state": "quarantined"}}, {"host": "n3", "health": {"state": "ok"}}])",
+      }) {
+    EXPECT_EQ(best_of_four(text, "--nodes 2"), "n[3-4]") << text;
+  }
+}
+
+TEST(HealthTable, IsRefusedIfARowAboutANodeWouldBeSkipped) {
+  EXPECT_THAT(best_of_four("host,state,speed\nn[1-4],healthy,1\nn1 quarantined\n"),
+              HasSubstr("health.csv:3: "));
+  EXPECT_THAT(
+      best_of_four("host,state\nn1,quarantined\nhost,state,speed\nn1,ok,1\nn2,ok,1\nn3,ok,1\nn4,ok,1\n"),
+      HasSubstr("health.csv:2: \"n1\" names a node"));
+}
+
+TEST(HealthTable, RejoinsADecimalCommaThatWasNotQuoted) {
+  EXPECT_EQ(best_of_four("host,state,speed\nn1,ok,0,55\nn2,ok,0,93\nn3,ok,0,97\nn4,ok,0,95\n"), "n3");
+  EXPECT_EQ(best_of_four("host,speed,state\nn1,1,ok\nn2,1,ok\nn3,1,05,ok\nn4,1,ok\n"), "n3");
+  EXPECT_EQ(best_of_four("host,speed,state\nn1,0,99,down\nn2,0,91,ok\nn3,0,95,ok\nn4,1,down\n"), "n3");
+  EXPECT_THAT(best_of_four("host,speed,speed_a\nn1,1,1\nn2,1,1,05\n"),
+              HasSubstr("health.csv:3: it has more cells"));
+}
+
+TEST(HealthTable, IgnoresOtherSpeedsAndWarnsOfASlip) {
+  EXPECT_EQ(best_of_four("host,speed,speed_source,mem_speed\nn[1-4],1,probe,3200\nn1,0.8,probe,3200\n"),
+            "n2");
+  EXPECT_THAT(place_on(kFour, "host,state,sped\nn1,ok,0.5\n", "--nodes 1").err,
+              HasSubstr("did you mean \"speed\""));
+}
+
+TEST(HealthTable, MatchesNamesWithMoreOrLessOfTheirDomain) {
+  const std::string_view dotted = "SwitchName=s Nodes=gpu.a.dc,gpu.b.dc,gpu.c.dc,cpu.a.dc\n";
+  EXPECT_EQ(chosen("host,state\nGPU.a.dc.example.org,down\ngpu.b,down\ncpu,down\n", "--nodes 1", dotted),
+            "gpu.c.dc");
+}
+
 TEST(HealthTable, NamesTheRowOfAValueThatItCannotRead) {
   EXPECT_THAT(best_of_four("host,speed\nn1,1\nn2,fast\n"),
               HasSubstr("health.csv:3: \"fast\" in column \"speed\""));

@@ -63,7 +63,12 @@ TEST(PartNode, LeavesOutTheWholeNodeOfAQuarantinedGpu) {
   EXPECT_EQ(picked("n1,5,quarantined\n", "--gpus-per-node 1"), "n2 0");
 }
 
+TEST(PartNode, TakesANodeWithNoRowsForItsGpusToBeLikeTheOthers) {
+  EXPECT_EQ(chosen("host,gpu,speed\nn01,0,0.5\nn[02-16],,1\n", "--nodes 1 --gpus-per-node 1"), "n02");
+}
+
 TEST(PartNode, SaysWhatIsMissing) {
+  EXPECT_THAT(picked("n1,6,busy\n", "--gpus-per-node 1"), HasSubstr("the layout has no GPU 6"));
   EXPECT_THAT(picked("", "--gpus-per-node 7"), HasSubstr("its layout has 6"));
   EXPECT_THAT(picked("n[1-2],1,busy\n", "--gpus-per-node 6"), HasSubstr("2 short of free GPUs"));
   EXPECT_THAT(chosen("", "--nodes 1 --gpus-per-node 2"), HasSubstr("give a node's --layout"));

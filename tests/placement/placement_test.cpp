@@ -107,6 +107,7 @@ TEST(Place, WritesAnAffinityTermForEachNode) {
 }
 
 TEST(Place, RefusesWrongArguments) {
+  EXPECT_THAT(chosen("", "--nodes 1 --allow suspekt"), HasSubstr("--allow: expected states"));
   EXPECT_THAT(chosen("", "--nodes 0"), HasSubstr("--nodes: expected a whole number"));
   EXPECT_THAT(chosen("", "--nodes 1 --free n[3-1]"), HasSubstr("--free: expected a host list"));
   EXPECT_THAT(chosen("", "--nodes 1 --min-speed 90"), HasSubstr("--min-speed"));
