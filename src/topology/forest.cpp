@@ -74,6 +74,13 @@ std::vector<std::size_t> nodes_below(const Topology& topology, std::size_t domai
   return nodes;
 }
 
+std::vector<std::string> node_names(const Topology& topology, const std::vector<std::size_t>& nodes) {
+  std::vector<std::string> names;
+  names.reserve(nodes.size());
+  for (const std::size_t node : nodes) names.push_back(topology.nodes[node].name);
+  return names;
+}
+
 std::vector<std::size_t> levels_of(const Topology& topology) {
   std::vector<std::size_t> levels(topology.domains.size());
   for (std::size_t i = 0; i < levels.size(); ++i) {

@@ -20,6 +20,7 @@ std::size_t add_domain(Topology& draft, Domain domain);
 std::vector<std::size_t> roots_of(const Topology& topology);
 // The nodes below a domain, leaf by leaf.
 std::vector<std::size_t> nodes_below(const Topology& topology, std::size_t domain);
+std::vector<std::string> node_names(const Topology& topology, const std::vector<std::size_t>& nodes);
 // For each domain: 0 for a leaf, else one more than its highest child.
 std::vector<std::size_t> levels_of(const Topology& topology);
 

@@ -41,6 +41,7 @@ void drop_repeats(Adapters& adapters) {
 std::vector<bool> find_shared_names(const std::vector<Adapters>& hosts) {
   const auto label = [](const auto* one) { return std::tie(one->description, one->port); };
   std::vector<bool> shared;
+  shared.reserve(hosts.size());
   for (const Adapters& own : hosts) shared.push_back(std::ranges::adjacent_find(own, {}, label) != own.end());
   if (2 * static_cast<std::size_t>(std::count(shared.begin(), shared.end(), true)) <= hosts.size())
     return shared;

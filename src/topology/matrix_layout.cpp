@@ -26,6 +26,7 @@ std::vector<NodeLayout::Numa> numas_of(const std::map<unsigned, unsigned>& numa_
   std::map<unsigned, std::vector<std::vector<unsigned>>> cores;
   for (const auto& [cpu, id] : numa_of_cpu) cores[id].push_back({cpu});
   std::vector<NodeLayout::Numa> numas;
+  numas.reserve(cores.size());
   for (auto& [id, own] : cores) numas.push_back({.id = id, .cores = std::move(own)});
   return numas;
 }

@@ -17,12 +17,6 @@ std::string_view kind_name(const Domain& domain) {
   return kDomainKindNames.at(static_cast<std::size_t>(domain.kind));
 }
 
-std::vector<std::string> own_nodes(const Topology& topology, const Domain& domain) {
-  std::vector<std::string> names;
-  for (const std::size_t node : domain.nodes) names.push_back(topology.nodes[node].name);
-  return names;
-}
-
 std::string brief_list(const std::vector<std::string>& names) {
   auto items = compress_host_list(names);
   if (items.size() > kMostListedItems) {
@@ -42,7 +36,7 @@ struct TreeRows {
       const Domain& domain = topology.domains[domains[i]];
       rows.push_back({indent + domain.name, std::string(kind_name(domain)),
                       with_commas(nodes_below(topology, domains[i]).size()),
-                      brief_list(own_nodes(topology, domain))});
+                      brief_list(node_names(topology, domain.nodes))});
       add(domain.children, indent + "  ");
     }
     if (domains.size() > breadth)
@@ -88,7 +82,7 @@ std::string to_json(const Topology& topology) {
     json.key("switches")
         .strings(domain.switches)
         .key("nodes")
-        .strings(own_nodes(topology, domain))
+        .strings(node_names(topology, domain.nodes))
         .end_object();
   }
   json.end_array().key("unavailable").begin_array();

@@ -162,6 +162,7 @@ class ConfReader {
 
   std::vector<std::string> shown_sizes() const {
     std::vector<std::string> sizes;
+    sizes.reserve(shown_sizes_.size());
     for (const auto size : shown_sizes_) sizes.push_back(std::to_string(size));
     return sizes;
   }

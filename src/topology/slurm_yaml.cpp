@@ -133,6 +133,7 @@ std::string listed_under(const Yaml& map, std::string_view key) {
   const Yaml* value = map.find(key);
   if (value == nullptr) return "";
   std::vector<std::string> items;
+  items.reserve(value->items.size());
   for (const Yaml& item : value->items) items.push_back(item.text);
   return value->kind == Yaml::Kind::kList ? join(items, ",") : std::string(trim(value->text));
 }

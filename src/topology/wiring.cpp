@@ -102,6 +102,7 @@ class Reducer {
           some_of(strays)));
     }
     std::vector<std::string> crossing;
+    crossing.reserve(grouping.crossing.size());
     for (const std::size_t i : grouping.crossing) crossing.push_back(name(i));
     if (!crossing.empty()) {
       draft_.warnings.push_back(

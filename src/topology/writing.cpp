@@ -50,12 +50,6 @@ class SlurmNames {
   std::map<std::string, std::size_t> copies_;
 };
 
-std::vector<std::string> node_names(const Topology& topology, const std::vector<std::size_t>& nodes) {
-  std::vector<std::string> names;
-  for (const std::size_t node : nodes) names.push_back(topology.nodes[node].name);
-  return names;
-}
-
 // What the line below it stands for, where its name does not say.
 std::string origin_of(const Domain& domain, const std::string& name) {
   if (domain.switches.empty() && domain.name == name) return "";

@@ -24,6 +24,7 @@ std::string summary(std::string_view text) {
   std::string out;
   for (const auto& numa : layout->numas) {
     std::vector<std::string> cores;
+    cores.reserve(numa.cores.size());
     for (const auto& core : numa.cores) cores.push_back(fmt::format("{}", fmt::join(core, "+")));
     out += fmt::format("{}:{} ", numa.id, join(cores, ","));
   }
