@@ -59,7 +59,7 @@ format:
 bench: build python
 	@tools/install-deps bench launchers
 	@cmake --build --preset release --parallel $(JOBS) --target stand_ins
-	@status=0; for part in fleet node controller run place plan; do build/venv/bin/python bench/$$part.py || status=1; done; \
+	@status=0; for part in fleet node controller run topology place plan; do build/venv/bin/python bench/$$part.py || status=1; done; \
 	  .venv/bin/python bench/checkpoint.py || status=1; exit $$status
 
 clean:
