@@ -6,6 +6,7 @@
 #include "base/hosts.h"
 #include "base/text.h"
 #include "formats/json_writer.h"
+#include "topology/writing.h"
 
 namespace backstay::placement {
 namespace {
@@ -42,14 +43,13 @@ std::string sbatch_flags(Placement& placement, const topology::Topology& topolog
   std::string flags = fmt::format("--nodes={}", placement.members.size());
   if (const std::size_t gpus = placement.members.front().gpus.size(); gpus > 0)
     flags += fmt::format(" --gpus-per-node={}", gpus);
-  if (!topology.slurm_blocks)
-    return flags + " --nodelist=" + join(compress_host_list(placement.hosts()), ",");
+  if (!topology.slurm_blocks) return flags + " --nodelist=" + topology::slurm_host_list(placement.hosts());
   if (spans_more_blocks_than_needed(placement, topology))
     placement.warnings.emplace_back(
         "the job spans more blocks than its size needs, which Slurm allows only with --segment; a high "
         "--level-cost keeps it together if it can be");
   const auto others = others_than(placement, topology);
-  return others.empty() ? flags : flags + " --exclude=" + join(compress_host_list(others), ",");
+  return others.empty() ? flags : flags + " --exclude=" + topology::slurm_host_list(others);
 }
 
 // By name, since the label kubernetes.io/hostname may differ from it. A field takes only one value, and terms

@@ -67,8 +67,12 @@ std::set<unsigned> FleetHealth::gpu_indices() const {
 
 FleetHealth health_of(const topology::Topology& topology) {
   FleetHealth health{.nodes = std::vector<NodeHealth>(topology.nodes.size())};
-  for (std::size_t node = 0; node < topology.nodes.size(); ++node)
-    health.nodes[node].add_state(state_word(topology.nodes[node].unavailable));
+  for (std::size_t node = 0; node < topology.nodes.size(); ++node) {
+    for (const std::string_view reason : split(topology.nodes[node].unavailable, ','))
+      health.nodes[node].add_state(
+          contains(reason, "held by backstay") ? kQuarantined : std::string_view(state_word(reason)));
+    if (topology.nodes[node].lacks_links) health.nodes[node].add_risk(Risk::kRaised);
+  }
   return health;
 }
 

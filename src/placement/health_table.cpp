@@ -61,7 +61,7 @@ std::optional<RankedSpeed> speed_in(const HealthRow& row, const std::string& wan
 class TableReader {
  public:
   TableReader(const Table& table, const std::string& path, const NodeFinder& finder, FleetHealth& health)
-      : table_(table), path_(path), finder_(finder), health_(health) {}
+      : table_(table), path_(path), finder_(finder), health_(health), speeds_(health.nodes.size()) {}
 
   Result<void> read(const HealthColumns& columns, const TableReading& reading) {
     const TableReading keyed{heading_key(reading.workload), reading.now};
@@ -72,15 +72,15 @@ class TableReader {
     if (!names_a_node_ && !strangers_.empty())
       return fail("{}: none of its hosts ({}) is in the topology; both must use the same names", path_,
                   folded({strangers_.begin(), strangers_.end()}, 60));
-    for (const auto& [unit, speed] : speeds_) health_.nodes[unit.first].add_speed(unit.second, speed.second);
+    for (std::size_t node = 0; node < speeds_.size(); ++node) {
+      for (const auto& [gpu, speed] : speeds_[node]) health_.nodes[node].add_speed(gpu, speed.second);
+    }
     warn_of_columns(columns);
     warn_of_rows();
     return {};
   }
 
  private:
-  using Unit = std::pair<std::size_t, std::optional<unsigned>>;  // a node, or one of its GPUs
-
   Result<std::vector<std::size_t>> nodes_in(const std::string& cell) {
     const auto hosts = hosts_in_lists(is_blank_cell(cell) ? "" : cell);
     if (!hosts) return fail("\"{:.80}\" is no host list, or stands for too many hosts", cell);
@@ -110,7 +110,7 @@ class TableReader {
     for (const std::size_t node : *nodes) {
       apply(*row, row->has_state || columns.states.empty(), health_.nodes[node]);
       if (!speed) continue;
-      RankedSpeed& kept = speeds_.try_emplace({node, row->gpu}, *speed).first->second;
+      RankedSpeed& kept = speeds_[node].try_emplace(row->gpu, *speed).first->second;
       kept = std::min(kept, *speed);
     }
     return {};
@@ -159,7 +159,7 @@ class TableReader {
   const std::string& path_;
   const NodeFinder& finder_;
   FleetHealth& health_;
-  std::map<Unit, RankedSpeed> speeds_;
+  std::vector<std::map<std::optional<unsigned>, RankedSpeed>> speeds_;  // of each node, and of its GPUs
   std::set<std::string> strangers_, odd_states_;
   std::size_t listed_ = 0;
   bool names_a_node_ = false;

@@ -96,7 +96,10 @@ class Explainer {
 
   std::string of_risk(Nodes nodes) const {
     const std::string names = risky(nodes);
-    return names.empty() ? "" : "Recently faulty, or of unknown state, but dearer to avoid: " + names + ".";
+    return names.empty()
+               ? ""
+               : "At risk (a recent fault, a missing link or an unknown state), but dearer to avoid: " +
+                     names + ".";
   }
 
   std::string of_numa(Nodes nodes) const {
@@ -127,7 +130,7 @@ class Explainer {
     if (!job_.demand().seeks_slow && offer(last).speed < offer(slowest(chosen)).speed &&
         all_.is_measured[last])
       faults.push_back(fmt::format("{} runs at {:.2f}", topology_.nodes[last].name, offer(last).speed));
-    if (theirs.risk > ours.risk) faults.push_back(risky(other) + " failed recently, or is of unknown state");
+    if (theirs.risk > ours.risk) faults.push_back("the risk of a fault is greater on " + risky(other));
     if (theirs.numa > ours.numa) faults.push_back("its GPUs would span NUMA nodes on " + split(other));
     return join(faults, ", and ");
   }

@@ -114,6 +114,14 @@ void warn_of_missing_switches(const IbLinks& links, Wiring& wiring, const std::s
       fmt::format("{}: may be cut short, since it lists no ports for {}", path, some_of(missing)));
 }
 
+// Managers and file servers have a link or two, and a compute node with so few would hold a job back.
+void mark_hosts_short_of_links(const IbHosts& hosts, Topology& draft) {
+  for (std::size_t i = 0; i < draft.nodes.size(); ++i) {
+    draft.nodes[i].lacks_links = hosts.links[i] < hosts.usual_links;
+    if (2 * hosts.links[i] <= hosts.usual_links) draft.nodes[i].unavailable = "short of links";
+  }
+}
+
 }  // namespace
 
 Result<Topology> draft_ib_fabric(std::string_view text, const std::string& path) {
@@ -134,7 +142,9 @@ Result<Topology> draft_ib_fabric(std::string_view text, const std::string& path)
   lower_hosts_of_spines(wiring, path);
   add_roots(*links, wiring);
   warn_of_missing_switches(*links, wiring, path);
-  return reduce_wiring(std::move(wiring), path);
+  Topology draft = reduce_wiring(std::move(wiring), path);
+  mark_hosts_short_of_links(hosts, draft);
+  return draft;
 }
 
 }  // namespace backstay::topology

@@ -59,12 +59,13 @@ void warn_of_nameless(Adapters nameless, IbHosts& hosts, const std::string& path
                                        counted(nameless.size(), "adapter"), some_of(kinds.names())));
 }
 
-// Such a host is no compute node, or has lost a cable.
-void warn_of_few_links(const std::vector<std::size_t>& links, IbHosts& hosts, const std::string& path) {
+// A host with fewer is no compute node, or has lost a cable.
+void find_usual_links(IbHosts& hosts, const std::string& path) {
   std::map<std::size_t, std::vector<std::string>> by_links;
-  for (std::size_t i = 0; i < links.size(); ++i) by_links[links[i]].push_back(hosts.names[i]);
+  for (std::size_t i = 0; i < hosts.links.size(); ++i) by_links[hosts.links[i]].push_back(hosts.names[i]);
   const auto usual =
       std::ranges::max_element(by_links, {}, [](const auto& with) { return with.second.size(); });
+  if (usual != by_links.end()) hosts.usual_links = usual->first;
   std::vector<std::string> few;
   for (auto with = by_links.begin(); with != usual; ++with) {
     for (const std::string& name : with->second) few.push_back(fmt::format("{} ({})", name, with->first));
@@ -105,7 +106,6 @@ IbHosts name_hosts(const IbLinks& links, const std::string& path) {
   }
   std::ranges::for_each(by_host, drop_repeats);
   const auto shared = find_shared_names(by_host);
-  std::vector<std::size_t> link_counts;
   for (const std::size_t host : natural_order(names.names())) {
     if (shared[host]) {
       std::ranges::copy(by_host[host], std::back_inserter(nameless));
@@ -113,10 +113,10 @@ IbHosts name_hosts(const IbLinks& links, const std::string& path) {
     }
     for (const auto* adapter : by_host[host]) hosts.on_switch[adapter->on].push_back(hosts.names.size());
     hosts.names.push_back(names.names()[host]);
-    link_counts.push_back(by_host[host].size());
+    hosts.links.push_back(by_host[host].size());
   }
   warn_of_nameless(std::move(nameless), hosts, path);
-  warn_of_few_links(link_counts, hosts, path);
+  find_usual_links(hosts, path);
   return hosts;
 }
 

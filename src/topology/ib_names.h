@@ -12,6 +12,8 @@ struct IbHosts {
   std::vector<std::string> names;                   // in natural order
   std::vector<std::vector<std::size_t>> on_switch;  // ascending; once for each link
   std::vector<std::size_t> adapters_on_switch;      // with those that name no host
+  std::vector<std::size_t> links;                   // of each host
+  std::size_t usual_links = 0;
   std::vector<std::string> warnings;
 };
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "topology/gpu_matrix.h"
 #include "topology/layout_sources.h"
@@ -22,12 +23,24 @@ std::map<unsigned, unsigned> numa_of_each_cpu(const GpuMatrix& matrix, bool numb
   return numas;
 }
 
+// Two runs of one length, as in 0-55,112-167, are the cores' first and second threads.
+std::vector<std::vector<unsigned>> cores_of(const std::vector<unsigned>& cpus) {
+  const auto is_gap = [](unsigned cpu, unsigned next) { return next != cpu + 1; };
+  const auto gap = std::ranges::adjacent_find(cpus, is_gap);
+  const std::size_t half = cpus.size() / 2;
+  const bool are_threads = cpus.size() % 2 == 0 && half > 1 && std::cmp_equal(gap - cpus.begin() + 1, half) &&
+                           std::adjacent_find(gap + 1, cpus.end(), is_gap) == cpus.end();
+  std::vector<std::vector<unsigned>> cores(are_threads ? half : cpus.size());
+  for (std::size_t i = 0; i < cpus.size(); ++i) cores[i % cores.size()].push_back(cpus[i]);
+  return cores;
+}
+
 std::vector<NodeLayout::Numa> numas_of(const std::map<unsigned, unsigned>& numa_of_cpu) {
-  std::map<unsigned, std::vector<std::vector<unsigned>>> cores;
-  for (const auto& [cpu, id] : numa_of_cpu) cores[id].push_back({cpu});
+  std::map<unsigned, std::vector<unsigned>> cpus;
+  for (const auto& [cpu, id] : numa_of_cpu) cpus[id].push_back(cpu);
   std::vector<NodeLayout::Numa> numas;
-  numas.reserve(cores.size());
-  for (auto& [id, own] : cores) numas.push_back({.id = id, .cores = std::move(own)});
+  numas.reserve(cpus.size());
+  for (const auto& [id, own] : cpus) numas.push_back({.id = id, .cores = cores_of(own)});
   return numas;
 }
 

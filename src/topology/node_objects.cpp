@@ -26,6 +26,8 @@ enum class NodeCollector::Spot : std::uint8_t {
   kStatus,
   kConditions,
   kCondition,
+  kAllocatable,
+  kGpus,
   kFirst,
   kSecond
 };
@@ -59,6 +61,7 @@ constexpr std::array kMoves{Move{kObject, "", kObject},
                             Move{kTaint, "value", kSecond},
                             Move{kObject, "status", kStatus},
                             Move{kStatus, "conditions", kConditions},
+                            Move{kStatus, "allocatable", kAllocatable},
                             Move{kConditions, "", kCondition},
                             Move{kCondition, "type", kFirst},
                             Move{kCondition, "status", kSecond}};
@@ -68,6 +71,23 @@ std::optional<NodeCollector::Spot> move_from(NodeCollector::Spot from, std::stri
     if (move.from == from && move.key == key) return move.to;
   }
   return std::nullopt;
+}
+
+bool is_gpu_resource(std::string_view name) {
+  return contains(name, "/gpu") || name.starts_with("gpu.") || name.starts_with("nvidia.com/mig-");
+}
+
+// The one taint of others that no training job tolerates.
+bool is_of_control_plane(std::string_view taint) {
+  return taint == "node-role.kubernetes.io/control-plane" || taint == "node-role.kubernetes.io/master";
+}
+
+// With no GPU on any node, they may be handed out by claims, which a Node does not show.
+void mark_nodes_without_gpus(std::vector<NodeObject>& nodes) {
+  if (std::ranges::none_of(nodes, &NodeObject::has_gpus)) return;
+  for (NodeObject& node : nodes) {
+    if (!node.has_gpus && node.unavailable.empty()) node.unavailable = "without GPUs";
+  }
 }
 
 }  // namespace
@@ -81,6 +101,7 @@ std::string_view NodeObject::label(std::string_view key) const {
 bool NodeCollector::enter(std::string_view key, std::size_t offset) {
   auto spot = spots_.empty() ? kObject : move_from(spots_.back(), key);
   if (!spots_.empty() && spots_.back() == kLabels && wants_label_(key)) spot = kLabel;
+  if (!spots_.empty() && spots_.back() == kAllocatable && is_gpu_resource(key)) spot = kGpus;
   if (!spot || (spot == kObject && open_.size() == kDeepestList)) return false;
   if ((spot == kObject || spot == kItems) && !open_.empty()) open_.back().is_list = true;
   if (spot == kObject) open_.push_back({.node = {.offset = offset}});
@@ -96,6 +117,7 @@ void NodeCollector::scalar(std::string_view text) {
   if (spot == kName) open_.back().node.name = text;
   if (spot == kLabel) open_.back().node.labels.back().second = text;
   if (spot == kUnschedulable && equal_ignoring_case(text, "true")) add_reason("cordoned");
+  if (spot == kGpus && text != "0") open_.back().node.has_gpus = true;
   if (spot == kFirst) first_ = text;
   if (spot == kSecond) second_ = text;
 }
@@ -105,6 +127,7 @@ void NodeCollector::leave() {
   spots_.pop_back();
   if (spot == kTaint && first_ == kOurTaint)
     add_reason(second_.empty() ? "held by backstay" : fmt::format("held by backstay ({})", excerpt(second_)));
+  if (spot == kTaint && is_of_control_plane(first_)) add_reason("control plane");
   if (spot == kCondition && first_ == "Ready" && !equal_ignoring_case(second_, "true"))
     add_reason("not Ready");
   if (spot == kObject) close_object();
@@ -139,6 +162,7 @@ Result<std::vector<NodeObject>> NodeCollector::finish(std::string_view text, con
     }
     names.add(node.name);
   }
+  mark_nodes_without_gpus(nodes_);
   std::vector<NodeObject> sorted;
   for (const std::size_t i : natural_order(names.names())) sorted.push_back(std::move(nodes_[i]));
   return sorted;

@@ -20,6 +20,7 @@ struct NodeObject {
   std::size_t offset = 0;  // of the object in its file
   std::vector<std::pair<std::string, std::string>> labels;
   std::string unavailable;
+  bool has_gpus = false;
 
   // Empty if it has none.
   std::string_view label(std::string_view key) const;

@@ -31,7 +31,8 @@ struct Domain {
 struct Node {
   std::string name;
   std::size_t leaf = 0;
-  std::string unavailable;  // why its source says that it takes no job, such as "cordoned"; else empty
+  std::string unavailable;   // why its source says that it takes no job: "cordoned, not Ready"; else empty
+  bool lacks_links = false;  // it has fewer than most
 };
 
 // A forest, whatever the fabric is: each node is in one leaf, and each domain has at most one parent.

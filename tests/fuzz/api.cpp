@@ -36,7 +36,7 @@ std::vector<std::string> api_seeds() {
   const fleet::AuditRecord record{.kind = fleet::AuditRecord::Kind::kPhase, .text = "\x1b"};
   const fleet::Incident incident{.nodes = {"n1", "n2"}, .common_causes = {{.where = {{"bios", "2"}}}}};
   JsonWriter list = fleet::begin_document("backstay.nodes/1", {});
-  fleet::write_listed_node(copy, list.key("nodes").begin_array());
+  fleet::write_listed_node(copy, {}, list.key("nodes").begin_array());
   return {R"({"verb":"maintenance","nodes":["n1","n2"],"reason":"a leak","length":"2h"})",
           "state=healthy,down&label=rack%3Dr7&limit=5&kind=phase&after=3&since=2026-03-03T10:00:00Z",
           list.end_array().end_object().finish(),

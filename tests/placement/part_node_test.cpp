@@ -41,6 +41,11 @@ TEST(PartNode, TakesNeighbouringGpusWithTheirCoresAndAdapter) {
   EXPECT_THAT(texts(member["nics"]), ElementsAre("mlx5_0"));
 }
 
+TEST(PartNode, KeepsTheThreadsOfACoreTogether) {
+  const auto layout = topology::parse_node_layout(replace_all(kLayout, "0-11", "0-2,24-26"), "topo").value();
+  EXPECT_THAT(surroundings_of(layout, std::vector{1U}).cpus, ElementsAre(1, 25));
+}
+
 TEST(PartNode, FillsANodeAndASocketThatArePartlyUsed) {
   EXPECT_EQ(picked("n2,5,busy\n", "--gpus-per-node 2"), "n2 3,4");
 }

@@ -135,6 +135,26 @@ TEST(Place, JoinsWhatTheControllerAndTheSchedulerSay) {
   EXPECT_FALSE(add_controller_health(parse_json(R"({"nodes": [{"name": "m"}]})").value(), topology, health));
 }
 
+TEST(Place, LeavesOutKubernetesNodesThatNoTrainingJobCanHave) {
+  const std::string_view nodes = R"({"items": [
+      {"metadata": {"name": "cp"}, "spec": {"taints": [{"key": "node-role.kubernetes.io/control-plane"}]}},
+      {"metadata": {"name": "cpu"}, "status": {"allocatable": {"cpu": "64", "nvidia.com/gpu": "0"}}},
+      {"metadata": {"name": "held"}, "spec": {"unschedulable": true, "taints": [{"key": "backstay/hold"}]}},
+      {"metadata": {"name": "sound"}, "status": {"allocatable": {"nvidia.com/gpu": "8"}},
+       "spec": {"taints": [{"key": "nvidia.com/gpu"}]}}]})";
+  EXPECT_EQ(chosen("", "--nodes 1", nodes), "sound");
+  EXPECT_EQ(chosen("", "--nodes 2 --allow without-gpus,cordoned", nodes), "cpu,sound");
+  EXPECT_THAT(chosen("", "--nodes 2", nodes),
+              AllOf(HasSubstr("control-plane (cp)"), HasSubstr("quarantined (held)")));
+}
+
+TEST(Place, AvoidsTheManagerAndTheHostsThatLackARailInARealFabric) {
+  SKIP_WITHOUT_CORPUS();
+  const auto fabric = read_file(corpus("cluster/topology/ibnetdiscover-ndr-dgx.out")).value();
+  EXPECT_THAT(chosen("", "--nodes 100", fabric),
+              AllOf(HasSubstr("dgx"), Not(HasSubstr("UFM")), Not(HasSubstr("a05"))));
+}
+
 TEST(Place, PlacesOnEveryPublicTopology) {
   SKIP_WITHOUT_CORPUS();
   for (const auto* name :

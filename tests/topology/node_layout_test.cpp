@@ -44,7 +44,7 @@ TEST(GpuMatrix, IsReadAsPrintedOrPasted) {
   for (const auto& text :
        {raw, pasted, replace_all(raw, "\n", "\r\n"), replace_all(raw, "\tGPU1\tGPU2\t", "GPU1GPU2")}) {
     EXPECT_EQ(summary(text),
-              "1:4,5 3:0,1,8,9 | 0@3:0,1,6/2,6,6 1@3:1,0,6/3,6,6 2@1:6,6,0/6,5,6 | mlx5_0@3 mlx5_3@1 "
+              "1:4,5 3:0+8,1+9 | 0@3:0,1,6/2,6,6 1@3:1,0,6/3,6,6 2@1:6,6,0/6,5,6 | mlx5_0@3 mlx5_3@1 "
               "mlx5_bond_0@?");
   }
 }
