@@ -101,8 +101,9 @@ Command place_command() {
            kCaFileOption},
       .examples =
           "  backstay place --topology topology.conf --health health.csv --nodes 16\n"
-          "  sbatch $(backstay place --topology topology.conf --controller head:9478 --nodes 16 --format "
-          "sbatch) job.sh\n"
+          "  flags=$(backstay place --topology topology.conf --controller head:9478 --nodes 16 --format "
+          "sbatch) &&\n"
+          "    sbatch $flags job.sh\n"
           "  kubectl get nodes -o json | backstay place --topology - --scheduler kubernetes --nodes 4 "
           "--format affinity",
       .run = run_place};

@@ -28,10 +28,9 @@ Result<void> add_tables(const Arguments& arguments, const Topology& topology, Fl
                   : spelling_hint(reading.workload, {health.workloads.begin(), health.workloads.end()}));
 }
 
-// $BACKSTAY_CONTROLLER counts only if there is no table, so that a table alone gives the same anywhere.
 Result<void> add_controller(const Arguments& arguments, const Topology& topology, FleetHealth& health) {
   const auto access = controller_access(arguments);
-  if (!arguments.has(kControllerOption.name) && (access.url.empty() || arguments.has("--health"))) return {};
+  if (!arguments.has(kControllerOption.name) && access.url.empty()) return {};
   auto client = fleet::ControllerClient::to(access);
   if (!client) return fail(client.error());
   const auto nodes = fleet::fetch_nodes(*client, {});

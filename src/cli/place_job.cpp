@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <cmath>
 
 #include "base/text.h"
 #include "cli/place_request.h"
+#include "placement/health_columns.h"
 
 namespace backstay {
 namespace {
@@ -14,14 +16,6 @@ constexpr double kMostLevelCost = 1000;
 
 void add_warnings(FleetHealth& health, const std::vector<std::string>& warnings) {
   health.warnings.insert(health.warnings.end(), warnings.begin(), warnings.end());
-}
-
-Result<double> amount_of(const Arguments& arguments, std::string_view name, double otherwise, double most) {
-  if (!arguments.has(name)) return otherwise;
-  const std::string text = arguments.one(name);
-  if (const auto amount = parse_double(replace_all(text, ",", ".")); amount >= 0 && amount <= most)
-    return amount.value_or(0);
-  return fail("{}: expected a number from 0 to {}, found \"{}\"", name, most, text);
 }
 
 Result<void> add_size(const Arguments& arguments, FleetHealth& health, Job& job) {
@@ -45,12 +39,17 @@ Result<void> add_size(const Arguments& arguments, FleetHealth& health, Job& job)
 }
 
 Result<void> add_limits(const Arguments& arguments, Job& job) {
-  const auto least_speed = amount_of(arguments, "--min-speed", 0, placement::kMostSpeed);
-  if (!least_speed) return fail(least_speed.error());
-  const auto level_cost = amount_of(arguments, "--level-cost", job.level_cost, kMostLevelCost);
-  if (!level_cost) return fail(level_cost.error());
+  const std::string speed = arguments.one("--min-speed", "0");
+  const auto least_speed = placement::parse_speed(speed, false);
+  if (!least_speed)
+    return fail("--min-speed: expected a share of nominal, such as 0.9 or 90%, found \"{}\"", speed);
   job.least_speed = *least_speed;
-  job.level_cost = *level_cost;
+  if (!arguments.has("--level-cost")) return {};
+  const std::string cost = arguments.one("--level-cost");
+  job.level_cost =
+      placement::parse_amount(cost.substr(0, cost.size() - (cost.ends_with('%') ? 1 : 0))).value_or(HUGE_VAL);
+  if (job.level_cost > kMostLevelCost)
+    return fail("--level-cost: expected a number from 0 to {}, found \"{}\"", kMostLevelCost, cost);
   return {};
 }
 

@@ -14,6 +14,20 @@ constexpr std::array<double, 3> kRiskCosts{0, 4, 12};
 constexpr double kNumaCost = 10;
 // Below one step of speed, so that tidiness settles only near ties.
 constexpr double kFragmentCost = 0.5;
+// NVLink has several times the bandwidth of the network.
+constexpr std::size_t kLevelsOutOfNvlink = 5;
+
+std::vector<bool> tight_domains(const topology::Topology& topology) {
+  using topology::DomainKind;
+  std::vector<bool> is_tight(topology.domains.size());
+  for (std::size_t i = is_tight.size(); i-- > 0;) {
+    const topology::Domain& domain = topology.domains[i];
+    is_tight[i] = domain.kind == DomainKind::kNvlink ||
+                  (domain.kind == DomainKind::kBlock && domain.children.empty()) ||
+                  (domain.parent && is_tight[*domain.parent]);
+  }
+  return is_tight;
+}
 
 double exact(double cost) { return std::ldexp(std::round(std::ldexp(cost, 32)), -32); }
 
@@ -36,7 +50,12 @@ std::size_t top_domain(std::span<const std::size_t> counts, std::size_t size) {
 }
 
 Costs::Costs(const topology::Topology& topology, std::span<const std::optional<Offer>> offers, Demand demand)
-    : topology_(topology), offers_(offers), demand_(demand), heights_(topology.domains.size()) {
+    : topology_(topology),
+      offers_(offers),
+      demand_(demand),
+      heights_(topology.domains.size()),
+      is_tight_(tight_domains(topology)),
+      has_tight_(std::ranges::count(is_tight_, true) > 0) {
   std::vector<std::size_t> nodes(offers.size());
   std::iota(nodes.begin(), nodes.end(), 0);
   const auto sizes = count_by_domain(topology, nodes);
@@ -68,6 +87,11 @@ Cost Costs::of_node(std::size_t node) const {
           .fragments = exact(kFragmentCost * offer.share_left / size)};
 }
 
+double Costs::of_path(std::size_t top) const {
+  const std::size_t levels = heights_[top] + (has_tight_ && !is_tight_[top] ? kLevelsOutOfNvlink : 0);
+  return exact(demand_.level_cost) * static_cast<double>(levels);
+}
+
 double Costs::of_fragment(std::size_t domain, std::size_t taken) const {
   return per_node_left_[heights_[domain]] * static_cast<double>(free_[domain] - taken);
 }
@@ -77,7 +101,7 @@ double Costs::of_domain(std::size_t domain, std::size_t taken) const {
 }
 
 double Costs::of_top(std::size_t domain) const {
-  double cost = exact(demand_.level_cost) * static_cast<double>(heights_[domain]);
+  double cost = of_path(domain);
   for (auto above = topology_.domains[domain].parent; above; above = topology_.domains[*above].parent)
     cost += of_fragment(*above, demand_.nodes);
   return cost;
@@ -88,7 +112,7 @@ double Costs::of_slowest(int percent) const { return demand_.seeks_slow ? 0 : 10
 Cost Costs::of_nodes(std::span<const std::size_t> nodes) const {
   const auto counts = count_by_domain(topology_, nodes);
   const std::size_t top = top_domain(counts, nodes.size());
-  Cost cost{.path = exact(demand_.level_cost) * static_cast<double>(heights_[top])};
+  Cost cost{.path = of_path(top)};
   for (std::size_t domain = 0; domain < counts.size(); ++domain) {
     if (counts[domain] == 0) continue;
     cost.switches += domain <= top ? per_switch_ : 0;

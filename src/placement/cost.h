@@ -14,6 +14,9 @@ namespace backstay::placement {
 
 inline constexpr double kDefaultLevelCost = 5;
 
+// A job takes nothing slower while it has the choice. A node at under half speed is broken, not slow.
+constexpr double floor_of_speed(bool seeks_slow) { return seeks_slow ? 0.5 : kLaggardBelow; }
+
 // A free node, as this job would have it.
 struct Offer {
   double speed = 1;
@@ -51,6 +54,8 @@ class Costs {
   std::span<const std::optional<Offer>> offers() const { return offers_; }
   const Demand& demand() const { return demand_; }
   std::size_t height(std::size_t domain) const { return heights_[domain]; }
+  // Whether its nodes share an NVLink domain, or a block of Slurm's, which mostly stands for one.
+  bool is_tight(std::size_t domain) const { return is_tight_[domain]; }
   std::size_t free_in(std::size_t domain) const { return free_[domain]; }
 
   // Of taking one node.
@@ -65,6 +70,7 @@ class Costs {
   Cost of_nodes(std::span<const std::size_t> nodes) const;
 
  private:
+  double of_path(std::size_t top) const;
   double of_fragment(std::size_t domain, std::size_t taken) const;
 
   const topology::Topology& topology_;
@@ -73,6 +79,8 @@ class Costs {
   std::vector<std::size_t> heights_;   // of each domain; a leaf's is 0
   std::vector<std::size_t> free_;      // in each domain
   std::vector<double> per_node_left_;  // by height
+  std::vector<bool> is_tight_;
+  bool has_tight_ = false;
   double per_switch_ = 0;
 };
 

@@ -10,8 +10,9 @@ namespace backstay::placement {
 namespace {
 
 // A node on probation serves. The rest are the words of Slurm, Kubernetes and people.
-constexpr std::array kFitWords{"healthy", "probation", "ok",   "okay", "good",   "idle",   "ready",     "up",
-                               "free",    "available", "pass", "fine", "passed", "online", "in-service"};
+constexpr std::array kFitWords{"healthy", "probation", "ok",     "okay",      "good",      "idle",
+                               "idle~",   "ready",     "up",     "free",      "available", "pass",
+                               "fine",    "passed",    "online", "in-service"};
 constexpr std::array kBusyWords{"alloc", "allocated", "mix",      "mixed",   "completing",
                                 "comp",  "in-use",    "occupied", "running", "used"};
 constexpr std::array kUnfitWords{
@@ -47,7 +48,9 @@ void NodeHealth::add_speed(std::optional<unsigned> gpu, double measured) {
   least = std::min(measured, least.value_or(measured));
 }
 
-void NodeHealth::add_risk(Risk given) { risk = std::max(risk, given); }
+Doubt doubt_after_fault(Risk risk) {
+  return {risk, risk == Risk::kHigh ? "failed within a day" : "failed within a week"};
+}
 
 std::optional<double> NodeHealth::slowest() const {
   std::optional<double> least = speed;
@@ -71,7 +74,7 @@ FleetHealth health_of(const topology::Topology& topology) {
     for (const std::string_view reason : split(topology.nodes[node].unavailable, ','))
       health.nodes[node].add_state(
           contains(reason, "held by backstay") ? kQuarantined : std::string_view(state_word(reason)));
-    if (topology.nodes[node].lacks_links) health.nodes[node].add_risk(Risk::kRaised);
+    if (topology.nodes[node].lacks_links) health.nodes[node].doubt.add({Risk::kRaised, "short of a link"});
   }
   return health;
 }

@@ -28,17 +28,29 @@ struct GpuHealth {
   bool busy = false;
 };
 
+// A risk and its ground, which follows a host's name: "failed within a day".
+struct Doubt {
+  Risk risk = Risk::kLow;
+  std::string ground;
+
+  // The greater stands.
+  void add(Doubt other) {
+    if (other.risk > risk) *this = std::move(other);
+  }
+};
+
+Doubt doubt_after_fault(Risk risk);
+
 struct NodeHealth {
   bool is_vouched_for = false;      // some source lists it, and does not leave its state blank
   std::vector<std::string> states;  // each keeps jobs off it: "quarantined", "busy", "cordoned"
   std::optional<double> speed;      // 1 is nominal. It limits each of its GPUs
-  Risk risk = Risk::kLow;
+  Doubt doubt;
   std::map<unsigned, GpuHealth> gpus;
 
   // Where sources differ, the worse word stands.
   void add_state(std::string_view word);
   void add_speed(std::optional<unsigned> gpu, double measured);
-  void add_risk(Risk given);
   // Of the whole node, which is that of its slowest GPU.
   std::optional<double> slowest() const;
 };
@@ -70,6 +82,7 @@ class NodeFinder {
   explicit NodeFinder(const topology::Topology& topology);
   // Several where a short name fits nodes in several domains.
   std::vector<std::size_t> find(std::string_view name) const;
+  const std::string& name_of(std::size_t node) const { return topology_.nodes[node].name; }
 
  private:
   const topology::Topology& topology_;

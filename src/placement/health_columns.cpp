@@ -92,9 +92,9 @@ void sort_column(const Table& table, std::size_t column, HealthColumns& columns)
     columns.workload = column;
   } else if (key == "risk") {
     columns.risk = column;
-  } else if (key == "lastfault") {
+  } else if (is_one_of(key, {"lastfault", "lastfailure"})) {
     columns.last_fault = column;
-  } else if (is_one_of(key, {"recentfaults", "faults"})) {
+  } else if (is_one_of(key, {"recentfaults", "faults", "recentfailures"})) {
     columns.recent_faults = column;
   } else if (auto speed = speed_column(table.columns[column], column); speed && holds_speeds(table, *speed)) {
     columns.speeds.push_back(std::move(*speed));

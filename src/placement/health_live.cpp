@@ -13,9 +13,9 @@ void add_node(const Json& node, NodeHealth& health) {
   if (node["busy"].text == "true") health.add_state(kBusy);
   if (const auto speed = parse_double(node["speed"].text))
     health.add_speed(std::nullopt, std::clamp(*speed, 0.0, kMostSpeed));
-  if (node["state"].text == "probation") health.add_risk(Risk::kRaised);
+  if (node["state"].text == "probation") health.doubt.add({Risk::kRaised, "on probation"});
   if (const auto* risk = std::ranges::find(kRiskNames, node["risk"].text); risk != kRiskNames.end())
-    health.add_risk(static_cast<Risk>(risk - kRiskNames.begin()));
+    health.doubt.add(doubt_after_fault(static_cast<Risk>(risk - kRiskNames.begin())));
 }
 
 std::string_view state_of(const fleet::SeenNode& node) {

@@ -52,7 +52,7 @@ class RowReader {
     if (is_missing(cells_[column]) && !equal_ignoring_case(cells_[column], "unknown")) return;
     row_.has_state = true;
     row_.states.push_back(state_word(cells_[column]));
-    if (equal_ignoring_case(cells_[column], "probation")) raise(Risk::kRaised);
+    if (equal_ignoring_case(cells_[column], "probation")) row_.doubt.add({Risk::kRaised, "on probation"});
   }
 
   void read_flag(const HealthColumns::Flag& flag) {
@@ -89,28 +89,28 @@ class RowReader {
   void read_risk(std::size_t column) {
     const auto* found = std::ranges::find(kRiskNames, lower(cells_[column]));
     if (found == kRiskNames.end()) return refuse(column, "expected low, raised or high");
-    raise(static_cast<Risk>(found - kRiskNames.begin()));
+    row_.doubt.add({static_cast<Risk>(found - kRiskNames.begin()), fmt::format("at a {} risk", *found)});
   }
 
   void read_last_fault(std::size_t column, Time now) {
     const std::string cell = lower(cells_[column]);
     if (cell == "never" || cell == "none") return;
-    if (const auto age = parse_duration_cell(cell, std::nullopt)) return raise(risk_after(*age));
+    if (const auto age = parse_duration_cell(cell, std::nullopt)) return add_fault(*age);
     // A small number could be an age in any unit.
     const bool is_bare = parse_amount(cell).value_or(kLeastSerialDate) < kLeastSerialDate;
     const auto time = parse_time_cell(cells_[column], std::nullopt, date_order_of(cell));
     if (is_bare || !time)
       return refuse(column, "expected a time such as 2026-03-03T10:00:00Z, or an age such as 3d");
-    raise(risk_after(now - *time));
+    add_fault(now - *time);
   }
 
   void read_recent_faults(std::size_t column) {
     const auto count = parse_amount(cells_[column]);
     if (!count) return refuse(column, "expected a count");
-    if (*count > 0) raise(*count > 1 ? Risk::kHigh : Risk::kRaised);
+    if (*count > 0) row_.doubt.add({*count > 1 ? Risk::kHigh : Risk::kRaised, "failed recently"});
   }
 
-  void raise(Risk risk) { row_.risk = std::max(row_.risk, risk); }
+  void add_fault(Duration age) { row_.doubt.add(doubt_after_fault(risk_after(age))); }
 
   const Table& table_;
   const HealthColumns& columns_;

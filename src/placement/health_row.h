@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/result.h"
+#include "placement/health.h"
 #include "placement/health_columns.h"
-#include "records/node_health.h"
 
 namespace backstay::placement {
 
@@ -16,7 +16,7 @@ struct HealthRow {
   std::vector<std::string> states;       // as state_word() gives them
   std::optional<unsigned> gpu;           // none if the row is about the whole node
   std::map<std::string, double> speeds;  // by class of workload; "" for any
-  Risk risk = Risk::kLow;
+  Doubt doubt;
 };
 
 // The cells of a row. Where a comma parts them and also, unquoted, marks the speed's decimals, the row has

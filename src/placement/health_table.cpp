@@ -6,7 +6,6 @@
 
 #include "base/hosts.h"
 #include "base/text.h"
-#include "catalog/spelling.h"
 #include "correlate/host_column.h"
 #include "placement/health_row.h"
 #include "view/folded.h"
@@ -46,6 +45,17 @@ Result<void> check_skipped(const Table& table, const std::string& path, const No
   return {};
 }
 
+// "n007.example.org" gives "n7".
+std::string without_padding(std::string_view host) {
+  std::string name;
+  for (const char c : short_host_name(host)) {
+    const bool is_padding = name.ends_with('0') && (name.size() == 1 || !is_digit(name[name.size() - 2]));
+    if (is_padding && is_digit(c)) name.pop_back();
+    name += c;
+  }
+  return name;
+}
+
 // Less is more telling: a speed of the class that was asked for, then a general one, then any other.
 using RankedSpeed = std::pair<int, double>;
 
@@ -75,6 +85,7 @@ class TableReader {
     for (std::size_t node = 0; node < speeds_.size(); ++node) {
       for (const auto& [gpu, speed] : speeds_[node]) health_.nodes[node].add_speed(gpu, speed.second);
     }
+    if (auto checked = check_padding(); !checked) return checked;
     warn_of_columns(columns);
     warn_of_rows();
     return {};
@@ -118,7 +129,7 @@ class TableReader {
 
   static void apply(const HealthRow& row, bool vouches, NodeHealth& node) {
     node.is_vouched_for |= vouches;
-    node.add_risk(row.risk);
+    node.doubt.add(row.doubt);
     if (row.gpu) node.gpus.try_emplace(*row.gpu);
     for (const std::string& state : row.states) {
       // Any fault of one GPU takes the node out, since tables often repeat the node's state on each row.
@@ -136,23 +147,36 @@ class TableReader {
     }
   }
 
+  // A row that was meant to keep n01 out must not pass for one about some other host, n1.
+  Result<void> check_padding() const {
+    std::map<std::string, std::string_view> unpadded;
+    for (const std::string& host : strangers_) unpadded.emplace(without_padding(host), host);
+    for (std::size_t node = 0; node < health_.nodes.size() && !unpadded.empty(); ++node) {
+      const std::string& name = finder_.name_of(node);
+      const auto twin = unpadded.find(without_padding(name));
+      if (twin != unpadded.end() && short_host_name(twin->second) != short_host_name(name))
+        return fail("{}: it has {} where the topology has {}; both must use the same names", path_,
+                    twin->second, name);
+    }
+    return {};
+  }
+
   void warn(const std::string& text) { health_.warnings.push_back(path_ + ": " + text); }
 
   void warn_of_columns(const HealthColumns& columns) {
     const auto is_of_health = [](const HealthColumns::Flag& flag) { return flag.state != kBusy; };
     if (columns.states.empty() && std::ranges::none_of(columns.flags, is_of_health))
       warn("no column is headed \"state\", so faulty nodes may be missed");
-    for (const std::size_t column : columns.others) {
-      if (columns.speeds.empty() && !near_spellings(table_.columns[column], {"speed"}, 1).empty())
-        warn(fmt::format(R"(the column "{}" is ignored; did you mean "speed"?)", table_.columns[column]));
-    }
+    if (columns.speeds.empty() && !columns.others.empty())
+      warn(fmt::format(R"(no column is headed "speed", and "{}" is ignored)",
+                       table_.columns[columns.others[0]]));
   }
 
   void warn_of_rows() {
     if (!strangers_.empty())
       warn(fmt::format("not in the topology: {}", folded({strangers_.begin(), strangers_.end()}, 100)));
     for (const std::string& state : odd_states_ | std::views::take(3))
-      warn(fmt::format("\"{:.40}\" is no state that is known to be fit, so such nodes are left out", state));
+      warn(fmt::format("\"{:.40}\" is no state that is known to be fit", state));
   }
 
   const Table& table_;

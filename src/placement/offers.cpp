@@ -8,8 +8,8 @@
 namespace backstay::placement {
 namespace {
 
-// For what was never measured. At 1 it would be preferred to most that were; the laggards are left out since
-// a table may list only them.
+// For what was never measured: a step below the median, so that what was measured wins a tie. The laggards
+// are left out, since a table may list only them.
 double usual_speed(const FleetHealth& health) {
   std::vector<double> speeds;
   for (const NodeHealth& node : health.nodes) {
@@ -17,7 +17,7 @@ double usual_speed(const FleetHealth& health) {
   }
   if (speeds.empty()) return 1;
   std::ranges::sort(speeds);
-  return std::min(1.0, speeds[(speeds.size() - 1) / 2]);
+  return std::clamp(speeds[(speeds.size() - 1) / 2] - 0.01, kLaggardBelow, 0.99);
 }
 
 std::optional<std::string> barring_state(const NodeHealth& node, const Job& job) {
@@ -39,11 +39,20 @@ class Offering {
   // The error is why it is not free.
   Result<Offer> offer(const NodeHealth& node, std::vector<unsigned>& gpus) const {
     if (const auto state = barring_state(node, job_)) return fail(Error{*state});
+    if (job_.least_speed > 0 && !node.slowest()) return fail("not measured");
     auto offer = job_.gpus_per_node ? of_part(node, *job_.gpus_per_node, gpus) : of_whole(node);
     if (!offer) return offer;
     if (!is_fast_enough(offer->speed)) return fail("too slow");
-    offer->risk = std::max(node.risk, has_source_ && !node.is_vouched_for ? Risk::kRaised : Risk::kLow);
+    offer->risk = doubt_of(node).risk;
     return offer;
+  }
+
+  // A state that is allowed is still a last resort.
+  Doubt doubt_of(const NodeHealth& node) const {
+    Doubt doubt = node.states.empty() ? Doubt{} : Doubt{Risk::kHigh, node.states.front()};
+    doubt.add(node.doubt);
+    if (has_source_ && !node.is_vouched_for) doubt.add({Risk::kRaised, "of unknown state"});
+    return doubt;
   }
 
  private:
@@ -101,6 +110,7 @@ Offers offers_for(const Job& job, const FleetHealth& health) {
     const auto offer = offering.offer(node, all.gpus.emplace_back());
     if (!offer) all.left_out[offer.error().message].push_back(all.offers.size());
     all.offers.push_back(offer ? std::optional(*offer) : std::nullopt);
+    all.grounds.push_back(offering.doubt_of(node).ground);
     all.is_measured.push_back(node.slowest().has_value());
   }
   return all;

@@ -6,7 +6,6 @@
 #include <tuple>
 
 #include "placement/cost.h"
-#include "records/node_health.h"
 
 namespace backstay::placement {
 namespace {
@@ -125,8 +124,9 @@ std::optional<GpuPick> pick_gpus(const NodeLayout& layout, std::span<const FreeG
                                  bool seeks_slow) {
   if (free.size() < count) return std::nullopt;
   std::vector<FreeGpu> fast;
-  std::ranges::copy_if(free, std::back_inserter(fast), [](auto gpu) { return gpu.speed >= kLaggardBelow; });
-  const auto all = candidates_of(layout, !seeks_slow && fast.size() >= count ? fast : free, seeks_slow);
+  std::ranges::copy_if(free, std::back_inserter(fast),
+                       [&](auto gpu) { return gpu.speed >= floor_of_speed(seeks_slow); });
+  const auto all = candidates_of(layout, fast.size() >= count ? fast : free, seeks_slow);
   std::vector<Candidate> best;
   Grade best_grade;
   for (const Candidate& seed : all) {

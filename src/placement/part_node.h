@@ -21,7 +21,7 @@ struct GpuPick {
   bool splits_numa = false;    // they lie on more NUMA nodes than so many GPUs need to
 };
 
-// In this order: no laggard, unless `seeks_slow`; the fewest NUMA nodes; speed; the shortest links; the NUMA
+// In this order: none below floor_of_speed(); the fewest NUMA nodes; speed; the shortest links; the NUMA
 // nodes that have least to spare. `layout` may be empty. Nothing if too few are free.
 std::optional<GpuPick> pick_gpus(const topology::NodeLayout& layout, std::span<const FreeGpu> free,
                                  std::size_t count, bool seeks_slow);

@@ -1,7 +1,7 @@
 #include "placement/placement.h"
 
 #include <algorithm>
-#include <set>
+#include <numeric>
 
 #include "base/text.h"
 #include "placement/offers.h"
@@ -24,17 +24,18 @@ std::size_t most_together(const Topology& topology, const Offers& all, double le
   return counts.empty() ? 0 : std::ranges::max(counts);
 }
 
-void bar_laggards(Offers& all) {
+void bar_slower_than(double floor, Offers& all) {
   for (std::size_t node = 0; node < all.offers.size(); ++node) {
     auto& offer = all.offers[node];
-    if (!offer || offer->speed >= kLaggardBelow) continue;
+    if (!offer || offer->speed >= floor) continue;
     offer->is_allowed = false;
-    all.left_out[fmt::format("slower than {}", kLaggardBelow)].push_back(node);
+    all.left_out[fmt::format("slower than {}", floor)].push_back(node);
   }
 }
 
 std::vector<LeftOut> left_out_of(const Topology& topology, const Offers& all) {
   std::vector<LeftOut> groups;
+  groups.reserve(all.left_out.size());
   for (const auto& [reason, nodes] : all.left_out) groups.push_back({reason, names_of(topology, nodes)});
   std::ranges::stable_sort(groups, std::greater(), [](const LeftOut& group) { return group.hosts.size(); });
   return groups;
@@ -69,7 +70,9 @@ Result<void> check_gpus_are_known(const FleetHealth& health, const Job& job) {
                 in_layout.size());
   for (const unsigned index : in_table) {
     if (std::ranges::count(in_layout, index, &topology::NodeLayout::Gpu::index) == 0)
-      return fail("the layout has no GPU {}; the health table's \"gpu\" must be an index, from 0", index);
+      return fail(
+          "the layout has no GPU {}, which a --health table has; its \"gpu\" must be an index, from 0",
+          index);
   }
   return {};
 }
@@ -84,21 +87,35 @@ Member member_of(const Topology& topology, const Offers& all, const Job& job, st
           .surroundings = surroundings_of(job.layout, all.gpus[node])};
 }
 
-std::vector<std::string> warnings_about(std::span<const std::size_t> nodes, const Topology& topology,
-                                        const FleetHealth& health, const Offers& all, const Job& job) {
+// Though one would be large enough, if it were free.
+bool splits_tight_domain(std::span<const std::size_t> nodes, const Costs& costs) {
+  std::vector<std::size_t> every(costs.topology().nodes.size());
+  std::iota(every.begin(), every.end(), 0);
+  const auto sizes = count_by_domain(costs.topology(), every);
+  bool could_fit = false;
+  for (std::size_t domain = 0; domain < sizes.size(); ++domain)
+    could_fit |= costs.is_tight(domain) && sizes[domain] >= nodes.size();
+  return could_fit && !costs.is_tight(reach_of(costs.topology(), nodes).top);
+}
+
+std::vector<std::string> warnings_about(std::span<const std::size_t> nodes, const Costs& costs,
+                                        const FleetHealth& health) {
+  const double floor = floor_of_speed(costs.demand().seeks_slow);
   std::vector<std::string> unlisted;
   std::vector<std::string> laggards;
   for (const std::size_t node : nodes) {
-    const std::string& name = topology.nodes[node].name;
+    const std::string& name = costs.topology().nodes[node].name;
     if (health.has_source && !health.nodes[node].is_vouched_for) unlisted.push_back(name);
-    if (!job.demand().seeks_slow && all.offers[node].value_or(Offer{}).speed < kLaggardBelow)
-      laggards.push_back(name);
+    if (costs.offers()[node].value_or(Offer{}).speed < floor) laggards.push_back(name);
   }
   std::vector<std::string> warnings;
   if (!unlisted.empty()) warnings.push_back(fmt::format("the state of {} is not known", folded(unlisted)));
   if (!laggards.empty())
-    warnings.push_back(fmt::format("too few fast nodes are free, so the job has some below {}: {}",
-                                   kLaggardBelow, folded(laggards)));
+    warnings.push_back(fmt::format("too few fast nodes are free, so the job has some below {}: {}", floor,
+                                   folded(laggards)));
+  if (nodes.size() > 1 && splits_tight_domain(nodes, costs))
+    warnings.emplace_back(
+        "the job is not within one NVLink domain or block, though it is small enough for one");
   return warnings;
 }
 
@@ -114,7 +131,8 @@ std::vector<std::string> Placement::hosts() const {
 Result<Placement> place(const Topology& topology, const FleetHealth& health, const Job& job) {
   if (auto known = check_gpus_are_known(health, job); !known) return fail(known.error());
   Offers all = offers_for(job, health);
-  if (!job.demand().seeks_slow && most_together(topology, all, kLaggardBelow) >= job.nodes) bar_laggards(all);
+  const double floor = floor_of_speed(job.demand().seeks_slow);
+  if (most_together(topology, all, floor) >= job.nodes) bar_slower_than(floor, all);
   const Costs costs(topology, all.offers, job.demand());
   const auto nodes = most_together(topology, all, 0) >= job.nodes ? cheapest_nodes(costs) : std::nullopt;
   if (!nodes) return fail(why_nothing_fits(topology, all, job));
@@ -126,7 +144,7 @@ Result<Placement> place(const Topology& topology, const FleetHealth& health, con
                       .cost = costs.of_nodes(*nodes),
                       .reasons = reasons_for(*nodes, costs, all, job),
                       .left_out = left_out_of(topology, all),
-                      .warnings = warnings_about(*nodes, topology, health, all, job)};
+                      .warnings = warnings_about(*nodes, costs, health)};
   for (const std::size_t node : *nodes) placement.members.push_back(member_of(topology, all, job, node));
   return placement;
 }

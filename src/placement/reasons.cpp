@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 
 #include "base/text.h"
@@ -18,6 +19,11 @@ using topology::Topology;
 constexpr std::array<std::string_view, 5> kOne{"switch", "block", "NVLink domain", "group", "group"};
 constexpr std::array<std::string_view, 5> kSeveral{"leaf switches", "blocks", "NVLink domains", "groups",
                                                    "groups"};
+
+// A laggard must not be rounded up to the floor.
+std::string speed_text(double speed) {
+  return fmt::format("{:.2f}", speed < kLaggardBelow ? std::min(speed, kLaggardBelow - 0.01) : speed);
+}
 
 class Explainer {
  public:
@@ -49,8 +55,17 @@ class Explainer {
     return std::ranges::min(nodes, {}, [&](std::size_t node) { return offer(node).speed; });
   }
 
+  // "n1 (failed within a day), n[4-5] (busy)"
   std::string risky(Nodes nodes) const {
-    return names_where(nodes, [&](std::size_t node) { return offer(node).risk != Risk::kLow; });
+    std::map<std::string_view, std::vector<std::size_t>> by_ground;
+    for (const std::size_t node : nodes) {
+      if (offer(node).risk != Risk::kLow) by_ground[all_.grounds[node]].push_back(node);
+    }
+    std::vector<std::string> parts;
+    parts.reserve(by_ground.size());
+    for (const auto& [ground, its] : by_ground)
+      parts.push_back(fmt::format("{} ({})", folded(names_of(topology_, its), 80), ground));
+    return join(parts, ", ");
   }
 
   std::string split(Nodes nodes) const {
@@ -61,13 +76,19 @@ class Explainer {
     return static_cast<std::size_t>(topology_.domains[domain].kind);
   }
 
+  bool is_joined(std::size_t domain) const {
+    const auto kind = topology_.domains[domain].kind;
+    return kind != topology::DomainKind::kGroup && kind != topology::DomainKind::kFlat;
+  }
+
   std::string where(Nodes nodes) const {
     const Reach reach = reach_of(topology_, nodes);
     const std::string top =
         fmt::format("{} {}", kOne.at(kind_of(reach.top)), topology_.domains[reach.top].name);
     if (reach.leaves == 1) return (kind_of(reach.top) == 0 ? "on " : "in ") + top;
-    return fmt::format("on {} {} under {}", with_commas(reach.leaves),
-                       kSeveral.at(kind_of(topology_.nodes[nodes[0]].leaf)), top);
+    return fmt::format("on {} {}{} {}", with_commas(reach.leaves),
+                       kSeveral.at(kind_of(topology_.nodes[nodes[0]].leaf)),
+                       is_joined(reach.top) ? " under" : ", with no known switch above them, in", top);
   }
 
   std::string of_job() const {
@@ -88,18 +109,15 @@ class Explainer {
     const std::size_t last = slowest(measured);
     const std::string unmeasured = names_where(nodes, [&](auto node) { return !all_.is_measured[node]; });
     return (whole_percent(fastest) == whole_percent(offer(last).speed)
-                ? fmt::format("{:.2f} of nominal.", fastest)
-                : fmt::format("From {:.2f} of nominal ({}) to {:.2f}.", offer(last).speed,
-                              topology_.nodes[last].name, fastest)) +
+                ? speed_text(offer(last).speed) + " of nominal."
+                : fmt::format("From {} of nominal ({}) to {}.", speed_text(offer(last).speed),
+                              topology_.nodes[last].name, speed_text(fastest))) +
            (unmeasured.empty() ? "" : " Not measured: " + unmeasured + ".");
   }
 
   std::string of_risk(Nodes nodes) const {
     const std::string names = risky(nodes);
-    return names.empty()
-               ? ""
-               : "At risk (a recent fault, a missing link or an unknown state), but dearer to avoid: " +
-                     names + ".";
+    return names.empty() ? "" : "There is no better way than to take " + names + ".";
   }
 
   std::string of_numa(Nodes nodes) const {
@@ -129,8 +147,9 @@ class Explainer {
     if (job_.demand().seeks_slow && theirs.speed > ours.speed) faults.emplace_back("those are faster");
     if (!job_.demand().seeks_slow && offer(last).speed < offer(slowest(chosen)).speed &&
         all_.is_measured[last])
-      faults.push_back(fmt::format("{} runs at {:.2f}", topology_.nodes[last].name, offer(last).speed));
-    if (theirs.risk > ours.risk) faults.push_back("the risk of a fault is greater on " + risky(other));
+      faults.push_back(
+          fmt::format("{} runs at {}", topology_.nodes[last].name, speed_text(offer(last).speed)));
+    if (theirs.risk > ours.risk) faults.push_back("it would take " + risky(other));
     if (theirs.numa > ours.numa) faults.push_back("its GPUs would span NUMA nodes on " + split(other));
     return join(faults, ", and ");
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "base/hosts.h"
 #include "base/text.h"
@@ -82,11 +83,15 @@ bool is_of_control_plane(std::string_view taint) {
   return taint == "node-role.kubernetes.io/control-plane" || taint == "node-role.kubernetes.io/master";
 }
 
-// With no GPU on any node, they may be handed out by claims, which a Node does not show.
-void mark_nodes_without_gpus(std::vector<NodeObject>& nodes) {
-  if (std::ranges::none_of(nodes, &NodeObject::has_gpus)) return;
+// A pod that asks for a whole node's GPUs would wait for ever on one that has lost some. With no GPU on any
+// node, they may be handed out by claims, which a Node does not show.
+void mark_nodes_short_of_gpus(std::vector<NodeObject>& nodes) {
+  std::map<std::uint64_t, std::size_t, std::greater<>> with_count;
+  for (const NodeObject& node : nodes) with_count[node.gpus] += node.gpus > 0 ? 1 : 0;
+  const auto usual = std::ranges::max_element(with_count, {}, [](const auto& with) { return with.second; });
   for (NodeObject& node : nodes) {
-    if (!node.has_gpus && node.unavailable.empty()) node.unavailable = "without GPUs";
+    if (node.gpus < usual->first && node.unavailable.empty())
+      node.unavailable = node.gpus == 0 ? "without GPUs" : "short of GPUs";
   }
 }
 
@@ -117,7 +122,7 @@ void NodeCollector::scalar(std::string_view text) {
   if (spot == kName) open_.back().node.name = text;
   if (spot == kLabel) open_.back().node.labels.back().second = text;
   if (spot == kUnschedulable && equal_ignoring_case(text, "true")) add_reason("cordoned");
-  if (spot == kGpus && text != "0") open_.back().node.has_gpus = true;
+  if (spot == kGpus) open_.back().node.gpus = std::max(open_.back().node.gpus, parse_u64(text).value_or(0));
   if (spot == kFirst) first_ = text;
   if (spot == kSecond) second_ = text;
 }
@@ -162,7 +167,7 @@ Result<std::vector<NodeObject>> NodeCollector::finish(std::string_view text, con
     }
     names.add(node.name);
   }
-  mark_nodes_without_gpus(nodes_);
+  mark_nodes_short_of_gpus(nodes_);
   std::vector<NodeObject> sorted;
   for (const std::size_t i : natural_order(names.names())) sorted.push_back(std::move(nodes_[i]));
   return sorted;

@@ -20,7 +20,7 @@ struct NodeObject {
   std::size_t offset = 0;  // of the object in its file
   std::vector<std::pair<std::string, std::string>> labels;
   std::string unavailable;
-  bool has_gpus = false;
+  std::uint64_t gpus = 0;  // allocatable
 
   // Empty if it has none.
   std::string_view label(std::string_view key) const;

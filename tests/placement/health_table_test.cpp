@@ -64,7 +64,7 @@ TEST(HealthTable, IgnoresOtherSpeedsAndWarnsOfASlip) {
   EXPECT_EQ(best_of_four("host,speed,speed_source,mem_speed\nn[1-4],1,probe,3200\nn1,0.8,probe,3200\n"),
             "n2");
   EXPECT_THAT(place_on(kFour, "host,state,sped\nn1,ok,0.5\n", "--nodes 1").err,
-              HasSubstr("did you mean \"speed\""));
+              HasSubstr("\"sped\" is ignored"));
 }
 
 TEST(HealthTable, MatchesNamesWithMoreOrLessOfTheirDomain) {
@@ -85,6 +85,9 @@ TEST(HealthTable, NamesTheRowOfAValueThatItCannotRead) {
 }
 
 TEST(HealthTable, IsRefusedIfItCouldKeepNothingOut) {
+  EXPECT_THAT(best_of_four("host,state\nn001,quarantined\nn[2-4],ok\n"),
+              HasSubstr("it has n001 where the topology has n1"));
+  EXPECT_EQ(best_of_four("host,state\nn10,quarantined\nn1,ok\n"), "n1");
   EXPECT_THAT(best_of_four("host,state\nm1,quarantined\n"),
               HasSubstr("none of its hosts (m1) is in the topology"));
   EXPECT_THAT(best_of_four("host,rack\nn1,a\n"), HasSubstr("expected columns"));

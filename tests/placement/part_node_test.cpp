@@ -83,6 +83,7 @@ TEST(PartNode, KeepsEightOfARealMachinesSixteenOnOneSocket) {
   SKIP_WITHOUT_CORPUS();
   const auto layout = topology::read_node_layout(corpus("health/hwloc/nvidiaDGX2.xml")).value();
   std::vector<FreeGpu> free;
+  free.reserve(layout.gpus.size());
   for (const auto& gpu : layout.gpus) free.push_back({gpu.index, gpu.index == 3 ? 0.95 : 1});
   const GpuPick pick = pick_gpus(layout, free, 8, false).value_or(GpuPick{});
   EXPECT_THAT(pick.gpus, ElementsAre(8, 9, 10, 11, 12, 13, 14, 15));

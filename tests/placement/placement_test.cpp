@@ -51,6 +51,30 @@ TEST(Place, CrossesASwitchToAvoidTodaysFaultButNotLastWeeks) {
   EXPECT_EQ(chosen(sixteen_with("n01,probation\n"), "--nodes 4"), "n[05-08]");
 }
 
+TEST(Place, SteersNoJobToABrokenNode) {
+  EXPECT_EQ(chosen(sixteen_with("n01,,0.05\nn09,,0.6\n"), "--nodes 1 --low-priority"), "n09");
+}
+
+TEST(Place, PrefersWhatWasMeasuredAndInsistsOnItUnderALimit) {
+  const std::string_view health = "host,state,speed\nn[01-12],healthy,\nn[13-16],healthy,1\n";
+  EXPECT_EQ(chosen(health, "--nodes 4"), "n[13-16]");
+  EXPECT_THAT(chosen(health, "--nodes 5 --min-speed 90%"), HasSubstr("12 not measured"));
+}
+
+TEST(Place, TakesAnAllowedStateLastAndSaysSo) {
+  const auto health = sixteen_with("n[01-04],busy\n");
+  EXPECT_EQ(chosen(health, "--nodes 4 --allow busy"), "n[05-08]");
+  EXPECT_THAT(place_on(kSixteen, health, "--nodes 13 --allow busy").out, HasSubstr("take n01 (busy)"));
+}
+
+TEST(Place, LeavesABlockForALaggardButNotForAFault) {
+  const std::string_view blocks = "BlockName=a Nodes=n[01-04]\nBlockName=b Nodes=n[05-16]\n";
+  EXPECT_EQ(chosen(sixteen_with("n01,,,high\n"), "--nodes 4 --free n[01-05]", blocks), "n[01-04]");
+  const Outcome split = place_on(blocks, sixteen_with("n01,,0.85\n"), "--nodes 4 --free n[01-05]");
+  EXPECT_THAT(split.out, testing::StartsWith("n[02-05]"));
+  EXPECT_THAT(split.err, HasSubstr("not within one NVLink domain or block"));
+}
+
 TEST(Place, NeverTakesAQuarantinedNode) {
   const auto health = sixteen_with("n01,suspect\nn02,suspect\nn02,Quarantined\n");
   EXPECT_EQ(chosen(health, "--nodes 15 --allow suspect --tolerant"), "n[09-16],n[05-08],n[01,03-04]");
@@ -140,12 +164,14 @@ TEST(Place, LeavesOutKubernetesNodesThatNoTrainingJobCanHave) {
       {"metadata": {"name": "cp"}, "spec": {"taints": [{"key": "node-role.kubernetes.io/control-plane"}]}},
       {"metadata": {"name": "cpu"}, "status": {"allocatable": {"cpu": "64", "nvidia.com/gpu": "0"}}},
       {"metadata": {"name": "held"}, "spec": {"unschedulable": true, "taints": [{"key": "backstay/hold"}]}},
+      {"metadata": {"name": "seven"}, "status": {"allocatable": {"nvidia.com/gpu": "7"}}},
       {"metadata": {"name": "sound"}, "status": {"allocatable": {"nvidia.com/gpu": "8"}},
        "spec": {"taints": [{"key": "nvidia.com/gpu"}]}}]})";
   EXPECT_EQ(chosen("", "--nodes 1", nodes), "sound");
   EXPECT_EQ(chosen("", "--nodes 2 --allow without-gpus,cordoned", nodes), "cpu,sound");
   EXPECT_THAT(chosen("", "--nodes 2", nodes),
-              AllOf(HasSubstr("control-plane (cp)"), HasSubstr("quarantined (held)")));
+              AllOf(HasSubstr("control-plane (cp)"), HasSubstr("quarantined (held)"),
+                    HasSubstr("short-of-gpus (seven)")));
 }
 
 TEST(Place, AvoidsTheManagerAndTheHostsThatLackARailInARealFabric) {

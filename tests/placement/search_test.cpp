@@ -17,9 +17,9 @@ class Puzzle {
     for (std::size_t trees = below(6) == 0 ? 2 : 1; trees > 0; --trees) grow(1 + below(3));
     health = health_of(topology);
     for (NodeHealth& node : health.nodes) {
-      node.speed = below(4) == 0 ? 0.5 + 0.001 * static_cast<double>(below(400))
+      node.speed = below(4) == 0 ? 0.4 + 0.001 * static_cast<double>(below(500))
                                  : 0.89 + 0.001 * static_cast<double>(below(150));
-      node.risk = below(5) == 0 ? static_cast<Risk>(below(3)) : Risk::kLow;
+      node.doubt.risk = below(5) == 0 ? static_cast<Risk>(below(3)) : Risk::kLow;
       if (below(6) == 0) node.add_state(below(2) == 0 ? kQuarantined : kBusy);
     }
     job = {.nodes = 1 + below(topology.nodes.size()),
@@ -29,8 +29,9 @@ class Puzzle {
 
   std::optional<double> least_cost() const {
     const unsigned free = nodes_where([&](std::size_t node) { return health.nodes[node].states.empty(); });
-    const unsigned fast = nodes_where([&](std::size_t node) { return health.nodes[node].speed >= 0.9; });
-    const auto without_laggards = job.is_low_priority ? std::nullopt : least_among(free & fast, free);
+    const unsigned fast = nodes_where(
+        [&](std::size_t node) { return health.nodes[node].speed >= (job.is_low_priority ? 0.5 : 0.9); });
+    const auto without_laggards = least_among(free & fast, free);
     return without_laggards ? without_laggards : least_among(free, free);
   }
 
@@ -74,6 +75,10 @@ class Puzzle {
       }
     }
     for (const std::size_t child : domain.children) topology.domains[child].parent = members_.size();
+    if (below(8) == 0) {
+      domain.kind = topology::DomainKind::kNvlink;
+      nvlinks_.push_back(members);
+    }
     topology.domains.push_back(domain);
     heights_.push_back(height);
     members_.push_back(members);
@@ -98,7 +103,10 @@ class Puzzle {
 
   double network_cost(unsigned set, unsigned free, std::size_t top) const {
     const double fewest = std::ceil(static_cast<double>(job.nodes) / widest(0));
-    double total = job.level_cost * heights_[top];
+    const bool leaves_nvlink = !nvlinks_.empty() && std::ranges::none_of(nvlinks_, [&](unsigned members) {
+      return (members & set) == set;
+    });
+    double total = job.level_cost * (heights_[top] + (leaves_nvlink ? 5 : 0));
     for (std::size_t domain = 0; domain < members_.size(); ++domain) {
       if ((members_[domain] & set) == 0) continue;
       if (heights_[domain] <= heights_[top]) total += job.level_cost / 2 / fewest;
@@ -114,7 +122,7 @@ class Puzzle {
     for (; set != 0; set &= set - 1) {
       const NodeHealth& node = health.nodes[std::countr_zero(set)];
       const double percent = std::round(100 * node.speed.value_or(1));
-      risk += std::array{0, 4, 12}.at(static_cast<std::size_t>(node.risk));
+      risk += std::array{0, 4, 12}.at(static_cast<std::size_t>(node.doubt.risk));
       mean += percent / static_cast<double>(job.nodes);
       slowest = std::min(slowest, percent);
     }
@@ -123,6 +131,7 @@ class Puzzle {
 
   std::mt19937 random_;
   std::vector<unsigned> members_;  // of each domain, as bits
+  std::vector<unsigned> nvlinks_;
   std::vector<int> heights_;
 };
 
