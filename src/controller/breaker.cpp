@@ -71,6 +71,15 @@ void explain_storm(Turn& turn, Incident& storm) {
           : fmt::format("they have {} in common", to_string(storm.common_causes.front().where)));
 }
 
+void mark_first_of_storm(Turn& turn, const Incident& storm) {
+  for (const std::string& name : storm.nodes) {
+    Node& node = *turn.find(name);
+    node.in_storm =
+        node.phase != Phase::kNeedsHuman && (node.repairs.empty() || node.repairs.back() < node.failed);
+    turn.touch(node);
+  }
+}
+
 }  // namespace
 
 void review_storm(Turn& turn) {
@@ -137,6 +146,7 @@ std::string breaker_refusal(const Turn& turn, const Node& node) {
 }
 
 void look_for_storm(Turn& turn, Node& node) {
+  node.in_storm = turn.is_stopped();
   // Nodes that are being worked on fail together as a matter of course.
   if (node.suspended || !turn.is_member(node)) return;
   node.failed = turn.now;
@@ -150,6 +160,7 @@ void look_for_storm(Turn& turn, Node& node) {
       "Nothing more is taken out, evicted or repaired. Find the cause, with 'backstay collect' and "
       "'backstay diagnose' if the labels do not show it. Action goes on once the nodes recover, or after "
       "'backstay node resume'.";
+  mark_first_of_storm(turn, storm);
   turn.open(std::move(storm));
 }
 

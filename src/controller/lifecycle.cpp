@@ -145,12 +145,15 @@ void serve(Turn& turn, Node& node, std::string why) {
 }
 
 void close_case(const Turn& turn, Node& node) {
-  note_end_of_faults(node, node.evidence, turn.now);
+  // What strikes a whole fleet and goes by itself says nothing of one node.
+  if (!node.in_storm) note_end_of_faults(node, node.evidence, turn.now);
+  node.was_excused = node.was_excused || node.in_storm;
   node.clear_case();
 }
 
 void call_human(Turn& turn, Node& node, const std::string& why) {
   if (node.evidence.empty()) node.reason = why;
+  node.in_storm = false;
   node.boot_before = node.report ? node.report->boot_id : "";
   turn.hold(node, Hold::kOut);
   turn.move(node, Phase::kNeedsHuman, Step::kNone, why);

@@ -162,6 +162,7 @@ bool notice_faults(Turn& turn, Node& node) {
     return true;
   }
   if (!add_evidence(turn, node, faults)) return false;
+  if (!turn.is_stopped()) node.in_storm = false;
   turn.record(AuditRecord::Kind::kFault, &node, headline(faults)).evidence = faults;
   return true;
 }

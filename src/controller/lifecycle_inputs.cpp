@@ -83,7 +83,8 @@ void take_in(Turn& turn, Node& node, const Reported& reported) {
   if (node.report && node.report->stream == report.stream && node.report->sequence >= report.sequence) return;
   if (!reported.latest) record_past_faults(turn, node, report);
   // Faults that came and went while it could not reach us open no case.
-  if (node.evidence.empty()) note_end_of_faults(node, node.faults(), std::min(report.time, turn.now));
+  if (node.evidence.empty() && !turn.is_stopped())
+    note_end_of_faults(node, node.faults(), std::min(report.time, turn.now));
   node.report = report;
   node.report->answer.reset();
   node.report->complaint.reset();
@@ -157,7 +158,7 @@ void take_in(Turn& turn, Node& node, const Probed& probed) {
 
 void take_in(Turn& turn, Node& node, const Started& /*started*/) {
   // A store from before the end of a fault was kept.
-  if (node.probation_until && !node.fault_ended) {
+  if (node.probation_until && !node.fault_ended && !node.was_excused) {
     node.fault_ended = std::min(*node.probation_until - turn.policy.repeats.probation, turn.now);
     turn.touch(node);
   }

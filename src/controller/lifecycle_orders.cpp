@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "controller/lifecycle.h"
+#include "controller/standing.h"
 
 namespace backstay::fleet {
 namespace {
@@ -41,6 +42,14 @@ void release(Turn& turn, Node& node) {
   count_return(turn, node);
   serve(turn, node, present.empty() ? "released" : fmt::format("released in spite of {}", headline(present)));
   if (had_let_go) turn.ask(node, Request::Kind::kReattach);
+}
+
+void clear_risk(Turn& turn, Node& node) {
+  if (risk_of(node, turn.now) == Risk::kLow) return;
+  node.fault_ended.reset();
+  node.injected_fault_ended.reset();
+  node.was_excused = true;
+  turn.record(AuditRecord::Kind::kNote, &node, "its past faults no longer count towards its risk");
 }
 
 void retest(Turn& turn, Node& node, const Order& order) {
@@ -97,8 +106,7 @@ void take_in(Turn& turn, Node& node, const Order& order) {
     case Order::Verb::kQuarantine:
       return quarantine(turn, node, order);
     case Order::Verb::kRelease:
-      if (node.cause != Cause::kNone) release(turn, node);
-      return;
+      return node.cause == Cause::kNone ? clear_risk(turn, node) : release(turn, node);
     case Order::Verb::kRetest:
       return retest(turn, node, order);
     case Order::Verb::kMaintain:

@@ -31,6 +31,7 @@ void run_command(Turn& turn, Node& node) {
   if (step == nullptr || !may_repair(turn, node)) return step_back(turn, node, "the repair is put off");
   ++node.next_repair;
   node.repairs.push_back(turn.now);
+  node.in_storm = false;
   node.boot_before = node.report ? node.report->boot_id : "";
   turn.wait_for(node, Step::kCommand);
   turn.launch({.task = Task::kRepair, .node = node.name, .name = step->name, .command = step->command},

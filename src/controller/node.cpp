@@ -136,7 +136,7 @@ void Node::clear_case() {
   reason.clear();
   evidence.clear();
   work.clear();
-  fatal = injected = blocked = false;
+  fatal = injected = blocked = in_storm = false;
   failed.reset();
   hold_until.reset();
 }

@@ -190,6 +190,8 @@ void fields(Is<Node> auto& it, auto& field) {
   field("speed_class", it.speed_class);
   field("fault_ended", it.fault_ended);
   field("injected_fault_ended", it.injected_fault_ended);
+  field("in_storm", it.in_storm);
+  field("was_excused", it.was_excused);
   field("failed", it.failed);
   field("gave_up", it.gave_up);
   field("stuck_since", it.stuck_since);

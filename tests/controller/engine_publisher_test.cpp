@@ -101,6 +101,16 @@ TEST_F(Publishing, AStormChangesNothingThatIsShown) {
   EXPECT_EQ(cluster.standings["n4"].risk, Risk::kHigh);
 }
 
+TEST_F(Publishing, AStormWhoseFaultsClearLeavesTheNodesThatStayedInServiceAtLowRisk) {
+  start_and_publish();
+  for (const std::string name : {"n1", "n2", "n3", "n4"}) ASSERT_TRUE(report(name, {kOffBus}));
+  round();
+  for (const std::string name : {"n1", "n2", "n3", "n4"}) ASSERT_TRUE(report(name, {}));
+  ASSERT_TRUE(order({}, Order::Verb::kResume));
+  round();
+  EXPECT_EQ(cluster.standings["n4"], kUnmeasured);
+}
+
 TEST_F(Publishing, ARefusalIsShownAndTriedEverMoreSeldom) {
   cluster.refusals = {{"n1", "no right"}, {"n2", "no right"}};
   start_and_publish();

@@ -71,6 +71,52 @@ TEST_F(NodeStanding, AnOrderIsNoFaultButDoesNotWipeOne) {
   EXPECT_EQ(risk(), Risk::kLow);
 }
 
+TEST_F(NodeStanding, ReleasingANodeThatIsInServiceClearsItsRiskForGood) {
+  bench.fail_and_mend("n1");
+  bench.order("n1", Order::Verb::kRelease);
+  bench.restart(enforcing());
+  EXPECT_EQ(risk(), Risk::kLow);
+  bench.fail_and_mend("n2");
+  EXPECT_EQ(risk_of(bench.node("n2"), bench.now), Risk::kHigh);
+}
+
+// n0 to n2 are taken out before the storm is seen.
+struct RiskAfterAStorm : testing::Test {
+  void set_all(const std::vector<Finding>& faults) {
+    for (int i = 0; i < 10; ++i) bench.set_faults(fmt::format("n{}", i), faults);
+  }
+  Risk risk(const std::string& name) const { return risk_of(bench.node(name), bench.now); }
+
+  Bench bench{enforcing()};
+};
+
+TEST_F(RiskAfterAStorm, IsWhatItWasIfTheFaultsClearWithNoRepair) {
+  bench.fail_and_mend("n9");
+  bench.wait(48h);
+  for (int i = 0; i < 3; ++i) bench.set_busy(fmt::format("n{}", i), true);
+  set_all({kSlow});
+  set_all({});
+  bench.wait(6min);
+  ASSERT_THAT(bench.incidents(), testing::IsEmpty());
+  bench.set_busy("n0", false);
+  bench.pass_retest("n0");
+  bench.restart(enforcing());
+  for (const auto* name : {"n0", "n3", "n8"}) EXPECT_EQ(risk(name), Risk::kLow) << name;
+  EXPECT_EQ(risk("n9"), Risk::kRaised);
+}
+
+TEST_F(RiskAfterAStorm, IsHighOnlyWhereThereWasARepairOrALaterFault) {
+  set_all({kFatal});
+  bench.order("", Order::Verb::kResume);
+  bench.set_faults("n7", {kFatal, kSlow});
+  set_all({});
+  bench.repair("n0");
+  bench.pass_retest("n0");
+  EXPECT_EQ(risk("n0"), Risk::kHigh);
+  EXPECT_EQ(risk("n7"), Risk::kHigh);
+  EXPECT_EQ(risk("n8"), Risk::kLow);
+}
+
 TEST_F(NodeStanding, AnAdvisorKnowsTheRiskToo) {
   bench.restart({});
   bench.set_faults("n1", {kFatal});
