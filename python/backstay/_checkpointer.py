@@ -270,7 +270,8 @@ class Checkpointer:
                 saver.wait()
             except CheckpointError as error:
                 warn(str(error))
-        with self._timing_a_save():  # a Guard puts its check before save(), and that is lost to training too
+        # A Guard puts its check before save(), and that is lost to training too.
+        with self._timing_a_save(is_due=True):
             self.save(step, state, optimizer=None if due.signal else optimizer)
         if due.signal:
             self.wait()
@@ -320,11 +321,11 @@ class Checkpointer:
         saver.start()
         return saver
 
-    def _timing_a_save(self) -> contextlib.AbstractContextManager[None]:
+    def _timing_a_save(self, *, is_due: bool = False) -> contextlib.AbstractContextManager[None]:
         # The step's kernels may still be queued, and the save's wait for them is no loss.
         if self._schedule.planned and torch.cuda.is_initialized():
             torch.cuda.current_stream().synchronize()
-        return self._pauses.saving()
+        return self._pauses.saving(is_due=is_due)
 
     def _note_agreed(self, step: int) -> None:
         """Not when the save returns, since the ranks' schedules must stay alike even if one then fails."""

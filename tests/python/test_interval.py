@@ -131,6 +131,33 @@ def test_steps_that_run_slower_beside_the_flush_count_as_pause(planned, monkeypa
     assert ckpt.interval == pytest.approx(4028.6, abs=0.1)
 
 
+@pytest.mark.parametrize("validation, then_waits", [(15, False), (6000, False), (6000, True)])
+def test_work_after_the_scripts_own_save_is_neither_pause_nor_flush(
+    planned, monkeypatch, validation, then_waits
+):
+    run = Run(monkeypatch, [28] * 20)
+    with planned() as ckpt:
+        for step in range(1, 30):
+            run.now += 10
+            ckpt.maybe_save(step, run.state)
+            if step % 6 == 0:
+                ckpt.save(step, run.state)
+                run.now += validation
+                if then_waits:
+                    ckpt.wait()
+        assert ckpt.interval == pytest.approx(4028.6, abs=0.1)
+
+
+def test_nor_is_long_work_after_a_save_that_was_due(planned, monkeypatch):
+    run = Run(monkeypatch, [28] * 20)
+    with planned(every_steps=6) as ckpt:
+        for step in range(1, 30):
+            run.now += 10
+            if ckpt.maybe_save(step, run.state) and step % 6 == 0:
+                run.now += 600
+        assert ckpt.interval == pytest.approx(4028.6, abs=0.1)
+
+
 def test_a_flush_that_never_ends_does_not_end_the_saves(planned, monkeypatch):
     run = Run(monkeypatch, [1, 1], flush=1e9)
     with planned(timeout=100) as ckpt:
