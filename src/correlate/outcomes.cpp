@@ -6,11 +6,10 @@
 #include <utility>
 
 #include "base/text.h"
+#include "formats/decimal_mark.h"
 
 namespace backstay {
 namespace {
-
-constexpr auto kNone = std::string_view::npos;
 
 // With what Excel calls its booleans in German, French, Spanish and Dutch.
 constexpr std::array kFailedWords{"true",    "t",         "yes",  "y",         "x",       "failed", "fail",
@@ -39,32 +38,9 @@ std::optional<bool> parse_outcome(std::string_view cell) {
   return *count > 0;
 }
 
-// Without the spaces and apostrophes that group thousands.
-std::string compact(std::string_view cell) {
-  std::string text(cell);
-  for (const std::string_view mark : {" ", "'", "\u00A0", "\u202F", "\u2019"}) {
-    for (auto at = text.find(mark); at != kNone; at = text.find(mark, at)) text.erase(at, mark.size());
-  }
-  return text;
-}
-
-// The decimal mark that a number proves: ',' for 2,5 and 1.234,5 and 1.234.567, none for 1,234.
-char proven_mark(std::string_view number) {
-  const auto last = number.find_last_of(".,");
-  if (last == kNone) return 0;
-  const char mark = number[last];
-  if (number.find(mark) != last) return mark == ',' ? '.' : ',';
-  const auto decimals = std::min(number.size(), number.find_first_not_of("0123456789", last + 1)) - last - 1;
-  return decimals == 3 && last >= 1 && last <= 3 && number.front() != '0' ? '\0' : mark;
-}
-
 // Nothing if a comma could be either.
 std::optional<char> decimal_mark(const std::vector<std::string>& numbers) {
-  const auto proving = [&](char mark) {
-    return std::ranges::count_if(numbers, [&](const auto& number) { return proven_mark(number) == mark; });
-  };
-  if (const auto commas = proving(','), points = proving('.'); commas + points > 0)
-    return commas > points ? ',' : '.';
+  if (const auto proven = proven_decimal_mark(numbers)) return proven;
   const auto has_comma = [](const std::string& number) { return contains(number, ","); };
   if (std::ranges::none_of(numbers, has_comma)) return '.';
   // If all have one, the two readings differ by a constant factor, which no test can see.
@@ -73,25 +49,14 @@ std::optional<char> decimal_mark(const std::vector<std::string>& numbers) {
   return std::nullopt;
 }
 
-// A number that proves its own mark keeps it, even among others.
-std::optional<double> parse_number(std::string number, char usual_mark) {
-  const char mark = proven_mark(number) != 0 ? proven_mark(number) : usual_mark;
-  const char grouping = mark == ',' ? '.' : ',';
-  const auto groups = split(std::string_view(number).substr(0, number.find(mark)), grouping);
-  if (std::any_of(groups.begin() + 1, groups.end(), [](auto group) { return group.size() != 3; }))
-    return std::nullopt;
-  std::erase(number, grouping);
-  std::ranges::replace(number, ',', '.');
-  return parse_double(number);
-}
-
 std::string_view unit_of(std::string_view number) {
   return number.substr(number.find_last_of("0123456789.") + 1);
 }
 
 std::optional<double> parse_exposure(const std::string& text, char mark) {
   const auto unit = unit_of(text);
-  const auto number = parse_number(text.substr(0, text.size() - unit.size()), mark);
+  const auto plain = plain_number(text.substr(0, text.size() - unit.size()), mark);
+  const auto number = plain ? parse_double(*plain) : std::nullopt;
   if (!number || *number < 0) return std::nullopt;
   if (unit.empty()) return number;
   for (const auto& [name, hours] : kHoursIn) {
@@ -122,7 +87,8 @@ Result<std::vector<std::optional<bool>>> read_outcomes(const Table& table, std::
 Result<std::vector<std::optional<double>>> read_exposures(const Table& table, std::size_t column) {
   std::vector<std::string> numbers;
   numbers.reserve(table.rows.size());
-  for (const auto& row : table.rows) numbers.push_back(is_missing(row[column]) ? "" : compact(row[column]));
+  for (const auto& row : table.rows)
+    numbers.push_back(is_missing(row[column]) ? "" : without_grouping_spaces(row[column]));
   const auto mark = decimal_mark(numbers);
   const bool has_units = std::ranges::any_of(
       numbers, [](const auto& number) { return has_digit(number) && !unit_of(number).empty(); });

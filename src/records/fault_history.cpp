@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "formats/table.h"
 #include "records/fault_history_columns.h"
+#include "records/fault_history_span.h"
 #include "records/fault_history_table.h"
 #include "records/fault_history_trace.h"
 
@@ -22,6 +23,7 @@ Result<FaultHistory> history_of_trace(std::string_view document) {
   if (!events) return fail(events.error());
   FaultHistory history = history_of_events(*events);
   history.start = Time();
+  cut_tail_of_repairs(history);
   return history;
 }
 

@@ -18,16 +18,26 @@ struct FaultColumns {
     std::size_t place = 0;
     std::optional<std::size_t> clock;  // where the time of day has a column of its own
     std::optional<Duration> unit;      // that its heading names
+    std::string zone;                  // likewise: "CET"
 
     std::string cell_of(const std::vector<std::string>& row) const;
   };
 
+  // How starts and ends belong together, by the words for them.
+  enum class Pairing {
+    kTrace,     // it has the trace's own columns
+    kBrackets,  // start and end
+    kStates,    // down and up
+    kDoubtful,  // failed and repaired, which may be only the status of each fault
+  };
+
   std::size_t host = 0;
   Timed start;
-  std::optional<Timed> end, duration;
-  std::vector<std::size_t> kind;  // its parts, widest first
+  std::optional<Timed> end, duration;  // an end with no date of its own has the start's `place`
+  std::vector<std::size_t> kind;       // its parts, widest first
   std::optional<std::size_t> injected;
   std::optional<std::size_t> event;  // each row is only a start or an end, and this says which
+  Pairing pairing = Pairing::kStates;
 };
 
 // An error does not name the file.

@@ -8,6 +8,9 @@
 #include "base/hosts.h"
 #include "base/text.h"
 #include "records/fault_history_columns.h"
+#include "records/fault_history_events.h"
+#include "records/fault_history_numbers.h"
+#include "records/fault_history_span.h"
 #include "records/fault_history_times.h"
 #include "records/fault_history_trace.h"
 
@@ -33,6 +36,7 @@ struct FaultRow {
 struct FaultRows {
   std::vector<FaultRow> faults;
   std::optional<FaultRow> watched;
+  std::optional<Error> odd_event;  // the first that is neither a start nor an end
   std::vector<std::string> warnings;
 };
 
@@ -91,9 +95,12 @@ class FaultRowReader {
     row->kind = kind_of(cells);
     if (equal_ignoring_case(cells[columns_.host], "(watched)")) return watch(*row);
     const auto starts = columns_.event ? starts_fault(cells[*columns_.event]) : true;
-    if (!starts)
-      return fail("expected the start or the end of a fault, found \"{:.40}\"", cells[*columns_.event]);
-    row->starts = *starts;
+    if (!starts && !rows_.odd_event && columns_.event) {
+      rows_.odd_event =
+          Error{fmt::format("row {}: expected the start or the end of a fault, found \"{:.40}\"", number,
+                            cells[*columns_.event])};
+    }
+    row->starts = starts.value_or(true);
     return add_each_host(*row, cells[columns_.host]);
   }
 
@@ -122,6 +129,8 @@ class FaultRowReader {
       const auto end = time_in(*columns_.end, cells);
       if (!end) return fail(end.error());
       if (*end >= *start) return FaultRow{.start = *start, .end = *end};
+      if (columns_.end->place == columns_.start.place)
+        return FaultRow{.start = *start, .end = *end + std::chrono::days(1)};
       return fail("it ends ({:.40}) before it starts ({:.40})", columns_.end->cell_of(cells),
                   columns_.start.cell_of(cells));
     }
@@ -131,13 +140,21 @@ class FaultRowReader {
     return FaultRow{.start = *start, .end = *start + *length};
   }
 
-  static bool is_given(const std::optional<FaultColumns::Timed>& column, const FaultCells& cells) {
-    return column && !is_blank_cell(cells[column->place]) && !is_open_end(cells[column->place]);
+  bool is_given(const std::optional<FaultColumns::Timed>& column, const FaultCells& cells) const {
+    if (!column) return false;
+    const std::string& cell =
+        cells[column->place == columns_.start.place ? column->clock.value_or(0) : column->place];
+    return !is_blank_cell(cell) && !is_open_end(cell);
   }
 
   Result<Time> time_in(const FaultColumns::Timed& column, const FaultCells& cells) const {
-    const auto time =
-        parse_time_cell(column.cell_of(cells), column.unit ? column.unit : columns_.start.unit, order_);
+    const std::string cell = column.cell_of(cells);
+    const std::string& zone = column.zone.empty() ? columns_.start.zone : column.zone;
+    // A cell's own zone comes first, and a number takes none.
+    if (!zone.empty() && contains(cell, ":")) {
+      if (auto zoned = parse_time_cell(cell + " " + zone, {}, order_)) return zoned;
+    }
+    const auto time = parse_time_cell(cell, column.unit ? column.unit : columns_.start.unit, order_);
     if (!time) return fail("{:.40}: {}", table_.columns[column.place], time.error().message);
     return *time;
   }
@@ -180,11 +197,30 @@ Result<void> check_length(const FaultRows& rows) {
               kLongestHistory.count());
 }
 
-FaultHistory history_of_event_rows(const std::vector<FaultRow>& rows) {
+std::vector<FaultEvent> events_in(const std::vector<FaultRow>& rows) {
   std::vector<FaultEvent> events;
   events.reserve(rows.size());
   for (const FaultRow& row : rows) events.push_back({row.start, row.host, row.starts, row.kind});
-  return history_of_events(events);
+  return events;
+}
+
+// Drops the column of events if it only gives each fault's status.
+Result<void> settle_events(FaultColumns& columns, FaultRows& rows) {
+  if (!columns.event) return {};
+  if (columns.pairing != FaultColumns::Pairing::kDoubtful || events_alternate(events_in(rows.faults))) {
+    if (rows.odd_event) return fail(*rows.odd_event);
+    return {};
+  }
+  columns.event.reset();
+  for (FaultRow& row : rows.faults) row.starts = true;
+  rows.warnings.emplace_back(
+      "its rows do not alternate between failed and repaired, so each is read as a fault");
+  return {};
+}
+
+FaultHistory history_of_event_rows(const std::vector<FaultRow>& rows, FaultColumns::Pairing pairing) {
+  if (pairing == FaultColumns::Pairing::kTrace) return history_of_events(events_in(rows));
+  return history_of_loose_events(events_in(rows), pairing == FaultColumns::Pairing::kBrackets);
 }
 
 FaultHistory history_of_fault_rows(const std::vector<FaultRow>& rows) {
@@ -216,26 +252,6 @@ Result<void> set_span(const FaultRows& rows, FaultHistory& history) {
   return {};
 }
 
-// The rate rests on the span, which a few faults give badly, and which one mistyped year stretches.
-void doubt_span(const FaultRows& rows, FaultHistory& history) {
-  constexpr std::size_t kEnoughFaults = 20;
-  constexpr std::string_view kRemedy = "a row for the host \"(watched)\" can give the true start and end";
-  if (rows.watched) return;
-  if (history.faults.size() < kEnoughFaults) {
-    history.warnings.push_back(
-        fmt::format("so few faults do not tell how long the fleet was watched; {}", kRemedy));
-    return;
-  }
-  Duration longest =
-      std::max(history.faults.front().start - history.start, history.end - history.faults.back().start);
-  for (std::size_t i = 1; i < history.faults.size(); ++i)
-    longest = std::max(longest, history.faults[i].start - history.faults[i - 1].start);
-  if (longest * 2 > history.end - history.start)
-    history.warnings.push_back(
-        fmt::format("no fault starts for {}, over half its time; is a date mistyped? If not, {}",
-                    format_duration(longest), kRemedy));
-}
-
 void doubt_bursts(FaultHistory& history) {
   const auto at_midnight = [](const auto& fault) {
     return fault.start == std::chrono::floor<std::chrono::days>(fault.start);
@@ -247,18 +263,23 @@ void doubt_bursts(FaultHistory& history) {
 
 }  // namespace
 
-Result<FaultHistory> history_of_table(const Table& table) {
-  const auto columns = find_fault_columns(table);
+Result<FaultHistory> history_of_table(Table table) {
+  auto columns = find_fault_columns(table);
   if (!columns) return fail(columns.error());
+  if (const auto plain = make_numbers_plain(table, *columns); !plain) return fail(plain.error());
   auto rows = FaultRowReader(table, *columns).read();
   if (!rows) return fail(rows.error());
+  if (const auto settled = settle_events(*columns, *rows); !settled) return fail(settled.error());
   sort_and_drop_copies(*rows);
   if (const auto checked = check_length(*rows); !checked) return fail(checked.error());
-  FaultHistory history =
-      columns->event ? history_of_event_rows(rows->faults) : history_of_fault_rows(rows->faults);
+  FaultHistory history = columns->event ? history_of_event_rows(rows->faults, columns->pairing)
+                                        : history_of_fault_rows(rows->faults);
   if (const auto set = set_span(*rows, history); !set) return fail(set.error());
   history.warnings.insert(history.warnings.end(), rows->warnings.begin(), rows->warnings.end());
-  doubt_span(*rows, history);
+  if (!rows->watched) {
+    cut_tail_of_repairs(history);
+    doubt_span(history);
+  }
   doubt_bursts(history);
   return history;
 }

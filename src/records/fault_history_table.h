@@ -7,6 +7,6 @@
 namespace backstay {
 
 // Neither an error nor a warning names the file.
-[[nodiscard]] Result<FaultHistory> history_of_table(const Table& table);
+[[nodiscard]] Result<FaultHistory> history_of_table(Table table);
 
 }  // namespace backstay

@@ -82,7 +82,8 @@ TEST(FaultTable, ReadsEachSpellingOfTheHeadings) {
   for (const auto* headings : {"host,start,end,kind", "Node Name,Start Time (UTC),End Time (UTC),Root Cause",
                                "hostname,failed_at,repaired_at,reason", "NodeName,TimeStart,TimeEnd,Reason",
                                "server,timestamp,resolved,fault_type", "node_id,fault_start,fault_end,Fault",
-                               "machine,down,up,category", "HOST,STARTTIME,Repair time,TYPE"}) {
+                               "machine,down,up,category", "host,failed_at,back_in_service,kind",
+                               "HOST,STARTTIME,Repair time,TYPE"}) {
     EXPECT_THAT(fault_lines(parsed(
                     fmt::format("{}\nN1.example.org,{},2026-03-04 12:00,Xid 79\n", headings, kTenOClock))),
                 ElementsAre("n1 2026-03-04T10:00:00Z 2h Xid 79"))
@@ -129,6 +130,88 @@ TEST(FaultTable, PairsTheRowsOfATableOfEvents) {
   const auto history = parsed("node,time,event\na,5,up\nb,4,up\nb,4,down\na,2,down\nc,1,up\n");
   EXPECT_THAT(fault_lines(history), ElementsAre("a 1970-01-03T00:00:00Z 3d", "b 1970-01-05T00:00:00Z 0s"));
   EXPECT_THAT(history.warnings, Contains("f.csv: left out 1 end with no start"));
+}
+
+TEST(FaultTable, ARepeatedDownIsNoNewFault) {
+  for (const auto& [down, up] :
+       {std::pair{"down", "up"}, {"fault_start", "fault_end"}, {"failed", "repaired"}}) {
+    const auto history =
+        parsed(fmt::format("node,time,state\na,1,{0}\na,2,{0}\na,3,{1}\na,7,{0}\na,8,{1}\n", down, up));
+    EXPECT_THAT(fault_lines(history), ElementsAre("a 1970-01-02T00:00:00Z 2d", "a 1970-01-08T00:00:00Z 24h"))
+        << down;
+    EXPECT_THAT(history.warnings, Contains(HasSubstr("1 start on a node that was already down")));
+  }
+  EXPECT_EQ(parsed("node,time,state\na,1,down\na,2,down\na,3,up\na,4,up\na,5,up\n").faults.size(), 1);
+}
+
+TEST(FaultTable, KeepsAFaultOnANodeThatIsDownIfItHasItsOwnEnd) {
+  for (const auto* rows :
+       {"a,1,start,\na,2,start,\na,3,end,\na,4,end,\nb,5,end,\n", "a,1,down,\na,2,down,\na,3,up,\na,4,up,\n",
+        "a,1,down,gpu\na,2,down,fan\na,3,up,fan\na,4,up,gpu\n", "a,1,down,\na,2,up,\na,2,down,\na,4,up,\n"})
+    EXPECT_EQ(parsed(std::string("node,time,event,reason\n") + rows).faults.size(), 2) << rows;
+}
+
+TEST(FaultTable, AnEndMayGiveAnotherReasonThanItsStart) {
+  EXPECT_THAT(
+      fault_lines(parsed("host,time,event,reason\na,1,down,xid 79\na,2,down,waits\na,3,up,gpu swapped\n")),
+      ElementsAre("a 1970-01-02T00:00:00Z 2d xid 79"));
+}
+
+TEST(FaultTable, AStatusOfEachFaultIsNoEvent) {
+  for (const auto* rows : {"a,1,repaired\nb,2,repaired\na,3,failed\nc,4,open\n",
+                           "a,1,failed\na,2,repaired\nb,3,failed\nc,4,failed\n"}) {
+    const auto history = parsed(std::string("host,date,status\n") + rows);
+    EXPECT_EQ(history.faults.size(), 4) << rows;
+    EXPECT_FALSE(history.has_ends);
+  }
+  EXPECT_THAT(refusal("host,date,state\na,1,down\na,2,up\na,3,odd\n"),
+              HasSubstr("row 4: expected the start or the end"));
+}
+
+TEST(FaultTable, TimesOfDayShareTheDateOfTheirRow) {
+  for (const auto* headings :
+       {"date,host,start,end", "Date,Node,Down,Up", "Start date,host,Start time,End time"}) {
+    EXPECT_THAT(
+        fault_lines(parsed(fmt::format(
+            "{}\n2026-03-04,a,10:00,12:30\n2026-03-05,b,23:00,01:00\n2026-03-07,c,08:00,\n", headings))),
+        ElementsAre("a 2026-03-04T10:00:00Z 2h 30m", "b 2026-03-05T23:00:00Z 2h",
+                    "c 2026-03-07T08:00:00Z open"))
+        << headings;
+  }
+  EXPECT_THAT(refusal("host,start,end\na,2026-03-04 10:00,12:30\n"), HasSubstr("give them their dates"));
+}
+
+TEST(FaultTable, AHeadingMayNameAZoneOrHaveAnAside) {
+  for (const auto* table : {"Start time (CET),End time (CET)\na,2026-03-04 11:00,2026-03-04T12:00:00Z",
+                            "start_pst,end_pst\na,2026-03-04 02:00,2026-03-04 04:00",
+                            "Start [yyyy-mm-dd],End (if known)\na,2026-03-04 10:00,2026-03-04 12:00",
+                            "Time (start),Time (end)\na,2026-03-04 10:00,2026-03-04 12:00"})
+    EXPECT_THAT(fault_lines(parsed(fmt::format("host,{}\n", table))),
+                ElementsAre("a 2026-03-04T10:00:00Z 2h"))
+        << table;
+}
+
+TEST(FaultTable, AColumnSettlesItsDecimalMark) {
+  const auto table = [](std::string_view first, std::string_view second) {
+    return fmt::format("host;start;downtime (min)\na;1;{}\nb;2;{}\n", first, second);
+  };
+  for (const auto& [day, other] : {std::pair{"1,440", "720.5"},
+                                   {"1.440", "720,5"},
+                                   {"1 440", "7"},
+                                   {"1,440 min", "0.5h"},
+                                   {"1,440.0", "7"}})
+    EXPECT_EQ(fault_lines(parsed(table(day, other))).at(0), "a 1970-01-02T00:00:00Z 24h") << day;
+  EXPECT_THAT(refusal(table("720", "1,440")), HasSubstr("row 3: downtime (min): the comma in"));
+}
+
+TEST(FaultTable, LateRepairsDoNotStretchTheWatchedTime) {
+  std::string table = "host,start,end\n";
+  for (int day = 1; day <= 25; ++day) table += fmt::format("n{0},{0},{1}\n", day, day + 1);
+  EXPECT_EQ(parsed(table).end, Time(26 * 24h));
+  const auto late = parsed(table + "m,3,40\n");
+  EXPECT_EQ(late.end, Time(25 * 24h));
+  EXPECT_THAT(late.warnings, Contains(HasSubstr("repairs go on for 15d")));
+  EXPECT_EQ(parsed(table + "m,3,40\n(watched),0,50\n").end, Time(50 * 24h));
 }
 
 TEST(FaultTable, WarnsOfWhatWouldSkewARate) {
