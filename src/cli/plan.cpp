@@ -35,9 +35,21 @@ Result<int> run_plan(const Arguments& arguments, const Console& console) {
   return 0;
 }
 
+std::string examples_and_assumptions() {
+  std::string text =
+      "  backstay plan --gpus 4096 --model-size 70B --html plan.html\n"
+      "  backstay plan --nodes 64 --node-mtbf 5200h --checkpoint-pause 28s --restart 5m --duration 30d\n"
+      "  backstay plan --nodes 256 --history faults.csv --history-nodes 400 --assume outages_per_year=3\n\n"
+      "Assumptions of the tiers, for --assume. None has been measured:";
+  for (const planning::AssumptionSpec& spec : planning::kAssumptions)
+    text += fmt::format("\n  {:<28}{}", fmt::format("{}={}", spec.key, spec.usual), spec.meaning);
+  return text;
+}
+
 }  // namespace
 
 Command plan_command() {
+  static const std::string examples = examples_and_assumptions();
   return {
       .name = "plan",
       .summary = "Choose a job's checkpoint interval, spares and standby",
@@ -46,7 +58,7 @@ Command plan_command() {
            {"--gpus", "N", "Or its size in GPUs, rounded up to whole nodes"},
            {"--gpus-per-node", "N", "(default: 8)"},
            {"--duration", "T", "The job's wall time (default: 30d)"},
-           {"--node-mtbf", "T", "One node's mean time between failures (default: 5720h)"},
+           {"--node-mtbf", "T", "One node's mean time between failures (default: 5720h, the public trace's)"},
            {"--checkpoint-pause", "T",
             "How long a checkpoint stops training (default: its size over the rate)"},
            {"--model-size", "SIZE", "In parameters, of 14 bytes each (default: 70B)"},
@@ -56,7 +68,7 @@ Command plan_command() {
            {"--repair", "T", "The mean time to repair or replace a node (default: the history's, or 2h)"},
            {"--price", "DOLLARS", "Of a GPU-hour (default: 2)"},
            {"--interval", "T", "Compare this interval with the best"},
-           {"--assume", "KEY=VALUE", "Change an assumption; every plan lists them", Option::Count::kAny},
+           {"--assume", "KEY=VALUE", "Change one of the assumptions below", Option::Count::kAny},
            {"--history", "FILE", "Take failures from this fault history: a table, or the public trace"},
            {"--history-nodes", "N", "The size of its fleet, with the nodes that never failed"},
            {kControllerOption.name, kControllerOption.value, "Take them from this controller's history"},
@@ -68,10 +80,7 @@ Command plan_command() {
            {"--seed", "N", "(default: 1)"},
            kHtmlOption,
            kJsonOption},
-      .examples =
-          "  backstay plan --gpus 4096 --model-size 70B --html plan.html\n"
-          "  backstay plan --nodes 64 --node-mtbf 5200h --checkpoint-pause 28s --restart 5m --duration 30d\n"
-          "  backstay plan --nodes 256 --history faults.csv --history-nodes 400 --assume outages_per_year=3",
+      .examples = examples,
       .run = run_plan};
 }
 

@@ -1,28 +1,52 @@
 #include "planning/choices.h"
 
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
 namespace backstay::planning {
 namespace {
 
 constexpr std::size_t kCurveSteps = 40;
 
-// The mean part of a stop that falls within the job, which it may strike at any moment.
-double within_job_s(double stop_s, double duration_s) {
-  const double counted_s = std::min(stop_s, duration_s);
-  return counted_s - counted_s * counted_s / (2 * duration_s);
+// The share of a job for which its site is open. An outage that begins during another only prolongs it.
+double open_share(double outages_per_year, double closed_s, double duration_s) {
+  const double counted_s = std::min(closed_s, duration_s);
+  const double within = outages_per_year / kYearS * counted_s;
+  if (within <= 0) return 1;
+  return (counted_s * -std::expm1(-within) / within + (duration_s - counted_s) * std::exp(-within)) /
+         duration_s;
+}
+
+// Savings level off as outages overlap, and at last fall, so this is the least rate that gives `cost`.
+template <typename Saves>
+std::optional<double> break_even(Saves saves_at, double cost, double most_per_year) {
+  double low = 0;
+  double high = most_per_year * 1e-9;
+  while (saves_at(high) < cost) {
+    if (high > most_per_year) return std::nullopt;
+    low = std::exchange(high, high * 1.05);
+  }
+  for (int i = 0; i < 50; ++i) {
+    const double middle = (low + high) / 2;
+    (saves_at(middle) < cost ? low : high) = middle;
+  }
+  return low;
 }
 
 Standby weigh(Standby standby, const PlanInputs& inputs, double goodput) {
-  const Assumptions& assumed = inputs.assumed;
-  const double spared_s = within_job_s(assumed.outage_length_s, inputs.duration_s) -
-                          within_job_s(standby.closed_s, inputs.duration_s);
-  const double work_s = spared_s * goodput - standby.more_lost_s;
-  if (work_s <= 0) return {.name = standby.name, .cost = standby.cost, .closed_s = assumed.outage_length_s};
-  const double saves_at_one_a_year = inputs.worth() * work_s / kYearS;
-  standby.saves = assumed.outages_per_year * saves_at_one_a_year;
-  if (standby.cost * assumed.outage_length_s < saves_at_one_a_year * kYearS)
-    standby.break_even_outages_per_year = standby.cost / saves_at_one_a_year;
+  const double outage_s = inputs.assumed.outage_length_s;
+  const auto saves_at = [&](double per_year) {
+    const double open = open_share(per_year, standby.closed_s, inputs.duration_s);
+    const double spared = open - open_share(per_year, outage_s, inputs.duration_s);
+    return inputs.worth() * (spared * goodput - per_year / kYearS * standby.more_lost_s);
+  };
+  const double felt_s = std::min(outage_s, inputs.duration_s);
+  if (felt_s <= 0 || saves_at(1e-4 * kYearS / felt_s) <= 0)
+    return {.name = standby.name, .cost = standby.cost, .closed_s = outage_s};
+  standby.saves = saves_at(inputs.assumed.outages_per_year);
+  // At 20 outages at once, the first site is never open.
+  standby.break_even_outages_per_year = break_even(saves_at, standby.cost, 20 * kYearS / felt_s);
   return standby;
 }
 

@@ -34,13 +34,13 @@ struct Standby {
   double closed_s = 0;     // by an outage. The job stays where it is if moving would gain nothing
   double more_lost_s = 0;  // since the second site's copy is older than the last checkpoint
   double saves = 0;
-  // None if no rate would do: the first site would have to be down all the time.
+  // None if no rate would do.
   std::optional<double> break_even_outages_per_year;
 
   double net() const { return saves - cost; }
 };
 
-// Cold, then warm, each against no second site, for a job that otherwise gets this goodput.
+// Cold, then warm, each against no second site, for a job that gets this goodput with no outages.
 std::array<Standby, 2> weigh_standbys(const PlanInputs& inputs, double interval_s, double goodput);
 
 }  // namespace backstay::planning

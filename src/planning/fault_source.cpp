@@ -1,27 +1,41 @@
 #include "planning/fault_source.h"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
+#include "planning/history_outages.h"
 #include "planning/quantities.h"
 
 namespace backstay::planning {
 namespace {
 
-double seconds_in(Duration duration) { return std::chrono::duration<double>(duration).count(); }
+// One that nobody wrote down is the mean of the others.
+std::vector<double> repair_seconds_of(const FaultHistory& history) {
+  const std::vector<Time> ends = known_ends(history);
+  std::vector<double> lengths;
+  std::vector<std::size_t> unknown;
+  for (std::size_t i = 0; i < ends.size(); ++i) {
+    lengths.push_back(in_seconds(ends[i] - history.faults[i].start));
+    if (!history.faults[i].end && lengths[i] <= 0) unknown.push_back(i);
+  }
+  const auto known = static_cast<double>(std::max<std::size_t>(lengths.size() - unknown.size(), 1));
+  const double mean_s = std::accumulate(lengths.begin(), lengths.end(), 0.0) / known;
+  for (const std::size_t i : unknown) lengths[i] = mean_s;
+  return lengths;
+}
 
 class Replay {
  public:
   Replay(const FaultHistory& history, std::size_t fleet, std::size_t nodes,
          std::optional<double> mean_repair_s)
-      : length_s_(seconds_in(history.end - history.start)),
+      : length_s_(in_seconds(history.end - history.start)),
         named_(history.names.size()),
         fleet_(fleet),
         nodes_(nodes) {
-    for (const FaultHistory::Fault& fault : history.faults) {
-      const Time end = fault.end.value_or(history.has_ends ? history.end : fault.start);
-      past_.push_back({{seconds_in(fault.start - history.start), seconds_in(end - fault.start)}, fault.node});
-    }
+    const std::vector<double> repairs_s = repair_seconds_of(history);
+    for (const FaultHistory::Fault& fault : history.faults)
+      past_.push_back({{in_seconds(fault.start - history.start), repairs_s[past_.size()]}, fault.node});
     if (mean_repair_s) scale_repairs(*mean_repair_s);
   }
 
@@ -111,7 +125,7 @@ FaultSource replayed_faults(const FaultHistory& history, std::size_t fleet, std:
   const std::size_t copies = (nodes + fleet - 1) / fleet;
   return {.draw = Replay(history, fleet, nodes, mean_repair_s),
           .faults_per_s =
-              static_cast<double>(copies * history.faults.size()) / seconds_in(history.end - history.start),
+              static_cast<double>(copies * history.faults.size()) / in_seconds(history.end - history.start),
           .setup_faults = static_cast<double>(copies) + static_cast<double>(history.names.size()) / 10};
 }
 

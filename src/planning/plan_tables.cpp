@@ -32,8 +32,7 @@ std::string tiers_preface(const Plan& plan) {
   const bool cut = !plan.inputs.runs && plan.runs < kUsualRuns;
   return fmt::format(
       "Simulated {} {}{}. Unlike the {} above, the tiers suffer site outages, and wait for a repair when "
-      "they "
-      "have no spare left.",
+      "they have no spare left.",
       counted(plan.runs, "time"), failures_in_words(plan),
       cut ? " (fewer than usual, to be quick; see --runs)" : "",
       percent_text(plan.comparison.at_hand.goodput.mean));
@@ -55,10 +54,9 @@ std::string tiers_key(const Plan& plan) {
   return fmt::format(
       "Goodput is the mean of the runs. Work lost and recovery are means for each time that a failure stops "
       "the job. Outage is the recovery "
-      "from "
-      "one of the site. Cost is on top of the job's own {}. Net gain is the worth of the added goodput less "
-      "the "
-      "added cost, against the row above.",
+      "from one of the site. Cost is on top of the job's own {}. Net gain is the worth of the added goodput "
+      "less "
+      "the added cost, against the row above.",
       money_text(plan.inputs.bill()));
 }
 

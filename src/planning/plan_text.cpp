@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "planning/plan_views.h"
 #include "planning/plan_words.h"
 
@@ -22,6 +23,21 @@ void show_history(Page& page, const Plan& plan) {
   show(page, plan.history->halves->fit);
 }
 
+std::string defaults_in_brief(const PlanInputs& inputs) {
+  std::string text = "Assumed, since you did not say:";
+  for (const Defaulted& input : inputs.defaulted) text += fmt::format(" {}={}", input.option, input.value);
+  return text + ".";
+}
+
+std::string assumptions_in_brief(const Assumptions& assumed) {
+  std::string text = "Assumed for the tiers, and unmeasured:";
+  for (std::size_t i = 0; i < kAssumptions.size(); ++i) {
+    const auto& [value, given] = assumed.stated[i];
+    text += fmt::format(" {}={}{}", kAssumptions[i].key, value, given ? " (yours)" : "");
+  }
+  return text + ". 'backstay plan --help' says what each means, and --assume KEY=VALUE changes one.";
+}
+
 }  // namespace
 
 void show(Page& page, const Plan& plan) {
@@ -34,12 +50,9 @@ void show(Page& page, const Plan& plan) {
   page.blank_line();
   page.paragraph(tiers_key(plan), Style::kFaint);
   if (plan.history) show_history(page, plan);
-  if (!plan.inputs.defaulted.empty()) {
-    heading(page, "Assumed, since you did not say");
-    page.table(default_rows(plan));
-  }
-  heading(page, "Assumed for the tiers; change one with --assume KEY=VALUE");
-  page.table(assumption_rows(plan));
+  page.blank_line();
+  if (!plan.inputs.defaulted.empty()) page.paragraph(defaults_in_brief(plan.inputs), Style::kFaint);
+  page.paragraph(assumptions_in_brief(plan.inputs.assumed), Style::kFaint);
 }
 
 }  // namespace backstay::planning

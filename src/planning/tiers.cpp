@@ -50,6 +50,11 @@ Response shrinking(Response response, const Assumptions& assumed) {
   return response;
 }
 
+double goodput_between_outages(const Scenario& scenario, Response response) {
+  response.outages.reset();
+  return simulate(with_few_runs(scenario), {response})[0].goodput.mean;
+}
+
 void simulate_all(Comparison& comparison, const PlanInputs& inputs, const Scenario& scenario) {
   std::vector<Tier>& tiers = comparison.tiers;
   std::vector<Response> responses{ideal_response(inputs), shrinking(tiers[0].response, inputs.assumed)};
@@ -77,11 +82,10 @@ Comparison compare_tiers(const PlanInputs& inputs, const Scenario& scenario) {
   Comparison comparison;
   const Tier alone = checkpoints_alone(inputs);
   comparison.spares = choose_spares(inputs, goodput_by_spares(with_few_runs(scenario), alone.response));
-  const SpareChoice& spares = comparison.spares;
-  const double goodput = (spares.best.spares > 0 ? spares.best : spares.next).goodput;
-  comparison.standbys = weigh_standbys(inputs, alone.response.interval_s, goodput);
-  const Tier spared = plus_spares(alone, spares);
+  const Tier spared = plus_spares(alone, comparison.spares);
   const Tier tuned = plus_tuning(spared, inputs.assumed);
+  comparison.standbys =
+      weigh_standbys(inputs, alone.response.interval_s, goodput_between_outages(scenario, tuned.response));
   comparison.tiers = {alone, spared, tuned,
                       plus_standby(tuned, std::ranges::max(comparison.standbys, {}, &Standby::net))};
   simulate_all(comparison, inputs, scenario);

@@ -54,14 +54,23 @@ TEST(PlanCommand, WorksOutNodesAndThePauseAndListsWhatItAssumed) {
 
 TEST(PlanCommand, NamesEveryAssumptionAsTheDocsDo) {
   const std::string text = unwrapped(run_plan_with(kSmallJob));
+  const std::string help = unwrapped(run_plan_with("--help"));
   const std::string docs = read_file("docs/plan-model.md").value();
   for (const planning::AssumptionSpec& spec : planning::kAssumptions) {
-    EXPECT_THAT(text,
-                HasSubstr(fmt::format("{} {} {} ({})", spec.key, spec.usual, spec.meaning, spec.source)));
+    EXPECT_THAT(text, HasSubstr(fmt::format(" {}={}", spec.key, spec.usual)));
+    EXPECT_THAT(help, HasSubstr(fmt::format("{}={} {}", spec.key, spec.usual, spec.meaning)));
     EXPECT_THAT(docs, HasSubstr(fmt::format("| `{}` | {} | {}", spec.key, spec.usual, spec.meaning)));
   }
   EXPECT_EQ(plan_json(kSmallJob, {"--assume", "drill_time=1h"})["assumptions"]["drill_time"]["source"].text,
             "given");
+}
+
+TEST(PlanCommand, FitsOnAScreenWithAllThatItAssumed) {
+  const Outcome outcome = run_plan_with("--nodes 512 --runs 20 --assume drill_time=1h");
+  EXPECT_LE(std::ranges::count(outcome.out, '\n'), 40);
+  for (const auto* said :
+       {"--restart=5m", "--node-mtbf=5720h", "unmeasured", "drill_time=1h (yours)", "plan --help"})
+    EXPECT_THAT(unwrapped(outcome), HasSubstr(said));
 }
 
 TEST(PlanCommand, IsSoundAtTheExtremes) {

@@ -49,12 +49,26 @@ TEST(PlanTiers, TheStandbysArithmeticAgreesWithItsSimulation) {
   EXPECT_THAT(tiers_assuming({"warm_share=0"})["tiers"].items[3]["label"].text, HasSubstr("warm"));
 }
 
+TEST(PlanTiers, ItAgreesAlsoWhenOutagesTakeMuchOfTheTime) {
+  const Json plan = tiers_assuming({"outages_per_year=12", "outage_length=14d"});
+  const double reckoned = figure(plan["standby"]["cold"]["net_usd"]);
+  EXPECT_NEAR(figure(plan["tiers"].items[3]["net_usd"]), reckoned, reckoned * 0.05);
+}
+
+TEST(PlanTiers, SaysWhenAChoiceMakesNoDifference) {
+  const std::string text =
+      unwrapped(run_plan_with("--nodes 4 --duration 1d --interval 14h --model-size 70B --assume "
+                              "spare_price=0 --assume replica_price=0 --assume outages_per_year=0.01"));
+  for (const auto* said : {"Shrink It makes", "Spares They make", "cold second site makes", ", which makes"})
+    EXPECT_THAT(text, HasSubstr(std::string(said) + " no real difference"));
+}
+
 TEST(PlanTiers, ShrinksForSlowRepairsAndWaitsForQuickOnes) {
   EXPECT_THAT(unwrapped(run_plan_with("--nodes 64 --repair 1d --runs 50")),
               HasSubstr("Shrink rather than wait"));
-  EXPECT_THAT(
-      unwrapped(run_plan_with("--nodes 64 --repair 1m --restart 30m --failures exponential --runs 50")),
-      HasSubstr("With no spare left, wait"));
+  EXPECT_THAT(unwrapped(run_plan_with("--nodes 64 --node-mtbf 1000h --repair 10m --restart 1m "
+                                      "--checkpoint-pause 30m --failures exponential --runs 50")),
+              HasSubstr("With no spare left, wait"));
 }
 
 }  // namespace

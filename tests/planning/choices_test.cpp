@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <cmath>
+
 namespace backstay::planning {
 namespace {
 
@@ -36,10 +38,15 @@ TEST(PlanSpares, FollowsThePriceOfASpareAndTheWorthOfTheWork) {
 TEST(PlanStandby, WeighsHoursSavedAgainstThePrice) {
   const auto [cold, warm] = weigh_standbys(year_of_a_hundred_nodes(), kHourS, 1);
   EXPECT_NEAR(cold.cost, 8760 * 5 * 0.02, 0.01);
-  EXPECT_NEAR(cold.saves, 20 * 100, 5);
+  EXPECT_NEAR(cold.saves, 20 * 100, 10);
   EXPECT_NEAR(*cold.break_even_outages_per_year, 876.0 / 2000, 0.002);
   EXPECT_NEAR(warm.cost, cold.cost + 219'000, 0.01);
-  EXPECT_NEAR(warm.saves, 23.75 * 100, 5);
+  EXPECT_NEAR(warm.saves, 23.75 * 100, 10);
+}
+
+TEST(PlanStandby, OutagesThatOverlapAreSparedOnce) {
+  const auto inputs = year_of_a_hundred_nodes({"outages_per_year=365", "warm_failover=0s"});
+  EXPECT_NEAR(weigh_standbys(inputs, kHourS, 1)[1].saves / inputs.worth(), 1 - std::exp(-1), 0.002);
 }
 
 TEST(PlanStandby, GainsNothingAtItsBreakEvenRate) {

@@ -42,6 +42,11 @@ TEST_F(PlanReplay, StartsOverAtTheEndAndKeepsTheGaps) {
   EXPECT_EQ(with_repair(faults, 90), 3) << "a fault with no end lasts as long as was watched";
 }
 
+TEST_F(PlanReplay, AFaultWithNoEndTakesTheMeanRepairIfItsNodeFailsAgain) {
+  history.faults[0].end.reset();
+  EXPECT_EQ(with_repair(draw(2, 2, 1000), (20.0 + 90) / 2), 1);
+}
+
 TEST_F(PlanReplay, TakesWholeNodesFairlyAndNoMoreThanTheJobHas) {
   int with_a = 0;
   int with_b = 0;
