@@ -150,7 +150,7 @@ class ColumnFinder {
 
   bool lacks_clock(const FaultColumns::Timed& timed) const {
     return !timed.clock && mostly(timed.place, [](std::string_view cell) {
-      return !contains(cell, ":") && !parse_double(cell);
+      return !contains(cell, ":") && (!parse_double(cell) || (parse_u64(cell) && cell.size() <= 8));
     });
   }
 

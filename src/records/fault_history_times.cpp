@@ -143,6 +143,19 @@ std::optional<Time> dated_time(std::string_view cell, DateOrder order) {
   return *time - *zone;
 }
 
+// "46085 10:00": a serial date or a day number, joined to its time of day.
+std::optional<Time> numbered_day_and_clock(std::string_view cell) {
+  Scanner scanner{cell};
+  const auto digits = scanner.take_while(is_digit);
+  const auto number = parse_u64(digits);
+  Civil civil;
+  if (!number || !scanner.skip(' ') || !scan_clock(scanner, civil) || !scanner.rest.empty())
+    return std::nullopt;
+  const auto day = digits.size() == 8 ? packed_time(digits) : numbered_time(static_cast<double>(*number), {});
+  if (!day || civil.hour > 23 || civil.minute > 59 || civil.second > 60) return std::nullopt;
+  return *day + civil.hour * 1h + civil.minute * 1min + civil.second * 1s;
+}
+
 // Takes "03:00[:00]", or one number and its unit.
 std::optional<Duration> scan_duration_part(Scanner& scanner) {
   const auto number =
@@ -196,6 +209,7 @@ Result<Time> parse_time_cell(std::string_view cell, std::optional<Duration> unit
   const auto number = decimal_in(cell);
   auto time = unit ? std::nullopt : packed_time(cell);
   if (!time) time = number ? numbered_time(*number, unit) : dated_time(cell, order);
+  if (!time) time = numbered_day_and_clock(cell);
   if (time) return *time;
   return fail("expected a time such as 2026-03-03T10:00:00Z, epoch seconds or a day number, found \"{:.40}\"",
               cell);

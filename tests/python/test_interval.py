@@ -131,10 +131,9 @@ def test_steps_that_run_slower_beside_the_flush_count_as_pause(planned, monkeypa
     assert ckpt.interval == pytest.approx(4028.6, abs=0.1)
 
 
-@pytest.mark.parametrize("validation, then_waits", [(15, False), (6000, False), (6000, True)])
-def test_work_after_the_scripts_own_save_is_neither_pause_nor_flush(
-    planned, monkeypatch, validation, then_waits
-):
+@pytest.mark.parametrize("validation", [15, 600])
+@pytest.mark.parametrize("then_waits", [False, True])
+def test_work_after_a_manual_save_is_neither_pause_nor_flush(planned, monkeypatch, validation, then_waits):
     run = Run(monkeypatch, [28] * 20)
     with planned() as ckpt:
         for step in range(1, 30):
@@ -146,6 +145,7 @@ def test_work_after_the_scripts_own_save_is_neither_pause_nor_flush(
                 if then_waits:
                     ckpt.wait()
         assert ckpt.interval == pytest.approx(4028.6, abs=0.1)
+        assert ckpt._pauses.last.flush <= 10
 
 
 def test_nor_is_long_work_after_a_save_that_was_due(planned, monkeypatch):

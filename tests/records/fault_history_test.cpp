@@ -178,6 +178,8 @@ TEST(FaultTable, TimesOfDayShareTheDateOfTheirRow) {
                     "c 2026-03-07T08:00:00Z open"))
         << headings;
   }
+  EXPECT_THAT(fault_lines(parsed("date,host,start,end\n46085,a,10:00,12:00\n")),
+              ElementsAre("a 2026-03-04T10:00:00Z 2h"));
   EXPECT_THAT(refusal("host,start,end\na,2026-03-04 10:00,12:30\n"), HasSubstr("give them their dates"));
 }
 
