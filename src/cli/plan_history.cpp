@@ -1,9 +1,13 @@
 #include "cli/plan_history.h"
 
+#include "base/text.h"
 #include "cli/controller_access.h"
 
 namespace backstay {
 namespace {
+
+// In fewer, a usual fleet has no fault either.
+constexpr double kLeastNodeDays = 240;
 
 Result<FaultHistory> read_or_fetch(const Arguments& arguments) {
   if (arguments.has("--history")) return read_fault_history(arguments.one("--history"));
@@ -27,6 +31,11 @@ Result<planning::KnownHistory> named_history(const Arguments& arguments) {
   }
   auto statistics = planning::history_statistics(*history, *given > 0 ? *given : *history->nodes);
   if (!statistics) return fail("{}: {}", name, statistics.error().message);
+  if (statistics->faults == 0 && statistics->days * static_cast<double>(statistics->nodes) < kLeastNodeDays) {
+    return fail("{}: {} with no fault for {} is too short a history to give a rate; use --node-mtbf for now",
+                name, counted(statistics->nodes, "node"),
+                format_duration(statistics->end - statistics->start));
+  }
   const bool own_repairs = statistics->repairs && !arguments.has("--repair");
   return planning::KnownHistory{std::move(*history), std::move(*statistics), own_repairs};
 }

@@ -10,13 +10,18 @@ namespace {
 
 constexpr std::size_t kFewFaults = 20;
 
-Error why_no_advance(const JobModel& job) {
+Error why_no_advance(const PlanInputs& inputs) {
+  const JobModel job = inputs.job();
   const std::string flush = job.flush_s > 0 ? fmt::format(", a flush {}", time_text(job.flush_s)) : "";
-  return {fmt::format(
-      "this job can never advance: it fails every {}, but a checkpoint pause takes {}{} and a restart {}, so "
-      "at "
-      "best it keeps less than {:g}% of its time. Shorten those, or use fewer nodes",
-      time_text(job.mtbf_s), time_text(job.pause_s), flush, time_text(job.restart_s), 100 * kLeastGoodput)};
+  std::string remedy = "Shorten those, or use fewer nodes";
+  if (inputs.history && inputs.history->statistics.faults < kFewFaults)
+    remedy = fmt::format("That rate rests on only {}; give a longer history, or --node-mtbf",
+                         counted(inputs.history->statistics.faults, "fault"));
+  return {
+      fmt::format("this job can never advance: it fails every {}, but a checkpoint pause takes {}{} and a "
+                  "restart {}, so at best it keeps less than {:g}% of its time. {}",
+                  time_text(job.mtbf_s), time_text(job.pause_s), flush, time_text(job.restart_s),
+                  100 * kLeastGoodput, remedy)};
 }
 
 FaultSource source_of(FailureModel model, const PlanInputs& inputs) {
@@ -105,7 +110,7 @@ Result<Plan> make_plan(PlanInputs inputs) {
   Plan plan{.inputs = std::move(inputs), .interval_s = best_interval_s(job)};
   plan.goodput = goodput_at(job, plan.interval_s);
   plan.expected_failures = plan.inputs.duration_s / job.mtbf_s;
-  if (plan.goodput < kLeastGoodput) return fail(why_no_advance(job));
+  if (plan.goodput < kLeastGoodput) return fail(why_no_advance(plan.inputs));
   if (auto simulated = add_simulations(plan); !simulated) return fail(simulated.error());
   plan.warnings = warnings_about(plan);
   return plan;

@@ -53,10 +53,8 @@ TextRows tier_rows(const Plan& plan) {
 std::string tiers_key(const Plan& plan) {
   return fmt::format(
       "Goodput is the mean of the runs. Work lost and recovery are means for each time that a failure stops "
-      "the job. Outage is the recovery "
-      "from one of the site. Cost is on top of the job's own {}. Net gain is the worth of the added goodput "
-      "less "
-      "the added cost, against the row above.",
+      "the job. Outage is how long a loss of the whole site stops it. Cost is on top of the job's own {}. "
+      "Net gain is the worth of the added goodput less the added cost, against the row above.",
       money_text(plan.inputs.bill()));
 }
 

@@ -87,6 +87,15 @@ TEST_F(PlanHistory, WarnsOfFewFaultsAndAssumesARepairWhereItHasNone) {
   EXPECT_FALSE(thin["history"].has("halves"));
 }
 
+TEST_F(PlanHistory, BlamesAShortHistoryAndNotTheJob) {
+  const std::string watched = "host,start,end\n(watched),2026-01-01T00:00:00Z,2026-01-01T00:01:00Z\n";
+  const auto error_for = [&](const std::string& table) {
+    return run_plan_with("--nodes 4 --history-nodes 4", {"--history", scratch.write("short.csv", table)}).err;
+  };
+  EXPECT_THAT(error_for(watched), HasSubstr("too short a history"));
+  EXPECT_THAT(error_for(watched + "n1,2026-01-01T00:00:30Z,\n"), HasSubstr("rests on only 1 fault"));
+}
+
 TEST_F(PlanHistory, RefusesWhatDoesNotAddUp) {
   const std::string file = scratch.write("faults.csv", daily_faults());
   for (const auto& [options, why] : {std::pair{"--nodes 8", "--history-nodes"},
