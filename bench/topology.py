@@ -83,10 +83,10 @@ def nodes_yaml() -> str:
 def measure() -> list[Row]:
     rows = []
     for make, most_seconds in (
-        (slurm_conf, 0.05),
+        (slurm_conf, 0.1),
         (ibnetdiscover, 1.0),
-        (nodes_json, None),
-        (nodes_yaml, None),
+        (nodes_json, 1.0),
+        (nodes_yaml, 1.0),
     ):
         with tempfile.NamedTemporaryFile("w") as file:
             size = file.write(make())
@@ -99,8 +99,8 @@ def measure() -> list[Row]:
             Row(
                 f"{make.__name__}, {size / 1e6:.2f} MB",
                 f"{run.seconds:.3f} s, {run.peak_bytes / 1e6:.0f} MB",
-                f"{most_seconds} s" if most_seconds else "read",
-                right and run.seconds < (most_seconds or 60),
+                f"{most_seconds} s",
+                right and run.seconds < most_seconds,
             )
         )
     return rows

@@ -96,9 +96,13 @@ Result<std::size_t> InputFile::read(std::span<char> buffer) {
   }
 }
 
-Result<std::string> read_all(ByteStream& stream, std::size_t limit_bytes) {
+namespace {
+
+// Growing by doubling touches three times the memory, which is most of the time of reading a large file.
+Result<std::string> read_expecting(ByteStream& stream, std::size_t limit_bytes, std::size_t expected_bytes) {
   constexpr std::size_t kStep = 64 << 10;
   std::string text;
+  text.reserve(std::min(expected_bytes, limit_bytes) + kStep);
   while (text.size() <= limit_bytes) {
     const auto used = text.size();
     text.resize(used + kStep);
@@ -110,10 +114,18 @@ Result<std::string> read_all(ByteStream& stream, std::size_t limit_bytes) {
   return fail("larger than the limit of {} bytes", limit_bytes);
 }
 
+}  // namespace
+
+Result<std::string> read_all(ByteStream& stream, std::size_t limit_bytes) {
+  return read_expecting(stream, limit_bytes, 0);
+}
+
 Result<std::string> read_file(const std::string& path, std::size_t limit_bytes) {
   auto file = InputFile::open(path);
   if (!file) return fail(file.error());
-  auto text = read_all(*file, limit_bytes);
+  std::error_code unsized;
+  const std::size_t size = std::filesystem::file_size(path, unsized);
+  auto text = read_expecting(*file, limit_bytes, unsized ? 0 : size);
   if (!text) return fail("{}: cannot read: {}", path, text.error().message);
   return text;
 }
