@@ -10,7 +10,7 @@ ORDER = [
     *["catalog", "logs", "records", "gpu", "topology", "cluster"],
     *["correlate", "redact", "diagnose", "health", "collect", "probe", "checkpoint", "replica"],
     *["placement", "planning", "demo"],
-    *["agent", "controller"],
+    *["agent", "controller", "chaos"],
     *["cli", "burn", "binding"],
 ]
 # The generator must not know what the analysis looks for, or the demo and the tests would prove nothing.

@@ -1,0 +1,7 @@
+#include "chaos/families.h"
+
+namespace backstay::chaos {
+
+Family command_faults() { return {}; }
+
+}  // namespace backstay::chaos

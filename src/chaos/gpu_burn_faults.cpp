@@ -1,0 +1,7 @@
+#include "chaos/families.h"
+
+namespace backstay::chaos {
+
+Family gpu_burn_faults() { return {}; }
+
+}  // namespace backstay::chaos

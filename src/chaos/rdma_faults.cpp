@@ -1,0 +1,7 @@
+#include "chaos/families.h"
+
+namespace backstay::chaos {
+
+Family rdma_faults() { return {}; }
+
+}  // namespace backstay::chaos
