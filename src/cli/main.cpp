@@ -29,6 +29,7 @@ void write_error(std::string_view text) {
 int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv + 1, argv + argc);
   if (!words.empty() && words.front() == "helper") return backstay::run_helper(std::span(words).subspan(1));
+  if (const auto status = backstay::run_chaos_child(words)) return *status;
   const backstay::Console console{.out = write_output,
                                   .err = write_error,
                                   .out_terminal = backstay::terminal_of(STDOUT_FILENO),

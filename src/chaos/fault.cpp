@@ -1,0 +1,84 @@
+#include "chaos/fault.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/duration.h"
+#include "base/text.h"
+
+namespace backstay::chaos {
+namespace {
+
+std::optional<double> parse_amount(std::string_view text) {
+  const auto number = parse_double(trim(text));
+  return number && std::isfinite(*number) && *number >= 0 ? number : std::nullopt;
+}
+
+std::optional<double> parse_percentage(std::string_view text) {
+  const auto percent = text.ends_with('%') ? parse_amount(text.substr(0, text.size() - 1)) : std::nullopt;
+  return percent && *percent <= 100 ? std::optional(*percent / 100) : std::nullopt;
+}
+
+std::optional<std::uint64_t> parse_size(std::string_view text) {
+  using Unit = std::pair<std::string_view, double>;
+  constexpr std::array<Unit, 9> kUnits{{{"b", 1},
+                                        {"kb", 1e3},
+                                        {"mb", 1e6},
+                                        {"gb", 1e9},
+                                        {"tb", 1e12},
+                                        {"kib", 0x1p10},
+                                        {"mib", 0x1p20},
+                                        {"gib", 0x1p30},
+                                        {"tib", 0x1p40}}};
+  const auto digits = text.substr(0, text.find_first_not_of("0123456789."));
+  const auto* unit = std::ranges::find(kUnits, lower(trim(text.substr(digits.size()))), &Unit::first);
+  const auto number = parse_amount(digits);
+  if (!number || unit == kUnits.end() || *number * unit->second > 0x1p60) return std::nullopt;
+  return static_cast<std::uint64_t>(*number * unit->second);
+}
+
+// Empty if the word is such a value.
+std::string_view expected_of(Parameter::Type type, const std::string& word) {
+  using enum Parameter::Type;
+  if (type == kCount && !parse_u64(word)) return "a whole number";
+  if (type == kNumber && !parse_amount(word)) return "a number of 0 or more";
+  if (type == kShare && !parse_percentage(word)) return "a share such as 30%";
+  if (type == kDuration && (!parse_duration(word) || !is_letter(word.back())))
+    return "a duration with its unit, such as 50ms or 2m";
+  if (type == kBytes && !parse_size(word)) return "a size such as 512MiB";
+  if (type == kFlag && word != "true" && word != "false") return "true or false";
+  return word.empty() && type != kWords ? "a value" : "";
+}
+
+}  // namespace
+
+Result<void> check_value(const Parameter& parameter, const std::vector<std::string>& words) {
+  if (words.empty()) return fail("expected a value");
+  if (words.size() > 1 && parameter.type != Parameter::Type::kWords)
+    return fail("expected one value, not a list");
+  for (const std::string& word : words) {
+    if (const auto expected = expected_of(parameter.type, word); !expected.empty())
+      return fail("expected {}, found \"{}\"", expected, word);
+    if (!parameter.choices.empty() && std::ranges::count(parameter.choices, word) == 0)
+      return fail("expected one of {}, found \"{}\"", fmt::join(parameter.choices, ", "), word);
+  }
+  return {};
+}
+
+std::vector<std::string> Fault::words(std::string_view name) const {
+  const auto found = parameters.find(name);
+  return found == parameters.end() ? std::vector<std::string>() : found->second;
+}
+
+std::string Fault::text(std::string_view name) const { return join(words(name), " "); }
+std::uint64_t Fault::count(std::string_view name) const { return parse_u64(text(name)).value_or(0); }
+double Fault::number(std::string_view name) const { return parse_amount(text(name)).value_or(0); }
+double Fault::share(std::string_view name) const { return parse_percentage(text(name)).value_or(0); }
+Duration Fault::length(std::string_view name) const {
+  return parse_duration(text(name)).value_or(Duration());
+}
+std::uint64_t Fault::bytes(std::string_view name) const { return parse_size(text(name)).value_or(0); }
+bool Fault::flag(std::string_view name) const { return text(name) == "true"; }
+
+}  // namespace backstay::chaos

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+
+namespace backstay::chaos {
+
+// Marks our guardians and background ops, which may share a job's environment but are no part of it.
+inline constexpr const char* kOwnHelperVariable = "BACKSTAY_CHAOS_HELPER";
+
+// "PID:START", as JobProcess has it; empty if it has ended.
+std::string id_of_process(int pid);
+
+// Each sends SIGTERM, and after two seconds SIGKILL, and fails if a process outlives that too.
+
+// The group that this process leads or led.
+[[nodiscard]] Result<void> end_group(std::string_view leader_id);
+// Those whose kOptInVariable has this value.
+[[nodiscard]] Result<void> end_tagged(const std::string& started_as);
+
+}  // namespace backstay::chaos

@@ -1,0 +1,96 @@
+#include "chaos/recovery.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "chaos/process_ends.h"
+#include "os/durable_file.h"
+#include "os/file_lock.h"
+#include "os/file_status.h"
+#include "os/files.h"
+#include "os/in_place.h"
+#include "os/uptime.h"
+#include "records/injection_marker.h"
+
+namespace backstay::chaos {
+namespace {
+
+// One failure does not keep the later ops from their try.
+Result<void> undo_step(const Journal::Step& step, bool has_rebooted,
+                       const std::function<void()>& on_progress) {
+  if (has_rebooted && !step.outlasts_reboot) return {};
+  on_progress();
+  Result<void> first_failure = has_rebooted || step.group.empty() ? Result<void>() : end_group(step.group);
+  for (const Op& op : step.undo) {
+    on_progress();
+    if (auto done = carry_out(op); first_failure) first_failure = std::move(done);
+  }
+  return first_failure;
+}
+
+Result<Journal> read_journal(const std::string& folder) {
+  const std::string path = journal_path(folder);
+  // Its holder ended before it wrote one, or after it had undone all.
+  if (!modified_time(path)) return Journal();
+  return read_file(path, 64 << 20).and_then([&](const std::string& text) {
+    return parse_journal(text).map_error(
+        [&](const Error& error) { return Error{path + ": " + error.message}; });
+  });
+}
+
+}  // namespace
+
+std::string active_folder() { return chaos_state_folder() + "/active"; }
+std::string journal_path(const std::string& folder) { return folder + "/journal.json"; }
+
+std::vector<std::string> undo_journal(const std::string& folder, Journal journal,
+                                      const std::function<void()>& on_progress) {
+  const bool has_rebooted = journal.boot != current_boot_id();
+  std::vector<std::string> left;
+  for (std::size_t i = journal.steps.size(); i-- > 0;) {
+    if (const auto undone = undo_step(journal.steps[i], has_rebooted, on_progress); !undone) {
+      left.push_back(fmt::format("{}: {}", journal.steps[i].says, undone.error().message));
+      continue;
+    }
+    journal.steps.erase(journal.steps.begin() + static_cast<std::ptrdiff_t>(i));
+    // If this fails, as on a full disk, the step is at worst undone again.
+    (void)write_durably(journal_path(folder), journal_json(journal));
+  }
+  if (!left.empty()) return left;
+  if (const auto removed = remove_own_folder(folder); !removed) left.push_back(removed.error().message);
+  return left;
+}
+
+Recovered recover_fault(const std::string& folder) {
+  const auto lock = PathLock::take(folder);
+  auto journal = read_journal(folder);
+  const Journal known = journal.value_or(Journal());
+  Recovered recovered{.id = std::filesystem::path(folder).filename(),
+                      .kind = known.kind,
+                      .is_held = lock && !*lock,
+                      .targets = known.targets};
+  for (const auto& step : known.steps) recovered.steps.push_back(step.says);
+  if (recovered.is_held || !is_folder(folder)) return recovered;
+  if (!lock || !journal) {
+    recovered.left_behind = {(lock ? journal.error() : lock.error()).message};
+  } else {
+    recovered.left_behind = undo_journal(folder, std::move(*journal), [] {});
+  }
+  return recovered;
+}
+
+std::vector<Recovered> recover_all() {
+  std::vector<std::string> folders;
+  std::error_code error;
+  for (std::filesystem::directory_iterator at(active_folder(), error), end; !error && at != end;
+       at.increment(error))
+    folders.push_back(at->path());
+  std::vector<Recovered> all;
+  if (error && error != std::errc::no_such_file_or_directory)
+    all.push_back({.left_behind = {fmt::format("{}: {}", active_folder(), error.message())}});
+  std::ranges::sort(folders);
+  for (const std::string& folder : folders) all.push_back(recover_fault(folder));
+  return all;
+}
+
+}  // namespace backstay::chaos

@@ -1,0 +1,53 @@
+#include "os/process_table.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <filesystem>
+#include <system_error>
+
+#include "base/text.h"
+#include "os/files.h"
+
+namespace backstay {
+
+std::optional<ProcessEntry> process_entry(int pid) {
+  // Of /proc/PID/stat, counted from after the name, which may hold anything.
+  enum Field : std::uint8_t { kState = 0, kParent = 1, kGroup = 2, kThreads = 17, kStart = 19 };
+  const std::string stat = read_file(fmt::format("/proc/{}/stat", pid), 4096).value_or("");
+  const auto fields = split(trim(std::string_view(stat).substr(stat.rfind(')') + 1)), ' ');
+  // A process whose first thread has ended shows as a zombie too.
+  if (fields.size() <= kStart || (fields[kState] == "Z" && fields[kThreads] == "1")) return std::nullopt;
+  const auto number = [&](Field field) { return parse_u64(fields[field]).value_or(0); };
+  return ProcessEntry{pid, static_cast<int>(number(kParent)), static_cast<int>(number(kGroup)),
+                      number(kStart)};
+}
+
+std::vector<ProcessEntry> process_table() {
+  std::vector<ProcessEntry> table;
+  std::error_code error;
+  for (std::filesystem::directory_iterator at("/proc", error), end; !error && at != end;
+       at.increment(error)) {
+    const auto pid = parse_u64(at->path().filename().string());
+    if (const auto entry = pid ? process_entry(static_cast<int>(*pid)) : std::nullopt)
+      table.push_back(*entry);
+  }
+  return table;
+}
+
+int own_process_id() { return getpid(); }
+
+Result<void> send_signal(int pid, std::string_view name) {
+  using Signal = std::pair<std::string_view, int>;
+  constexpr std::array<Signal, 4> kSignals{
+      {{"STOP", SIGSTOP}, {"CONT", SIGCONT}, {"TERM", SIGTERM}, {"KILL", SIGKILL}}};
+  const auto* signal = std::ranges::find(kSignals, name, &Signal::first);
+  // To kill(), numbers below 1 stand for whole sets of processes.
+  if (signal == kSignals.end() || pid <= 1) return fail("cannot send SIG{} to process {}", name, pid);
+  if (kill(pid, signal->second) == 0 || errno == ESRCH) return {};
+  return fail("cannot send SIG{} to process {}: {}", name, pid, std::generic_category().message(errno));
+}
+
+}  // namespace backstay

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+
+namespace backstay {
+
+struct ProcessEntry {
+  int pid = 0;
+  int parent = 0;
+  int group = 0;
+  std::uint64_t start = 0;  // in clock ticks since the boot
+};
+
+// Neither gives zombies.
+std::optional<ProcessEntry> process_entry(int pid);
+std::vector<ProcessEntry> process_table();
+
+int own_process_id();
+
+// "STOP", "CONT", "TERM" or "KILL". That the process has ended is no error.
+[[nodiscard]] Result<void> send_signal(int pid, std::string_view name);
+
+}  // namespace backstay
