@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "chaos/kind.h"
+
+namespace backstay::chaos {
+
+// The looks and the ops of workload.fail-node and workload.delete-pod.
+
+[[nodiscard]] Result<void> look_at_slurm_node(const Fault& fault, Survey& survey);
+// NODE REASON SCRATCH
+[[nodiscard]] Result<void> run_slurm_down(std::span<const std::string> arguments);
+// NODE REASON. Only if that is still its reason.
+[[nodiscard]] Result<void> run_slurm_resume(std::span<const std::string> arguments);
+
+[[nodiscard]] Result<void> look_at_kubernetes_node(const Fault& fault, Survey& survey);
+// NODE ID
+[[nodiscard]] Result<void> run_taint_node(std::span<const std::string> arguments);
+[[nodiscard]] Result<void> run_untaint_node(std::span<const std::string> arguments);
+[[nodiscard]] Result<Hits> count_evicted_pods(const Fault& fault, const Facts& facts);
+
+[[nodiscard]] Result<void> look_at_pod(const Fault& fault, Survey& survey);
+// NAMESPACE/NAME UID GRACE SCRATCH. GRACE is in seconds, or empty for the pod's own.
+[[nodiscard]] Result<void> run_delete_pod(std::span<const std::string> arguments);
+
+}  // namespace backstay::chaos
