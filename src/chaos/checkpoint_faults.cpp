@@ -1,7 +1,47 @@
+#include "chaos/checkpoint_kinds.h"
 #include "chaos/families.h"
+#include "chaos/opt_in.h"
+#include "os/files.h"
 
 namespace backstay::chaos {
 
-Family checkpoint_faults() { return {}; }
+Result<void> look_at_checkpoint_folder(const Fault& fault, Survey& survey) {
+  const std::string folder = real_path(fault.text("folder"));
+  if (!is_folder(folder)) return fail("{}: is not a folder", folder);
+  if (auto opted_in = check_folder_opted_in(folder); !opted_in) return opted_in;
+  if (folder == "/" || real_path(survey.facts.scratch()).starts_with(folder + '/'))
+    return fail("{}: holds the undo journal; set $BACKSTAY_CHAOS_STATE to a folder elsewhere", folder);
+  survey.facts.known["folder"] = folder;
+  survey.targets.push_back("folder " + folder);
+  survey.glyphs = {"job.", "fs."};
+  return {};
+}
+
+std::string checkpoint_folder(const Fault& fault, const Facts& facts) {
+  return facts.has("folder") ? facts["folder"] : fault.text("folder");
+}
+
+Parameter files_parameter() {
+  return {"files", Parameter::Type::kText, "A shell pattern for the names of the files that count", "*"};
+}
+
+Parameter min_size_parameter() {
+  return {"min_size", Parameter::Type::kBytes, "Smaller files do not count", "64KiB"};
+}
+
+Family checkpoint_faults() {
+  Family all;
+  for (const Family& part :
+       {checkpoint_kill(), checkpoint_fill(), checkpoint_storage(), checkpoint_corrupt()}) {
+    all.kinds.insert(all.kinds.end(), part.kinds.begin(), part.kinds.end());
+    all.ops.insert(all.ops.end(), part.ops.begin(), part.ops.end());
+  }
+  for (FaultKind& kind : all.kinds) {
+    kind.scope = FaultKind::Scope::kOwnCheck;
+    kind.parameters.insert(kind.parameters.begin(), {"folder", Parameter::Type::kPath, "Where the job saves",
+                                                     "", Parameter::Need::kRequired});
+  }
+  return all;
+}
 
 }  // namespace backstay::chaos

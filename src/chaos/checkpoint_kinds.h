@@ -1,0 +1,23 @@
+#pragma once
+
+#include "chaos/kind.h"
+
+namespace backstay::chaos {
+
+// The parts of checkpoint_faults(), each in the file of its name. That gives every kind the parameter
+// `folder`.
+Family checkpoint_kill();
+Family checkpoint_fill();
+Family checkpoint_storage();
+Family checkpoint_corrupt();
+
+// Checks that it has opted in, makes it a target, and sets the fact "folder" to its path without links.
+[[nodiscard]] Result<void> look_at_checkpoint_folder(const Fault& fault, Survey& survey);
+// That fact, or in a dry run the folder as it was given.
+std::string checkpoint_folder(const Fault& fault, const Facts& facts);
+
+// `files` and `min_size`, which tell a checkpoint's data from the logs and the records beside it.
+Parameter files_parameter();
+Parameter min_size_parameter();
+
+}  // namespace backstay::chaos
