@@ -111,6 +111,8 @@ struct PlacementRule {
   Duration within{};  // of avoidance
 };
 
+inline constexpr std::array<std::string_view, 4> kViaNames{"local", "ssh", "slurm", "kubernetes"};
+
 struct Experiment {
   std::string name;
   std::string file;    // as the user gave it
@@ -146,7 +148,8 @@ struct ExperimentSetting {
 // An error starts "file:line:column: ".
 [[nodiscard]] Result<Experiment> parse_experiment(std::string_view text, const ExperimentSetting& setting);
 // Changes nothing. Each call gives a new id, so load it again for each run.
-[[nodiscard]] Result<Experiment> load_experiment(const std::string& path, std::uint64_t seed);
+[[nodiscard]] Result<Experiment> load_experiment(const std::string& path, std::uint64_t seed,
+                                                 const std::string& id = new_run_id());
 // For when the user gives none.
 std::uint64_t random_seed();
 
