@@ -80,14 +80,14 @@ std::string miss_words(const LinkResult& link) {
 
 // Why the links do not count, if they do not.
 std::optional<std::pair<Outcome::Verdict, std::string>> flaw_of_run(const Timeline& timeline) {
-  using enum FaultStatus::End;
   using enum Outcome::Verdict;
   const FaultStatus& fault = timeline.fault;
   if (!timeline.abort.empty()) return {{kAborted, timeline.abort}};
   if (!timeline.injected) return {{kInconclusive, "nothing was injected: " + timeline.refusal}};
-  if (fault.end == kLimit || fault.end == kLease || fault.end == kLost) return {{kAborted, fault.why}};
-  if (fault.end == FaultStatus::End::kFailed)
-    return {{kInconclusive, "the fault itself failed: " + fault.why}};
+  using End = FaultStatus::End;
+  if (fault.end == End::kLimit || fault.end == End::kLease || fault.end == End::kLost)
+    return {{kAborted, fault.why}};
+  if (fault.end == End::kFailed) return {{kInconclusive, "the fault itself failed: " + fault.why}};
   if (!fault.hits) return {{kInconclusive, "what the fault hit could not be counted"}};
   if (fault.hits->count == 0)
     return {{kInconclusive, fmt::format("the fault hit nothing: 0 {}", fault.hits->of)}};

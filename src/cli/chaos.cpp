@@ -4,13 +4,17 @@
 
 #include "chaos/custody.h"
 #include "chaos/holder.h"
+#include "cli/chaos_plan.h"
 #include "cli/chaos_recover.h"
+#include "cli/chaos_run.h"
 
 namespace backstay {
 
 Command chaos_command() {
   // In the order of the help text.
   std::vector<Command> verbs;
+  verbs.push_back(chaos_plan_command());
+  verbs.push_back(chaos_run_command());
   verbs.push_back(chaos_recover_command());
   return {.name = "chaos",
           .summary = "Inject a bounded fault, and judge the whole response to it",
