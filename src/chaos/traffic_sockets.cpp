@@ -1,0 +1,130 @@
+#include "chaos/traffic_sockets.h"
+
+#include <map>
+#include <set>
+
+#include "base/text.h"
+#include "formats/json.h"
+#include "os/ip_address.h"
+#include "os/process.h"
+
+namespace backstay::chaos::traffic {
+namespace {
+
+constexpr std::size_t kMostTableBytes = 256 << 20;
+constexpr std::string_view kEstablished = "01";
+
+// "0: 0100007F:1F90 0100007F:C350 01 ...", with the inode as its tenth word.
+std::optional<Connection> connection_in(std::string_view line) {
+  const auto words = words_in(line);
+  if (words.size() < 10 || words[3] != kEstablished) return std::nullopt;
+  const auto here = split(words[1], ':');
+  const auto there = split(words[2], ':');
+  const auto local = address_in_socket_table(here.front());
+  const auto peer = address_in_socket_table(there.front());
+  if (!local || !peer) return std::nullopt;
+  return Connection{.local = *local,
+                    .local_port = parse_u64(here.back(), 16).value_or(0),
+                    .peer = *peer,
+                    .peer_port = parse_u64(there.back(), 16).value_or(0),
+                    .inode = parse_u64(words[9]).value_or(0)};
+}
+
+int parent_of(const SystemFiles& files, std::string_view process) {
+  const auto stat = files.text(fmt::format("/proc/{}/stat", process)).value_or("");
+  const auto words = words_in(std::string_view(stat).substr(stat.rfind(')') + 1));
+  return words.size() < 2 ? 0 : static_cast<int>(parse_u64(words[1]).value_or(0));
+}
+
+Result<std::set<std::string>> addresses_of(const std::string& peer) {
+  if (const auto address = plain_address(peer)) return std::set{*address};
+  const auto listed = output_of({.arguments = {"getent", "ahosts", peer}}).value_or("");
+  std::set<std::string> addresses;
+  for (const auto line : split(listed, '\n')) {
+    if (const auto address = plain_address(std::string(split(line, ' ').front()))) addresses.insert(*address);
+  }
+  if (addresses.empty()) return fail("peers: \"{}\" is no address, and no name that this node knows", peer);
+  return addresses;
+}
+
+}  // namespace
+
+std::vector<std::string> words_in(std::string_view text) {
+  std::vector<std::string> words;
+  bool in_word = false;
+  for (const char c : text) {
+    if (!is_space(c) && !in_word) words.emplace_back();
+    in_word = !is_space(c);
+    if (in_word) words.back() += c;
+  }
+  return words;
+}
+
+std::vector<std::string> open_files_of(const SystemFiles& files, int pid) {
+  const auto folder = fmt::format("/proc/{}/fd/", pid);
+  auto names = files.list(folder);
+  for (auto& name : names) name = files.link(folder + name);
+  return names;
+}
+
+std::vector<Connection> connections_of(const SystemFiles& files, const std::vector<int>& pids) {
+  std::map<std::string, int> holders;
+  for (const int pid : pids) {
+    for (const auto& file : open_files_of(files, pid)) holders.emplace(file, pid);
+  }
+  std::vector<Connection> connections;
+  for (const auto* path : {"/proc/net/tcp", "/proc/net/tcp6"}) {
+    const auto table = files.bytes(path, kMostTableBytes).value_or("");
+    for (const auto line : split(table, '\n')) {
+      auto connection = connection_in(line);
+      if (!connection) continue;
+      const auto holder = holders.extract(fmt::format("socket:[{}]", connection->inode));
+      if (holder.empty()) continue;
+      connection->pid = holder.mapped();
+      connections.push_back(std::move(*connection));
+    }
+  }
+  return connections;
+}
+
+std::vector<Connection> lifelines(const SystemFiles& files) {
+  std::vector<int> ancestors;
+  for (int pid = parent_of(files, "self"); pid > 1; pid = parent_of(files, std::to_string(pid))) {
+    ancestors.push_back(pid);
+  }
+  return connections_of(files, ancestors);
+}
+
+Result<void> add_interfaces(std::vector<Connection>& connections) {
+  if (connections.empty()) return {};
+  std::set<std::string> questions;
+  for (const auto& one : connections)
+    questions.insert(fmt::format("route get {} from {}", one.peer, one.local));
+  // With -force, a peer that has lost its route costs only its own line.
+  const auto asked = run_program({.arguments = {"ip", "-json", "-force", "-batch", "-"},
+                                  .input = join({questions.begin(), questions.end()}, "\n") + "\n"});
+  if (!asked) return fail(asked.error());
+  std::map<std::pair<std::string, std::string>, std::string> interfaces;
+  for (const auto line : split(asked->output, '\n')) {
+    const auto routes = parse_json(line).value_or(Json{});
+    for (const auto& route : routes.items) {
+      interfaces[{route["from"].text, route["dst"].text}] = route["dev"].text;
+    }
+  }
+  if (interfaces.empty())
+    return fail("cannot find the routes of the job's connections: {}", trim(asked->errors));
+  for (auto& one : connections) one.interface = interfaces[{one.local, one.peer}];
+  return {};
+}
+
+Result<std::vector<std::string>> resolve_peers(const std::vector<std::string>& peers) {
+  std::set<std::string> all;
+  for (const auto& peer : peers) {
+    auto addresses = addresses_of(peer);
+    if (!addresses) return fail(addresses.error());
+    all.merge(*addresses);
+  }
+  return std::vector(all.begin(), all.end());
+}
+
+}  // namespace backstay::chaos::traffic

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/result.h"
+#include "os/system_files.h"
+
+namespace backstay::chaos::traffic {
+
+// An established TCP connection.
+struct Connection {
+  std::string local;
+  std::uint64_t local_port = 0;
+  std::string peer;
+  std::uint64_t peer_port = 0;
+  std::uint64_t inode = 0;
+  int pid = 0;
+  std::string interface;  // that its packets leave by; empty until add_interfaces()
+};
+
+// What the descriptors of a process lead to: "socket:[123]", "/dev/infiniband/uverbs0".
+std::vector<std::string> open_files_of(const SystemFiles& files, int pid);
+
+// Those that these processes hold, each once. They must be in our network namespace.
+std::vector<Connection> connections_of(const SystemFiles& files, const std::vector<int>& pids);
+
+// Those of our ancestors, such as sshd or slurmstepd. The runner's word comes by one of them.
+std::vector<Connection> lifelines(const SystemFiles& files);
+
+// Asks for the routes, since the interface that has the local address need not be the one that is used.
+[[nodiscard]] Result<void> add_interfaces(std::vector<Connection>& connections);
+
+// The addresses of some names or addresses.
+[[nodiscard]] Result<std::vector<std::string>> resolve_peers(const std::vector<std::string>& peers);
+
+// Parted by any white space.
+std::vector<std::string> words_in(std::string_view text);
+
+}  // namespace backstay::chaos::traffic
