@@ -113,6 +113,7 @@ class CpuDevice final : public Device {
   bool supports(const Precision&) const override { return true; }
   bool has_faulted() override { return false; }
   Result<std::size_t> spare_bytes() override { return std::size_t{1} << 30; }
+  Result<std::size_t> free_bytes() override { return spare_bytes(); }
   Result<Block> allocate_on_host(std::size_t bytes) override { return allocate(bytes); }
   Result<bool> connect(const std::string&) override { return true; }
 

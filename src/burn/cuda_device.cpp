@@ -94,14 +94,20 @@ class CudaDevice final : public Device {
     return cudaSetDevice(index_) != cudaSuccess || cudaDeviceSynchronize() != cudaSuccess;
   }
 
+  // The driver needs room to load kernels.
   Result<std::size_t> spare_bytes() override {
+    return free_bytes().map([&](std::size_t free) {
+      return properties_.integrated != 0 ? free : free - std::min(free, std::max(free / 50, 512 * kMebibyte));
+    });
+  }
+
+  Result<std::size_t> free_bytes() override {
     std::size_t free = 0;
     std::size_t total = 0;
     RETURN_IF_FAILED(cudaSetDevice, index_);
     RETURN_IF_FAILED(cudaMemGetInfo, &free, &total);
-    // An integrated GPU's memory is the host's. On any, the driver needs room to load kernels.
-    return properties_.integrated != 0 ? free / 2
-                                       : free - std::min(free, std::max(free / 50, 512 * kMebibyte));
+    // An integrated GPU's memory is the host's.
+    return properties_.integrated != 0 ? free / 2 : free;
   }
 
   Result<Block> allocate(std::size_t bytes) override {

@@ -61,6 +61,8 @@ class Device {
 
   // How much a test may take.
   [[nodiscard]] virtual Result<std::size_t> spare_bytes() = 0;
+  // The same, with no room left for others.
+  [[nodiscard]] virtual Result<std::size_t> free_bytes() = 0;
   [[nodiscard]] virtual Result<Block> allocate(std::size_t bytes) = 0;
   [[nodiscard]] virtual Result<Block> allocate_on_host(std::size_t bytes) = 0;
   // Lets copy() reach the memory of the device of that name directly. False if there is no such path.

@@ -12,9 +12,11 @@
 namespace backstay::burn {
 namespace {
 
-constexpr std::string_view kUsage = R"(this program is started by "backstay check --level bootstrap"
+constexpr std::string_view kUsage =
+    R"(this program is started by "backstay check --level bootstrap" and "backstay chaos"
 usage: --device CORE|UUID [--peer CORE|UUID] [--seconds N] [--memory-bytes N] TEST...
-tests: products memory throughput host_bandwidth peer_bandwidth)";
+tests: products memory throughput host_bandwidth peer_bandwidth
+for chaos: load hold fragment, with [--share 0..1] [--period SECONDS] [--block-bytes N])";
 
 struct Test {
   std::string_view name;
@@ -27,6 +29,9 @@ constexpr std::array kTests{
     Test{key::kThroughput, test_throughput},
     Test{key::kHostBandwidth, test_host_bandwidth},
     Test{key::kPeerBandwidth, test_peer_bandwidth},
+    Test{"load", make_load},
+    Test{"hold", hold_memory},
+    Test{"fragment", fragment_memory},
 };
 
 struct Request {
@@ -34,20 +39,27 @@ struct Request {
   std::string peer;
   Seconds load_time{1};
   std::size_t most_memory_bytes = SIZE_MAX;
+  Disturbance disturbance;
   std::vector<Test> tests;
 };
 
 bool take_option(Request& request, std::string_view name, std::string_view value) {
-  const auto seconds = parse_double(value);
+  const auto number = parse_double(value);
   const auto bytes = parse_u64(value);
   if (name == "--device") {
     request.device = value;
   } else if (name == "--peer") {
     request.peer = value;
-  } else if (name == "--seconds" && seconds > 0 && seconds < 1e9) {
-    request.load_time = Seconds(*seconds);
+  } else if (name == "--seconds" && number > 0 && number < 1e9) {
+    request.load_time = Seconds(*number);
   } else if (name == "--memory-bytes" && bytes) {
     request.most_memory_bytes = *bytes;
+  } else if (name == "--share" && number > 0 && number <= 1) {
+    request.disturbance.share = *number;
+  } else if (name == "--period" && number > 0 && number < 1e9) {
+    request.disturbance.period = Seconds(*number);
+  } else if (name == "--block-bytes" && bytes > 0 && *bytes % 64 == 0) {
+    request.disturbance.block_bytes = *bytes;
   } else {
     return false;
   }
@@ -100,8 +112,8 @@ Result<void> run(const Request& request) {
     Result<void> done;
     if (!device) done = open_as_asked(request.device).map([&](auto opened) { device = std::move(opened); });
     if (done) {
-      done =
-          test.run({*device, request.load_time, request.most_memory_bytes, request.peer, reading, publish});
+      done = test.run({*device, request.load_time, request.most_memory_bytes, request.peer, reading, publish,
+                       request.disturbance});
     }
     if (!done) {
       reading.set(key::kState, device && device->has_faulted() ? key::kFaulted : key::kNotRun);

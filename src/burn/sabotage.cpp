@@ -21,6 +21,7 @@ class Sabotaged final : public Device {
   bool supports(const Precision& precision) const override { return real_->supports(precision); }
   bool has_faulted() override { return real_->has_faulted(); }
   Result<std::size_t> spare_bytes() override { return real_->spare_bytes(); }
+  Result<std::size_t> free_bytes() override { return real_->free_bytes(); }
   Result<Block> allocate(std::size_t bytes) override { return real_->allocate(bytes); }
   Result<bool> connect(const std::string& peer) override { return real_->connect(peer); }
   Result<Mismatch> compare(const Product& product) override { return real_->compare(product); }

@@ -37,6 +37,7 @@ inline constexpr Key kMessage = "message";  // of any state but done
 inline constexpr Key kChecked = "checked";  // what was compared, in words
 inline constexpr Key kWrong = "wrong";      // how many values differed
 inline constexpr Key kFirstWrong = "first_wrong";
+inline constexpr Key kAmount = "amount";      // only for `chaos`: products done, or MiB held
 inline constexpr Key kInjected = "injected";  // flag
 
 // TFLOP/s in the last quarter of the load; GB/s of the slower direction of a copy; Gb/s for RDMA.
