@@ -4,9 +4,12 @@
 
 #include "chaos/custody.h"
 #include "chaos/holder.h"
+#include "cli/chaos_history.h"
+#include "cli/chaos_list.h"
 #include "cli/chaos_plan.h"
 #include "cli/chaos_recover.h"
 #include "cli/chaos_run.h"
+#include "cli/chaos_suite.h"
 
 namespace backstay {
 
@@ -15,6 +18,9 @@ Command chaos_command() {
   std::vector<Command> verbs;
   verbs.push_back(chaos_plan_command());
   verbs.push_back(chaos_run_command());
+  verbs.push_back(chaos_suite_command());
+  verbs.push_back(chaos_history_command());
+  verbs.push_back(chaos_list_command());
   verbs.push_back(chaos_recover_command());
   return {.name = "chaos",
           .summary = "Inject a bounded fault, and judge the whole response to it",
