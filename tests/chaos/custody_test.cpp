@@ -1,0 +1,123 @@
+#include "chaos/custody.h"
+
+#include <filesystem>
+
+#include "base/text.h"
+#include "chaos/holding.h"
+#include "chaos/processes.h"
+#include "cli/chaos.h"
+#include "os/uptime.h"
+
+namespace backstay::chaos {
+namespace {
+
+using std::filesystem::exists;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+Op shell(const std::string& script) { return run_op({"sh", "-c", script}); }
+
+class CustodyTest : public testing::Test {
+ protected:
+  std::string path(std::string_view name) const { return node.scratch.path(name); }
+  Op noting(std::string_view word) const { return shell(fmt::format("echo {} >>{}", word, path("notes"))); }
+  std::string notes() const { return read_file(path("notes")).value_or(""); }
+
+  // As a holder that died in that boot would have left it.
+  void leave_sample(const std::string& boot) {
+    const auto sample = read_file("tests/data/chaos/undo-1.json").value();
+    const auto text = replace_all(sample, "0b5d2a1e-6d0c-4c55-9d57-0f3f6c1c9a01", boot);
+    node.scratch.write("state/active/sample234567/journal.json", replace_all(text, "SCRATCH/", path("")));
+    node.scratch.write("left", "");
+  }
+
+  static Outcome recover() { return run({chaos_command()}, {"chaos", "recover"}); }
+
+  Holding node;
+};
+
+TEST_F(CustodyTest, HasTheUndoOnDiskBeforeTheHarmAndUndoesTheLastFirst) {
+  const auto custody = Custody::take("a", "test", {}).value();
+  const Op copy = run_op({"cp", path("state/active/a/journal.json"), path("seen")});
+  ASSERT_TRUE(custody->apply({.op = copy, .undo = {noting("first")}}));
+  EXPECT_THAT(read_file(path("seen")).value(), HasSubstr("echo first"));
+  EXPECT_FALSE(custody->apply({.op = run_op({"false"}), .undo = {noting("second")}}));
+  EXPECT_THAT(custody->undo(), IsEmpty());
+  EXPECT_EQ(notes(), "second\nfirst\n");
+  EXPECT_FALSE(exists(path("state/active/a")));
+}
+
+TEST_F(CustodyTest, DoesNoHarmWhoseUndoCannotBeWritten) {
+  const auto custody = Custody::take("a", "test", {}).value();
+  std::filesystem::remove(path("state/active/a/journal.json"));
+  node.scratch.write("state/active/a/journal.json/in-the-way", "");
+  EXPECT_FALSE(custody->apply({.op = noting("harm")}));
+  EXPECT_FALSE(custody->apply({.op = noting("harm"), .in_background = true}));
+  custody->undo();
+  EXPECT_EQ(notes(), "");
+}
+
+TEST_F(CustodyTest, KeepsAnUndoThatFailsAndAllowsNoFaultUntilItIsDone) {
+  const auto custody = Custody::take("a", "test", {}).value();
+  ASSERT_TRUE(custody->apply({.op = run_op({"true"}), .undo = {noting("other")}}));
+  ASSERT_TRUE(custody->apply({.says = "stick", .op = run_op({"true"}), .undo = {run_op({"rmdir", path("key")})}}));
+  EXPECT_THAT(custody->undo(), ElementsAre(HasSubstr("stick: ")));
+  EXPECT_THAT(Custody::take("b", "test", {}).error().message, HasSubstr("an earlier fault is not undone"));
+  EXPECT_EQ(recover().status, 2);
+  std::filesystem::create_directory(path("key"));
+  EXPECT_THAT(recover().out, HasSubstr("test of run a is undone"));
+  EXPECT_EQ(notes(), "other\n");
+}
+
+TEST_F(CustodyTest, AllowsOneFaultAtATimeOnATarget) {
+  auto first = Custody::take("a", "test", {"interface ib0", "process 7"}).value();
+  EXPECT_THAT(Custody::take("b", "test", {"interface ib0"}).error().message, HasSubstr("interface ib0 already has the fault test of run a"));
+  EXPECT_TRUE(Custody::take("c", "test", {"interface ib1"}));
+  EXPECT_THAT(recover().out, HasSubstr("still under way"));
+  first.reset();
+  EXPECT_TRUE(Custody::take("b", "test", {"interface ib0"}));
+}
+
+TEST_F(CustodyTest, EndsABackgroundActionWithAllThatItStarted) {
+  const auto custody = Custody::take("a", "test", {}).value();
+  ASSERT_TRUE(custody->apply({.op = shell("sleep 600 & echo $! >" + path("pid") + "; echo oops; exit 3"), .in_background = true}));
+  ASSERT_TRUE(eventually([&] { return custody->background_failure().has_value(); }));
+  EXPECT_THAT(custody->background_failure().value_or(Error()).message, HasSubstr("status 3: oops"));
+  const std::string orphan = "/proc/" + std::string(trim(read_file(path("pid")).value())) + "/cwd";
+  ASSERT_TRUE(exists(orphan));
+  EXPECT_THAT(custody->undo(), IsEmpty());
+  EXPECT_FALSE(exists(orphan));
+}
+
+TEST_F(CustodyTest, AStartedJobEndsWithWhatItHasSetLoose) {
+  const Workload workload{.start = {"sh", "-c", "setsid sleep 600 & exit 4"}, .started_as = new_run_id()};
+  auto job = StartedJob::start(workload, {}, path("out")).value();
+  ASSERT_TRUE(eventually([&] { return job->exit_status() == 4 && find_workload({.workload = workload}); }));
+  job.reset();
+  EXPECT_FALSE(find_workload({.workload = workload}));
+}
+
+TEST_F(CustodyTest, RecoversTheStoredJournal) {
+  leave_sample(current_boot_id());
+  EXPECT_EQ(recover().status, 0);
+  EXPECT_TRUE(exists(path("ran")) && exists(path("restored")) && !exists(path("left")));
+  EXPECT_THAT(recover().out, HasSubstr("No fault is left"));
+}
+
+TEST_F(CustodyTest, AfterARebootUndoesOnlyWhatOutlastsOne) {
+  leave_sample("an-earlier-boot");
+  EXPECT_EQ(recover().status, 0);
+  EXPECT_TRUE(!exists(path("ran")) && exists(path("restored")) && !exists(path("left")));
+}
+
+TEST_F(CustodyTest, KeepsAJournalThatItCannotRead) {
+  const auto journal = node.scratch.write("state/active/a/journal.json", R"({"schema": "backstay.undo/9"})");
+  const Outcome outcome = recover();
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.out, HasSubstr("backstay.undo/9"));
+  EXPECT_TRUE(exists(journal));
+}
+
+}  // namespace
+}  // namespace backstay::chaos
