@@ -28,7 +28,7 @@ class CustodyTest : public testing::Test {
   void leave_sample(const std::string& boot) {
     const auto sample = read_file("tests/data/chaos/undo-1.json").value();
     const auto text = replace_all(sample, "0b5d2a1e-6d0c-4c55-9d57-0f3f6c1c9a01", boot);
-    node.scratch.write("state/active/sample234567/journal.json", replace_all(text, "SCRATCH/", path("")));
+    node.scratch.write("state/active/sample234567/journal.json", replace_all(text, "SCRATCH", path("")));
     node.scratch.write("left", "");
   }
 
@@ -61,7 +61,8 @@ TEST_F(CustodyTest, DoesNoHarmWhoseUndoCannotBeWritten) {
 TEST_F(CustodyTest, KeepsAnUndoThatFailsAndAllowsNoFaultUntilItIsDone) {
   const auto custody = Custody::take("a", "test", {}).value();
   ASSERT_TRUE(custody->apply({.op = run_op({"true"}), .undo = {noting("other")}}));
-  ASSERT_TRUE(custody->apply({.says = "stick", .op = run_op({"true"}), .undo = {run_op({"rmdir", path("key")})}}));
+  ASSERT_TRUE(
+      custody->apply({.says = "stick", .op = run_op({"true"}), .undo = {run_op({"rmdir", path("key")})}}));
   EXPECT_THAT(custody->undo(), ElementsAre(HasSubstr("stick: ")));
   EXPECT_THAT(Custody::take("b", "test", {}).error().message, HasSubstr("an earlier fault is not undone"));
   EXPECT_EQ(recover().status, 2);
@@ -72,7 +73,8 @@ TEST_F(CustodyTest, KeepsAnUndoThatFailsAndAllowsNoFaultUntilItIsDone) {
 
 TEST_F(CustodyTest, AllowsOneFaultAtATimeOnATarget) {
   auto first = Custody::take("a", "test", {"interface ib0", "process 7"}).value();
-  EXPECT_THAT(Custody::take("b", "test", {"interface ib0"}).error().message, HasSubstr("interface ib0 already has the fault test of run a"));
+  EXPECT_THAT(Custody::take("b", "test", {"interface ib0"}).error().message,
+              HasSubstr("interface ib0 already has the fault test of run a"));
   EXPECT_TRUE(Custody::take("c", "test", {"interface ib1"}));
   EXPECT_THAT(recover().out, HasSubstr("still under way"));
   first.reset();
@@ -81,7 +83,8 @@ TEST_F(CustodyTest, AllowsOneFaultAtATimeOnATarget) {
 
 TEST_F(CustodyTest, EndsABackgroundActionWithAllThatItStarted) {
   const auto custody = Custody::take("a", "test", {}).value();
-  ASSERT_TRUE(custody->apply({.op = shell("sleep 600 & echo $! >" + path("pid") + "; echo oops; exit 3"), .in_background = true}));
+  ASSERT_TRUE(custody->apply(
+      {.op = shell("sleep 600 & echo $! >" + path("pid") + "; echo oops; exit 3"), .in_background = true}));
   ASSERT_TRUE(eventually([&] { return custody->background_failure().has_value(); }));
   EXPECT_THAT(custody->background_failure().value_or(Error()).message, HasSubstr("status 3: oops"));
   const std::string orphan = "/proc/" + std::string(trim(read_file(path("pid")).value())) + "/cwd";

@@ -21,7 +21,9 @@ using testing::IsEmpty;
 class Holder : public testing::Test {
  protected:
   Fault fault(const std::string& count = "cat") const {
-    return fault_of("command", {{"apply", "sh", "-c", "echo 3 >" + harm}, {"undo", "rm", "-f", harm}, {"hits", "sh", "-c", count + " " + harm}});
+    return fault_of("command", {{"apply", "sh", "-c", "echo 3 >" + harm},
+                                {"undo", "rm", "-f", harm},
+                                {"hits", "sh", "-c", count + " " + harm}});
   }
   bool is_harmed() const { return std::filesystem::exists(harm); }
   bool comes_clean() const {
@@ -58,7 +60,8 @@ TEST_F(Holder, UndoesWhenTheRunnerDies) {
 }
 
 TEST_F(Holder, UndoesWhenTheRunnerFallsSilentThoughCountingHangs) {
-  Companion holder = Holding::inject_unattended(fault("while test -e " + harm + "; do sleep 0.1; done; :"), {.lease = 1s});
+  Companion holder =
+      Holding::inject_unattended(fault("while test -e " + harm + "; do sleep 0.1; done; :"), {.lease = 1s});
   EXPECT_THAT(holder.channel().receive(1min).value_or(""), HasSubstr("the length of the lease"));
   EXPECT_TRUE(comes_clean());
 }
@@ -72,7 +75,8 @@ TEST_F(Holder, IsUndoneByItsGuardianWhenItIsKilled) {
 
 TEST_F(Holder, IsConfirmedUndoneByARunnerThatLosesIt) {
   // The command's parent is the holder.
-  const auto suicidal = fault_of("command", {{"apply", "sh", "-c", "touch " + harm + "; kill -9 $PPID"}, {"undo", "rm", "-f", harm}});
+  const auto suicidal = fault_of(
+      "command", {{"apply", "sh", "-c", "touch " + harm + "; kill -9 $PPID"}, {"undo", "rm", "-f", harm}});
   EXPECT_THAT(node.inject(suicidal).error().message, HasSubstr("lost the holder"));
   const FaultStatus status = node.end();
   EXPECT_EQ(status.end, End::kLost);
@@ -91,17 +95,22 @@ TEST_F(Holder, RefusesANodeThatHasNotOptedInOrIsAnother) {
 
 TEST_F(Holder, RefusesMoreThanTheBlastRadius) {
   const Workload job = node.start_job({"sh", "-c", "RANK=0 sleep 600 & RANK=1 sleep 600 & wait"});
-  ASSERT_TRUE(eventually([&] { return main_processes(find_workload({.workload = job}).value_or(std::vector<JobProcess>())).size() == 2; }));
-  EXPECT_THAT(node.inject(fault_of("workload.kill", {}, job), {.processes = 1}).error().message, HasSubstr("the blast radius is 1"));
+  ASSERT_TRUE(eventually([&] {
+    return main_processes(find_workload({.workload = job}).value_or(std::vector<JobProcess>())).size() == 2;
+  }));
+  EXPECT_THAT(node.inject(fault_of("workload.kill", {}, job), {.processes = 1}).error().message,
+              HasSubstr("the blast radius is 1"));
   EXPECT_EQ(find_workload({.workload = job}).value().size(), 3);
 }
 
 TEST_F(Holder, FindsOneRankAndOnlyWithItsConsent) {
-  Workload job = node.start_job({"sh", "-c", "RANK=0 sleep 600 & RANK=1 sleep 601 & echo $$ >$0; BACKSTAY_CHAOS=0 sleep 602", harm});
+  Workload job = node.start_job(
+      {"sh", "-c", "RANK=0 sleep 600 & RANK=1 sleep 601 & echo $$ >$0; BACKSTAY_CHAOS=0 sleep 602", harm});
   job.rank = 1;
   ASSERT_TRUE(eventually([&] {
     const auto all = find_workload({.workload = {.pid_file = harm}});
-    return find_workload({.workload = job}) && !all && contains(all.error().message, "(sleep 602) has not opted in");
+    return find_workload({.workload = job}) && !all &&
+           contains(all.error().message, "(sleep 602) has not opted in");
   }));
   EXPECT_EQ(find_workload({.workload = job}).value().at(0).command, "sleep 601");
   job.rank = 2;
@@ -121,9 +130,12 @@ TEST(OptIn, OfAFolderCoversThoseBelowIt) {
 
 TEST(Route, QuotesForSshAndJoinsTheWorkloadsSlurmJob) {
   const Fault fault{.kind = "command", .node = "n7", .workload = {.slurm_job = "12"}};
-  const auto ssh = command_on_target({.via = Route::Via::kSsh, .backstay = "/my bin/backstay", .sudo = true}, fault, {"hold"}).value();
+  const auto ssh = command_on_target({.via = Route::Via::kSsh, .backstay = "/my bin/backstay", .sudo = true},
+                                     fault, {"hold"})
+                       .value();
   EXPECT_THAT(std::span(ssh).last(2), ElementsAre("n7", "sudo -n -- '/my bin/backstay' chaos hold"));
-  EXPECT_THAT(join(command_on_target({.via = Route::Via::kSlurm}, fault, {"hold"}).value(), " "), HasSubstr("--jobid=12 --overlap backstay chaos hold"));
+  EXPECT_THAT(join(command_on_target({.via = Route::Via::kSlurm}, fault, {"hold"}).value(), " "),
+              HasSubstr("--jobid=12 --overlap backstay chaos hold"));
 }
 
 }  // namespace
