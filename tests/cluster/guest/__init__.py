@@ -42,12 +42,12 @@ def card(number):
 
 
 @contextlib.contextmanager
-def booted_guest():
+def booted_guest(*qemu_arguments):
     if missing := missing_programs():
         pytest.skip(f"the guest needs {', '.join(missing)}; run tools/install-deps cluster")
     guest = Guest()
     try:
-        guest.boot()
+        guest.boot(*qemu_arguments)
         yield guest
     finally:
         guest.close()
@@ -63,13 +63,14 @@ class Guest:
         self._share.mkdir()
         self._qemu = None
 
-    def boot(self):
+    def boot(self, *qemu_arguments):
         kernel = prepare_kernel()
         shell, monitor = self._listen("shell"), self._listen("monitor")
         self._qemu = subprocess.Popen(
             [
                 *"qemu-system-x86_64 -accel tcg -machine q35 -cpu Nehalem -m 1G".split(),
                 *"-nodefaults -nic none -display none -no-reboot".split(),
+                *qemu_arguments,
                 *["-global", "ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off"],
                 *["-serial", f"file:{self._folder}/console", "-serial", f"unix:{self._folder}/shell"],
                 *["-qmp", f"unix:{self._folder}/monitor"],

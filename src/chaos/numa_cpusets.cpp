@@ -1,0 +1,75 @@
+#include "chaos/numa_cpusets.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.h"
+#include "chaos/action.h"
+#include "os/files.h"
+#include "os/numa_calls.h"
+
+namespace backstay::chaos::numa {
+namespace {
+
+std::map<int, Numbers> affinities_under(const std::vector<Cpuset>& cpusets) {
+  std::map<int, Numbers> affinities;
+  for (const auto& cpuset : cpusets) {
+    const auto listed = list_files(cpuset.folder).value_or(FileList{});
+    for (const auto& path : listed.paths) {
+      if (!path.ends_with("/tasks") && !path.ends_with("/cgroup.threads")) continue;
+      const auto threads = read_file(path).value_or("");
+      for (const auto line : split(threads, '\n')) {
+        // One of another process namespace is listed as 0.
+        const auto thread = static_cast<int>(parse_u64(line).value_or(0));
+        if (thread == 0) continue;
+        if (auto cpus = affinity_of(thread)) affinities[thread] = std::move(*cpus);
+      }
+    }
+  }
+  return affinities;
+}
+
+}  // namespace
+
+Numbers all_cpus(const SystemFiles& files) {
+  const auto folders = cgroups_of(files, "self", "cpuset");
+  for (const auto* name : {"/cpuset.cpus.effective", "/cpuset.effective_cpus"}) {
+    if (folders.empty()) break;
+    if (const auto cpus = files.text(folders.back() + name)) return numbers_in(*cpus);
+  }
+  return numbers_in(files.text("/sys/devices/system/cpu/online").value_or(""));
+}
+
+std::vector<Cpuset> narrow_cpusets(const SystemFiles& files, const std::vector<int>& pids,
+                                   const Numbers& all) {
+  std::set<std::string> folders;
+  for (const int pid : pids) {
+    const auto chain = cgroups_of(files, std::to_string(pid), "cpuset");
+    if (!chain.empty()) folders.insert(chain.begin(), chain.end() - 1);
+  }
+  std::vector<Cpuset> narrow;
+  for (const auto& folder : folders) {
+    // An empty one has what its parent has.
+    const auto cpus = files.text(folder + "/cpuset.cpus").value_or("");
+    if (!cpus.empty() && !std::ranges::includes(numbers_in(cpus), all)) narrow.push_back({folder, cpus});
+  }
+  return narrow;
+}
+
+Result<void> write_cpusets(const std::vector<Cpuset>& cpusets) {
+  const auto affinities = affinities_under(cpusets);
+  Result<void> written;
+  for (const auto& cpuset : cpusets) {
+    // It goes when its job ends.
+    if (!is_folder(cpuset.folder)) continue;
+    auto done = carry_out(write_op(cpuset.folder + "/cpuset.cpus", cpuset.cpus));
+    if (written) written = std::move(done);
+  }
+  for (const auto& [thread, cpus] : affinities) {
+    // This fails only where its cpuset now has none of them, and then the cpuset is right.
+    if (affinity_of(thread) != cpus) std::ignore = set_affinity(thread, cpus);
+  }
+  return written;
+}
+
+}  // namespace backstay::chaos::numa
