@@ -3,8 +3,6 @@
 import json
 import secrets
 
-from sandbox import wait_for
-
 FOLDER = "/run/chaos"
 SETTING = f"export BACKSTAY_CHAOS_STATE={FOLDER}/state BACKSTAY_CHAOS_ALLOW={FOLDER}/allow"
 
@@ -38,7 +36,8 @@ class Machine:
 
     def inject(self, kind, **parameters):
         fault = HeldFault(self, kind, parameters)
-        assert fault.answer("injected", "refused", "ended")["is"] == "injected", fault.lines()
+        answer = fault.answer("injected", "refused", "ended")
+        assert answer["is"] == "injected", answer
         return fault
 
     def refusal(self, kind, **parameters):
@@ -54,18 +53,19 @@ class HeldFault:
     def __init__(self, machine, kind, parameters):
         self._machine, self.id = machine, secrets.token_hex(6)
         self._path = f"{FOLDER}/{self.id}"
-        under, seconds = parameters.pop("under", ""), parameters.pop("seconds", 600)
+        under = parameters.pop("under", "")
         request = {
             "schema": "backstay.hold/1",
             "id": self.id,
             "kind": kind,
             "workload": {"pid_file": f"{FOLDER}/job.pid"},
-            "duration_us": seconds * 1_000_000,
+            "duration_us": 600_000_000,
             "lease_us": 600_000_000,
             "processes": 10,
             "parameters": {name: str(value).split() for name, value in parameters.items()},
         }
         machine.write(f"{self.id}.request", json.dumps(request) + "\ninject")
+        machine.sh(f"touch {self._path}.out")
         script = machine.write(
             f"{self.id}.sh",
             f"""(echo $BASHPID >{self._path}.runner; cat {self._path}.request; exec sleep 600) |
@@ -73,12 +73,11 @@ class HeldFault:
         )
         machine.start(f"bash {script}")
 
-    def lines(self):
-        text = self._machine.sh(f"cat {self._path}.out 2>/dev/null || true")
-        return [json.loads(line) for line in text.split("\n")[:-1]]
-
     def answer(self, *kinds):
-        return wait_for(lambda: next((one for one in self.lines() if one["is"] in kinds), None), kinds)
+        # Waits there, since each look from here would take a guest's time from the holder.
+        lines = f"<(timeout 200 tail -n +1 -f {self._path}.out 2>/dev/null)"
+        pattern = f'"is": ?"({"|".join(kinds)})"'
+        return json.loads(self._machine.sh(f"grep -m1 -E '{pattern}' {lines}"))
 
     def notes(self):
         return " ".join(self.answer("prepared")["notes"])

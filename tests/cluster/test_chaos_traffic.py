@@ -229,11 +229,11 @@ def test_soft_roce_is_found_by_its_queue_pairs_and_is_not_refused(guest_network)
     network.sh("""mkdir -p /etc/libibverbs.d
         echo 'driver rxe' >/etc/libibverbs.d/rxe.driver
         rdma link add rxe0 type rxe netdev v0""")
-    network.start_job("ib_write_bw -d rxe0 -x 1")
-    client = "ib_write_bw -d rxe0 -x 1 -s 64 -t 1 --run_infinitely 127.0.0.1"
+    network.start_job("ib_write_bw -d rxe0 -x 0 -s 64 -t 1 -n 1000000")
     wait_for(lambda: network.sh("ss -Hltn sport = :18515"), "the server")
-    network.start(client)
+    client = network.start("ib_write_bw -d rxe0 -x 0 -s 64 -t 1 -n 1000000 127.0.0.1")
     wait_for(lambda: network.sh("rdma resource show qp").count("ib_write_bw") == 2, "the queue pairs")
+    network.sh(f"kill -STOP {client}")
     fault = network.inject("traffic.delay", interface="v0", delay="1ms")
     assert "software RDMA over v0: 1 queue pair on rxe0." in fault.notes()
     fault.kill_runner()
