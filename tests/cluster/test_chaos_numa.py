@@ -4,7 +4,7 @@ import re
 
 import pytest
 from guest import booted_guest
-from sandbox import wait_for
+from sandbox import REPOSITORY, wait_for
 from shell_holder import FOLDER, Machine
 
 TWO_SOCKETS = """-smp 4,sockets=2,cores=2
@@ -184,3 +184,9 @@ def test_a_job_that_is_not_pinned_is_refused(guest):
     guest.start_job("sleep 600")
     assert "the job is not pinned" in guest.refusal("numa.unpin")
     guest.end_all()
+
+
+def test_the_example_passes(sandbox):
+    example = REPOSITORY / "examples/chaos/numa-unpin.yaml"
+    report = sandbox.json("backstay", "chaos", "run", example, env={"BACKSTAY_CHAOS_STATE": "/run/chaos"})
+    assert report["verdict"] == "passed"
