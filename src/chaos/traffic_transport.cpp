@@ -100,7 +100,7 @@ Result<Transport> read_transport(const std::vector<JobProcess>& job) {
       if (found != process.environment.end()) transport.variables.insert(*found);
     }
   }
-  const auto listed = output_of({.arguments = {"rdma", "-json", "resource", "show", "qp"}});
+  const auto listed = output_of({.arguments = {"rdma", "-j", "resource", "show", "qp"}});
   transport.rdma = rdma_use_of(files, pids, listed ? std::optional(*listed) : std::nullopt);
   transport.connections = connections_of(files, pids);
   if (auto added = add_interfaces(transport.connections); !added) return fail(added.error());

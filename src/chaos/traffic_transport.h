@@ -23,7 +23,7 @@ struct Transport {
   Environment variables;      // those that choose a transport
 };
 
-// `queue_pairs` is what `rdma -json resource show qp` prints, if it could be run.
+// `queue_pairs` is what `rdma -j resource show qp` prints, if it could be run.
 std::vector<RdmaUse> rdma_use_of(const SystemFiles& files, const std::vector<int>& pids,
                                  const std::optional<std::string>& queue_pairs);
 [[nodiscard]] Result<Transport> read_transport(const std::vector<JobProcess>& job);
