@@ -24,6 +24,12 @@ glyphs:
     severity: info
     summary: a clock was read when logs were collected
     action: None. The logs that it stamped are moved by its error.
+  collect.injection:
+    category: unknown
+    role: context
+    severity: info
+    summary: a chaos experiment left a marker on the host before its fault
+    action: None. What the marker explains is shown as injected.
   collect.note:
     category: unknown
     role: context

@@ -65,6 +65,8 @@ spec:
             - {name: nvidia, mountPath: /run/nvidia, readOnly: true, mountPropagation: HostToContainer}
             - {name: kernel-log, mountPath: /dev/kmsg, readOnly: true}
             - {name: state, mountPath: /var/lib/backstay}
+            # The markers of injected faults. `backstay chaos` writes them, and its undo, through this pod.
+            - {name: chaos, mountPath: /var/lib/backstay-chaos}
             - {name: config, mountPath: /etc/backstay, readOnly: true}
             # These three name the pods that hold GPUs.
             - {name: pod-logs, mountPath: /var/log/pods, readOnly: true}
@@ -77,6 +79,8 @@ spec:
           hostPath: {path: /dev/kmsg, type: CharDevice}
         - name: state
           hostPath: {path: /var/lib/backstay, type: DirectoryOrCreate}
+        - name: chaos
+          hostPath: {path: /var/lib/backstay-chaos, type: DirectoryOrCreate}
         - name: config
           configMap: {name: backstay, optional: true}  # with the key health.yaml
         - name: pod-logs

@@ -14,6 +14,7 @@
 #include "health/active_run.h"
 #include "health/active_subject.h"
 #include "health/gpu_subject.h"
+#include "health/marker_reader.h"
 #include "health/recording.h"
 #include "health/station.h"
 #include "net/http_server.h"
@@ -36,7 +37,8 @@ constexpr Duration kSaveEvery = 1min;
 constexpr Duration kLeastBetweenSaves = 1s;
 
 bool same_verdict(const Finding& a, const Finding& b) {
-  return a.name == b.name && a.component == b.component && a.status == b.status && a.glyph == b.glyph;
+  return a.name == b.name && a.component == b.component && a.status == b.status && a.glyph == b.glyph &&
+         a.injected == b.injected;
 }
 
 // The configuration or the choice of checks may have changed since they were saved.
@@ -196,6 +198,7 @@ class Agent final : fleet::Workshop {
     const bool has_answered = station.has_answered();
     Readings readings = station.readings();
     if (interrupted()) return;  // the signal has ended the sensors' children, which is no fault of the node
+    markers_.add_to(readings, state_.last);
     {
       const std::lock_guard lock(mutex_);
       // Until every sensor has read anew, some still tell of what came before the repair.
@@ -236,7 +239,8 @@ class Agent final : fleet::Workshop {
     }
     for (const Finding& fault : faults) {
       if (!lacks(state_.faults, fault)) continue;
-      request_.log(fmt::format("{}: {}: {}", name_of(fault.status), name(fault), fault.detail));
+      request_.log(fmt::format("{}{}: {}: {}", name_of(fault.status), fault.injected ? " (injected)" : "",
+                               name(fault), fault.detail));
       if (!fault.is_timed) changed_ = new_fault_ = true;
     }
   }
@@ -273,6 +277,7 @@ class Agent final : fleet::Workshop {
   const Config& config_;
   Steady steady_;
   Keeper keeper_;
+  MarkerReader markers_{request_.setup};
   std::optional<Time> since_;
   std::optional<Time> own_mark_;  // of the last retest that passed
   bool forgetting_ = false;

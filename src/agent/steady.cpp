@@ -73,6 +73,8 @@ void Steady::keep_fault(Track& track, Finding& finding, Duration now, Time time)
     }
   }
   track.better_from.reset();
+  // A drill on a part that was already faulty does not excuse it.
+  if (track.fault && !track.fault->injected) finding.injected = false;
   if (is_fault(finding.status)) finding.since = track.fault ? track.fault->since : time;
   track.fault = is_fault(finding.status) ? std::optional(finding) : std::nullopt;
 }

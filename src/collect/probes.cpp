@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/hosts.h"
+#include "logs/marker_entry.h"
 
 namespace backstay {
 namespace {
@@ -43,6 +44,13 @@ journal() {
   { code=$({ { as_root journalctl --no-pager --utc -o "$form" --since "@$since" "$@"; echo $? >&4; } |
     sed "s/^\([0-9][^ ]*\) [^ ]*/\1 $host/" >&5; } 4>&1); } 5>&1
   return "$code"
+}
+markers() {
+  none=1
+  for f in /var/lib/backstay-chaos/markers/*.json "${BACKSTAY_CHAOS_STATE:-${HOME:-}/.local/state/backstay/chaos}"/markers/*.json; do
+    [ -f "$f" ] && "$1" "$f" && none=0
+  done
+  return "$none"
 }
 fact() { value=$(cat "$2" 2>/dev/null) && echo "$1 $value"; }
 )sh";
@@ -90,6 +98,7 @@ constexpr Probe kHostProbes[] = {
      "[ -f /var/log/fabricmanager.log ]"},
     {"agent", "agent-readings.jsonl", R"(as_root cat "${BACKSTAY_STATE:-/var/lib/backstay}"/recent/*.json)",
      R"(ls "${BACKSTAY_STATE:-/var/lib/backstay}"/recent/*.json >/dev/null 2>&1)"},
+    {"markers", kMarkersFile, "markers cat", "markers true"},
     {"sel-time", "", "export TZ=UTC; as_root ipmitool sel time get", "has ipmitool"},
     {"sel", "sel.txt", "export TZ=UTC; as_root ipmitool sel elist"},
     {"bmc-facts", "", "as_root ipmitool mc info", "has ipmitool"},

@@ -11,6 +11,7 @@
 #include "diagnose/grouping.h"
 #include "diagnose/html_gather.h"
 #include "diagnose/incident.h"
+#include "diagnose/injections.h"
 #include "diagnose/jobs.h"
 #include "diagnose/silence.h"
 #include "diagnose/timeline.h"
@@ -132,7 +133,10 @@ void analyse(std::vector<Story>& stories, const Inventory& inventory, const Cata
   if (!diagnosis.clock_adjustments.empty())
     diagnosis.warnings.push_back(describe_adjustments(diagnosis.clock_adjustments));
   const Layout usual_gpus = mark_absent_gpus(stories, catalog);
-  for (Story& story : stories) story.events = events_of(story);
+  for (Story& story : stories) {
+    mark_injected_bursts(story);
+    story.events = events_of(story);
+  }
 
   const Coverage coverage = coverage_of(stories);
   const Attributes attributes(stories, inventory, diagnosis.warnings);

@@ -1,12 +1,14 @@
 #include "diagnose/classify.h"
 
+#include "logs/injected_line.h"
+
 namespace backstay {
 namespace {
 
 std::optional<Match> by_rules(const Catalog& catalog, const Record& record,
                               const Catalog::Candidates& candidates) {
   if (candidates.empty() && record.id.empty() && record.channel != Channel::kBmc) return std::nullopt;
-  return catalog.match({.text = record.message,
+  return catalog.match({.text = without_injection_mark(record.message),
                         .id = record.id,
                         .sensor = record.sensor,
                         .from_bmc = record.channel == Channel::kBmc,

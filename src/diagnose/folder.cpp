@@ -4,7 +4,9 @@
 
 #include "base/text.h"
 #include "diagnose/classify.h"
+#include "logs/injected_line.h"
 #include "logs/job_prefix.h"
+#include "logs/marker_entry.h"
 
 namespace backstay {
 namespace {
@@ -124,13 +126,16 @@ void Folder::add_unknown(const Record& record, std::string_view shape, std::uint
 void Folder::add_match(const Record& record, Match match) {
   add_facts(match, record.time);
   if (match.cleared) return;
-  if (match.glyph->subject != Subject::kHost) return add_remark(record, std::move(match));
+  if (match.glyph->subject != Subject::kHost || match.glyph->name == kMarkerGlyph)
+    return add_remark(record, std::move(match));
+  const bool injected = has_injection_mark(record.message);
   const JobContext job{.pid = match.pid};
   const std::uint64_t count = match.detail ? 0 : match.count * record.count;
   auto& bursts = source_.bursts;
   const auto open = std::find_if(bursts.rbegin(), bursts.rend(), [&](const Burst& burst) {
     return burst.glyph == match.glyph && record.time >= burst.first - kBurstGap &&
-           record.time <= burst.last + kBurstGap && burst.component == match.component && burst.job == job;
+           record.time <= burst.last + kBurstGap && burst.component == match.component && burst.job == job &&
+           burst.injected == injected;
   });
   if (open != bursts.rend()) {
     // A device's own report of an error that its port just announced is that error again.
@@ -151,6 +156,7 @@ void Folder::add_match(const Record& record, Match match) {
                     .component = std::move(match.component),
                     .code = std::move(match.code),
                     .job = job,
+                    .injected = injected,
                     .count = count,
                     .first = record.time,
                     .last = record.time,
@@ -181,6 +187,7 @@ void Folder::bound_bursts(const Glyph* glyph) {
   Burst& kept = *same[closest];
   const Burst& joined = *same[closest + 1];
   kept.sparse |= joined.sparse || joined.first > kept.last + kBurstGap;
+  kept.injected &= joined.injected;
   kept.count += joined.count;
   kept.first = std::min(kept.first, joined.first);
   kept.last = std::max(kept.last, joined.last);

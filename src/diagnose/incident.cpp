@@ -125,6 +125,14 @@ std::vector<Signature> find_signatures(const Group& group, const Clues& clues,
   return signatures;
 }
 
+// What an injected fault brings on bears no mark. But a drill must not hide another cause that fell beside
+// it.
+bool is_wholly_injected(const Episode& episode) {
+  return episode.lead->burst->injected && std::ranges::none_of(episode.events, [](const Event* event) {
+           return !event->burst->injected && event->is_fault() && event->glyph().role == Role::kCause;
+         });
+}
+
 void take_verdict(const Group& group, Incident& incident) {
   const Episode& lead = group.lead();
   incident.category = lead.glyph->category;
@@ -133,8 +141,7 @@ void take_verdict(const Group& group, Incident& incident) {
   incident.hardware = group.kind == Kind::kCoincidence ? std::nullopt : lead.glyph->hardware;
   incident.component = lead.component;
   incident.witnesses = lead.witnesses;
-  incident.injected = std::ranges::all_of(
-      group.episodes, [](const Episode& episode) { return episode.lead->burst->injected; });
+  incident.injected = std::ranges::all_of(group.episodes, is_wholly_injected);
   for (const Episode& episode : group.episodes) {
     if (episode.glyph == lead.glyph && episode.component != lead.component) incident.component.clear();
     if (episode.glyph == lead.glyph && episode.witnesses.size() > incident.witnesses.size())

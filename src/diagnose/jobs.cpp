@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "diagnose/incident.h"
+#include "diagnose/injections.h"
 #include "diagnose/job_incident.h"
 #include "diagnose/job_suspects.h"
 #include "logs/job_paths.h"
@@ -96,6 +97,7 @@ class Explainer {
     } else {
       blame_stopped_host(job, stories_, verdict);
       Incident& added = incidents_.emplace_back(make_job_incident(job, verdict));
+      mark_injected_job(stories_, added);
       if (is_only_of_nodes(job.failure)) {
         const auto lost = verdict.suspected_hosts();
         added.what = std::exchange(added.cause, {});

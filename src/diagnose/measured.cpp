@@ -5,6 +5,7 @@
 #include "diagnose/boots.h"
 #include "diagnose/deaths.h"
 #include "logs/collection_reader.h"
+#include "logs/marker_entry.h"
 
 namespace backstay {
 namespace {
@@ -76,7 +77,7 @@ MeasuredClocks::MeasuredClocks(const std::vector<Story>& stories) {
 std::optional<Duration> MeasuredClocks::shift_of(const Source& source, const Story& story) const {
   if (source.channel == Channel::kBmc) return bmc_shift(source, story, own_error_);
   const bool is_hosts_own = source.channel == Channel::kSystem || file_of(source) == "nvidia-smi.txt" ||
-                            file_of(source) == "fabricmanager.log";
+                            file_of(source) == "fabricmanager.log" || file_of(source) == kMarkersFile;
   if (!is_hosts_own || source.clock == Clock::kNone) return std::nullopt;
   // Another log that counts from boot may be of an earlier boot.
   if (source.clock == Clock::kUptime && file_of(source) != "dmesg.txt") return std::nullopt;

@@ -107,9 +107,10 @@ void write_jobs(Page& page, const Incident& incident) {
 
 void write_incident(Page& page, const Incident& incident, const Limits& limits) {
   page.blank_line();
-  page.paragraph(fmt::format("{}: {}, {} confidence, {}", to_string(incident.category), hardware_of(incident),
-                             to_string(incident.confidence), when(incident)),
-                 incident.hardware.value_or(false) ? Style::kAlarm : Style::kCaution);
+  page.paragraph(
+      fmt::format("{}: {}, {} confidence, {}{}", to_string(incident.category), hardware_of(incident),
+                  to_string(incident.confidence), when(incident), incident.injected ? " [injected]" : ""),
+      incident.hardware.value_or(false) ? Style::kAlarm : Style::kCaution);
   page.field("What", incident.what);
   if (!incident.cause.empty()) page.field("Cause", incident.cause, Style::kBold);
   write_jobs(page, incident);

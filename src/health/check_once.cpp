@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "health/marker_reader.h"
 #include "health/station.h"
 #include "os/durable_file.h"
 #include "os/interrupt.h"
@@ -59,6 +60,7 @@ Result<Readings> read_node(CheckRequest request) {
   auto readings = read_now(station);
   if (readings && (request.active || request.interval))
     readings = read_again(station, request, std::move(*readings));
+  if (readings) MarkerReader(request.setup).add_to(*readings, request.setup.remembered);
   if (!readings || !remembers) return readings;
 
   // Loaded anew, since a check of other subjects may have saved meanwhile.

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "health/gpu_each.h"
+#include "health/injected.h"
 #include "health/kernel_keys.h"
 #include "health/kernel_limits.h"
 #include "health/xid_policy.h"
@@ -81,6 +82,17 @@ bool has_lapsed(const Case& evidence, const Reading& xid, const XidVerdict& verd
           evidence.readings.time - *last > evidence.config.time(kernel::kEventAge));
 }
 
+// One real Xid makes the GPU's finding real, whichever is shown.
+void add_xid(const Case& evidence, const Reading& xid, Finding finding, Findings& findings) {
+  finding.name = "gpu.xid";
+  finding.injected = Injections(evidence.readings).explain(finding, xid.when(kLast).value_or(xid.time));
+  const auto known = std::ranges::find(findings, finding.component, &Finding::component);
+  const auto is_real = [](const Finding& one) { return is_fault(one.status) && !one.injected; };
+  if (known != findings.end() && (is_real(*known) || is_real(finding)))
+    known->injected = finding.injected = false;
+  keep_worst(findings, std::move(finding));
+}
+
 }  // namespace
 
 Findings judge_xids(const Case& evidence) {
@@ -91,7 +103,8 @@ Findings judge_xids(const Case& evidence) {
     const auto number = xid->count(kXid).value_or(0);
     if (!verdicts.contains(number)) verdicts.emplace(number, judge_xid(evidence.catalog, number));
     const XidVerdict& verdict = verdicts.at(number);
-    if (!has_lapsed(evidence, *xid, verdict)) keep_worst(findings, judge_one(evidence, *xid, verdict));
+    if (!has_lapsed(evidence, *xid, verdict))
+      add_xid(evidence, *xid, judge_one(evidence, *xid, verdict), findings);
   }
   for (const Key kind : {kKind, kDcgmKind}) {
     for (const Reading* gpu : readings.all(kind)) {

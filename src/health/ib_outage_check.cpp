@@ -5,6 +5,7 @@
 #include "health/ib_history.h"
 #include "health/ib_keys.h"
 #include "health/ib_outages.h"
+#include "health/injected.h"
 #include "health/nccl_settings.h"
 
 namespace backstay::health::ib {
@@ -73,6 +74,20 @@ Finding of_outages(const std::vector<Outage>& outages, Duration budget, const Co
   return finding;
 }
 
+// It is injected if the other outages alone would be no fault. One that outlasts its undo is real.
+Finding of_link(const std::string& link, std::vector<Outage> outages, Duration budget, const Case& evidence) {
+  Finding finding = of_outages(outages, budget, evidence.config);
+  finding.component = link;
+  finding.name = "ib.outage";
+  const Injections injections(evidence.readings);
+  const auto explained = std::erase_if(outages, [&](const Outage& outage) {
+    return injections.explain(finding, outage.start) && injections.explain(finding, outage.end);
+  });
+  finding.injected =
+      explained > 0 && (outages.empty() || !is_fault(of_outages(outages, budget, evidence.config).status));
+  return finding;
+}
+
 Finding of_steady_port(const Reading& port, const Case& evidence, Duration budget) {
   if (!evidence.readings.live && evidence.readings.earlier(port) == nullptr)
     return {.status = Status::kSkipped, .detail = "one reading shows no outages"};
@@ -90,14 +105,13 @@ Findings judge_outages(const Case& evidence) {
     const auto own = outages.extract(port.reading->id);
     if (own.empty() && !port.works()) continue;
     Finding finding = own.empty() ? of_steady_port(*port.reading, evidence, budget)
-                                  : of_outages(own.mapped(), budget, evidence.config);
+                                  : of_link(own.key(), own.mapped(), budget, evidence);
     if (port.role != Role::kCompute) finding.status = std::min(finding.status, Status::kDegraded);
     finding.component = port.reading->id;
     findings.push_back(std::move(finding));
   }
   for (const auto& [link, logged] : outages) {
-    Finding& finding = findings.emplace_back(of_outages(logged, budget, evidence.config));
-    finding.component = link;
+    Finding& finding = findings.emplace_back(of_link(link, logged, budget, evidence));
     if (finding.status != Status::kHealthy || logged.back().bound != Bound::kNone) continue;
     finding.status = Status::kUnknown;
     finding.detail = "the link went down, and the log does not say that it came back";

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "catalog/spelling.h"
 #include "gpu/keys.h"
+#include "health/injected.h"
 #include "health/subjects.h"
 
 namespace backstay::health {
@@ -72,6 +73,7 @@ Findings run_check(const Check& check, const Case& evidence) {
     apply_config(evidence.config, finding);
     if (check.settles) excuse_if_settling(evidence, finding);
     settle_action(evidence.catalog, finding);
+    if (is_fault(finding.status)) mark_if_injected(evidence, finding);
   }
   return findings;
 }

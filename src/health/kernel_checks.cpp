@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "base/text.h"
+#include "health/injected.h"
 #include "health/kernel_events.h"
 #include "health/kernel_keys.h"
 #include "health/kernel_limits.h"
@@ -57,6 +58,18 @@ void settle_follow_ups(std::vector<Event>& events) {
   events = std::move(kept);
 }
 
+// Lines that bear no mark are folded with real ones, so all their times that are known must be explained.
+void mark_explained(std::vector<Event>& events, const Readings& readings) {
+  if (events.empty()) return;
+  const Injections injections(readings);
+  for (Event& event : events) {
+    const Finding subject{.component = event.component, .glyph = event.glyph.name};
+    const auto is_explained = [&](Time time) { return injections.explain(subject, time); };
+    event.is_marked |= is_explained(event.first) && is_explained(event.last) &&
+                       std::ranges::all_of(event.recent, is_explained, &Event::Hour::last);
+  }
+}
+
 std::vector<Event> current_events(const Case& evidence, const Reading& log, Topic topic) {
   std::vector<Event> events;
   for (const Reading* reading : evidence.readings.all(kEventKind)) {
@@ -67,6 +80,7 @@ std::vector<Event> current_events(const Case& evidence, const Reading& log, Topi
       events.push_back(*std::move(event));
   }
   settle_follow_ups(events);
+  mark_explained(events, evidence.readings);
   return events;
 }
 
@@ -78,8 +92,8 @@ struct Verdict {
 
   // A cause says more than its symptoms, and the first more than those after it.
   auto weight() const {
-    return std::tuple(at_this_site, event->impact(), event->glyph.role == Role::kCause, event->glyph.severity,
-                      !event->code.empty(), -event->first.time_since_epoch());
+    return std::tuple(at_this_site, !event->is_marked, event->impact(), event->glyph.role == Role::kCause,
+                      event->glyph.severity, !event->code.empty(), -event->first.time_since_epoch());
   }
 };
 
@@ -88,6 +102,7 @@ Verdict weigh(const Event& event, const std::vector<Event>& events, Time now, co
   const Impact impact = event.impact();
   if (impact == Impact::kByRate) {
     for (const Event& other : events) {
+      if (other.is_marked && !event.is_marked) continue;
       if (other.component == event.component && other.glyph.name == event.glyph.name)
         verdict.in_a_day += other.recent.empty() ? other.count : other.count_since(now - kDay);
     }
@@ -128,6 +143,9 @@ Finding finding_of(const std::vector<Verdict>& verdicts, const Reading& log) {
                   .glyph = event.glyph.name,
                   .action = is_fault(worst.at_this_site) ? event.glyph.action : "",
                   .of_job = event.impact() == Impact::kJobs};
+  finding.injected = event.is_marked && std::ranges::none_of(verdicts, [](const Verdict& one) {
+                       return is_fault(one.at_this_site) && !one.event->is_marked;
+                     });
   finding.detail = fmt::format("{}{}{}{}; {}: \"{}\"", event.code.empty() ? "" : event.code + ": ",
                                event.meaning, event.count > 1 ? ", " + finding.reading : "",
                                others_in(verdicts), event.place, event.quote);

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "health/kernel_keys.h"
+#include "logs/injected_line.h"
 
 namespace backstay::health::kernel {
 namespace {
@@ -64,14 +65,16 @@ Reading Event::to_reading(std::string_view kind, Time now) const {
   hours.reserve(recent.size());
   for (const Hour& hour : recent)
     hours.push_back(fmt::format("{}:{}", hour.last.time_since_epoch().count(), hour.count));
-  Reading reading{
-      .kind = std::string(kind), .id = fmt::format("{}|{}|{}", glyph.name, component, code), .time = now};
+  Reading reading{.kind = std::string(kind),
+                  .id = fmt::format("{}|{}|{}{}", glyph.name, component, code, is_marked ? "|injected" : ""),
+                  .time = now};
   reading.set(kGlyph, glyph.name).set(kComponent, component).set(kCode, code).set(kMeaning, meaning);
   reading.set(kQuote, quote).set(kPlace, place).set_count(kCount, count).set(kRecent, join(hours, " "));
   reading.set_time(kFirst, first).set_time(kLast, last);
   reading.set(kCategory, to_string(glyph.category)).set(kRole, to_string(glyph.role));
   reading.set(kSubject, kSubjectNames.at(static_cast<std::size_t>(glyph.subject)));
   reading.set(kSeverity, to_string(glyph.severity)).set(kAction, glyph.action);
+  if (is_marked) reading.set_flag(kIsMarked, true);
   if (glyph.hardware) reading.set_flag(kHardware, *glyph.hardware);
   if (glyph.limit > 0) reading.set_count(kLimit, glyph.limit);
   return reading;
@@ -97,7 +100,8 @@ std::optional<Event> Event::from(const Reading& reading) {
                .count = reading.count(kCount).value_or(0),
                .first = *first,
                .last = *last,
-               .recent = parse_hours(reading.text(kRecent))};
+               .recent = parse_hours(reading.text(kRecent)),
+               .is_marked = reading.flag(kIsMarked) == true};
 }
 
 bool Events::add(const Match& match, const Sighting& sighting, bool raised) {
@@ -120,7 +124,10 @@ Event& Events::event_for(const Match& match, const Sighting& sighting, bool& is_
   std::vector<Event>& events = by_glyph_[match.glyph->name];
   std::string_view component = std::string_view(match.component).substr(0, kMaxNameBytes);
   std::string_view code = std::string_view(match.code).substr(0, kMaxNameBytes);
-  const auto is_it = [&](const Event& event) { return event.component == component && event.code == code; };
+  const bool is_marked = has_injection_mark(sighting.text);
+  const auto is_it = [&](const Event& event) {
+    return event.component == component && event.code == code && event.is_marked == is_marked;
+  };
   const auto find = [&] {
     size_ -= std::erase_if(events, [&](const Event& event) { return event.is_carried && is_it(event); });
     return std::ranges::find_if(events, is_it);
@@ -143,7 +150,8 @@ Event& Events::event_for(const Match& match, const Sighting& sighting, bool& is_
                                    .quote = quote_of(sighting.text),
                                    .place = sighting.place(),
                                    .first = sighting.time,
-                                   .last = sighting.time});
+                                   .last = sighting.time,
+                                   .is_marked = is_marked});
 }
 
 void Events::restore(Event event) {

@@ -44,6 +44,7 @@ struct Event {
   Time first;
   Time last;
   std::vector<Hour> recent;
+  bool is_marked = false;   // as injected, by its own lines
   bool is_carried = false;  // from an earlier pass over a file: it stands until the file tells of it again
 
   Impact impact() const { return impact_of(glyph, code); }

@@ -6,6 +6,7 @@
 #include "diagnose/classify.h"
 #include "health/kernel_keys.h"
 #include "health/kernel_limits.h"
+#include "logs/injected_line.h"
 #include "os/live_log.h"
 
 namespace backstay::health::kernel {
@@ -35,7 +36,10 @@ Folder::Folder(const Catalog& catalog, const Config& config, std::string file)
     : catalog_(catalog), config_(config), file_(std::move(file)), noise_(config.time(kQuietTime)) {}
 
 void Folder::add(const Record& record, Time time, bool may_reboot) {
-  const Sighting sighting{.time = time, .text = record.message, .file = file_, .line = record.line.number};
+  if (!record.repeats_previous) marked_message_ = has_injection_mark(record.message) ? record.message : "";
+  // "last message repeated" has no mark of its own.
+  const std::string_view text = marked_message_.empty() ? record.message : marked_message_;
+  const Sighting sighting{.time = time, .text = text, .file = file_, .line = record.line.number};
   auto match = record.repeats_previous ? previous_ : classify(record);
   if (match && match->glyph->name == "host.kernel_start" && !is_kernels(record)) match.reset();
   likeness_.add(record);

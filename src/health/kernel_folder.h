@@ -77,6 +77,7 @@ class Folder {
   Time last_;  // of the record before
   Time since_ = Time::min();
   std::optional<Match> previous_;  // of the record before, if that was counted
+  std::string marked_message_;     // of the record before, if it says that it was injected
   bool previous_announces_ = false;
   std::optional<Duration> uptime_;
   std::uint32_t section_ = 0;

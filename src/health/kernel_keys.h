@@ -45,6 +45,7 @@ inline constexpr Key kRecent = "recent";  // the last day's counts by the hour: 
 inline constexpr Key kQuote = "quote";    // the first message
 inline constexpr Key kPlace = "place";    // of that: "kern.log:12"
 inline constexpr Key kMeaning = "meaning";
+inline constexpr Key kIsMarked = "injected";  // flag: the lines say so themselves, and are counted apart
 // Of the glyph, so that a recording replays without the user's rules.
 inline constexpr Key kCategory = "category";
 inline constexpr Key kSubject = "subject";

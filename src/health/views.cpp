@@ -76,8 +76,9 @@ void write_heading(const Group& group, Page& page) {
   const Finding& first = *group.front();
   page.blank_line();
   page.paragraph(
-      fmt::format("{}{}: {}{}", join(names, ", "), more > 0 ? fmt::format(" and {} more", more) : "",
-                  name_of(first.status), first.glyph.empty() ? "" : fmt::format(" ({})", first.glyph)),
+      fmt::format("{}{}: {}{}{}", join(names, ", "), more > 0 ? fmt::format(" and {} more", more) : "",
+                  name_of(first.status), first.glyph.empty() ? "" : fmt::format(" ({})", first.glyph),
+                  first.injected ? " [injected]" : ""),
       style_of(first.status));
 }
 
@@ -157,7 +158,7 @@ void write_report(const Report& report, bool every_finding, Page& page) {
   const auto fault = [](const Finding& finding) {
     const bool by_reason = finding.status == Status::kUnknown && !finding.action.empty();
     return std::tuple(by_reason ? std::string_view() : finding.name, std::string_view(finding.glyph),
-                      std::string_view(finding.action));
+                      std::string_view(finding.action), finding.injected);
   };
   for (const Status status : {Status::kFailed, Status::kDegraded, Status::kUnknown}) {
     for (const Group& group : grouped(report, status, fault)) write_trouble(group, page);

@@ -4,6 +4,7 @@
 
 #include "logs/flight_records.h"
 #include "logs/journal.h"
+#include "logs/marker_entry.h"
 #include "logs/redfish.h"
 
 namespace backstay {
@@ -118,7 +119,7 @@ bool JsonReader::read(std::string_view document) {
   for (const Json& entry : json->kind == Json::Kind::kArray ? std::span(json->items) : std::span(&*json, 1)) {
     is_journal |= read_journal_entry(entry, line_of(entry.offset), text_);
   }
-  if (is_journal) return true;
+  if (is_journal || read_marker_entry(*json, line_starts_.front().number, context())) return true;
   const bool is_redfish = read_redfish(*json, line_of, entries_, context().sink);
   // Entries that come one to a document wait for the rest, to be put in order.
   if (json->has("Members") || entries_.size() >= kMaxHeldEntries) emit_oldest_first(entries_, context());
