@@ -51,7 +51,7 @@ TEST(DiagnoseInjected, AMarkedLineNeedsNoMarkerAndHidesNoRealOne) {
 TEST(DiagnoseInjected, TheMarkStopsNoRuleThatLooksAtTheEndOfALine) {
   const Scratch folder;
   const std::string rules = folder.write("rules.yaml", R"(rules:
-  - {glyph: gpu.off_bus, contains: widget, pattern: 'widget is gone$', example: widget is gone, source: a test}
+  - {glyph: gpu.off_bus, pattern: 'widget is gone$', match: widget is gone, no_match: widget, source: a test}
 )");
   const auto log = folder.write(
       "kern.log", fmt::format("2026-03-03T10:00:00Z n1 kernel: widget is gone{}\n", kMarkOfARun));

@@ -21,6 +21,7 @@
 #include "os/machine.h"
 #include "os/network_interface.h"
 #include "records/agent_report_json.h"
+#include "records/injection_marker.h"
 #include "records/report_json.h"
 
 namespace backstay {
@@ -93,6 +94,12 @@ void fuzz_gpu_capture(std::string_view bytes) {
   read_and_judge({.live = false, .nvidia_smi = paths});
   read_and_judge({.live = false, .dcgm_exporter = paths});
   read_and_judge({.live = false, .dcgm_diag = paths});
+}
+
+void fuzz_injection_marker(std::string_view bytes) {
+  const auto marker = parse_injection_marker(bytes);
+  if (!marker) return;
+  require(parse_injection_marker(injection_marker_json(*marker)).has_value(), "a marker can be read back");
 }
 
 void fuzz_kernel_log(std::string_view bytes) {

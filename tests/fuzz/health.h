@@ -12,6 +12,7 @@ void fuzz_controller_config(std::string_view bytes);
 void fuzz_recording(std::string_view bytes);
 // As nvidia-smi's output, a dcgm-exporter page and the result of dcgmi diag in turn.
 void fuzz_gpu_capture(std::string_view bytes);
+void fuzz_injection_marker(std::string_view bytes);
 void fuzz_kernel_log(std::string_view bytes);
 // "%%", a path and a newline start each file of a copied /sys and /proc.
 void fuzz_system_files(std::string_view bytes);

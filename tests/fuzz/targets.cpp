@@ -71,6 +71,7 @@ constexpr FuzzTarget kTargets[] = {
     {"system_files", fuzz_system_files, "", system_file_seeds},
     {"node_texts", fuzz_node_texts, "tests/data/health/burn tests/data/health/host tests/data/health/numa"},
     {"agent_reports", fuzz_agent_reports, "tests/data/agent"},
+    {"injection_marker", fuzz_injection_marker, "tests/data/injected"},
     {"probe_result", fuzz_probe_result, "tests/data/probe"},
     {"health_table", fuzz_health_table, "tests/fuzz/seeds/health.csv examples/placement/health.csv"},
     {"run_log", fuzz_run_log, "tests/data/run"},

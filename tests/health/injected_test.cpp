@@ -29,7 +29,7 @@ Names origins(const Findings& findings) {
 
 Names origins(const Outcome& checked) {
   Names found;
-  const Json report = checked.json();
+  const Json report = parse_json(checked.out).value();
   for (const Json& check : report["checks"].items) {
     if (check["status"].text == "failed" || check["status"].text == "degraded")
       found.push_back(origin_of(check["component"].text, check["injected"].text == "true"));

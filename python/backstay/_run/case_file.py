@@ -22,6 +22,7 @@ def write(folder: Path, failure: Failure) -> None:
     for name, evidence in attempt.evidence.items():
         host = folder / "logs" / re.sub(r"[^\w.-]|^\.", "_", attempt.members[name].host)
         _put(host / "dmesg.txt", evidence["kernel"])
+        _put(host / "injected.jsonl", evidence.get("markers", ""))
         first = min((worker["rank"] for worker in evidence["workers"]), default=0)
         lines = _as_torchrun_logs(evidence["workers"], host.name, len(attempt.ranks))
         _put(host / f"launcher-{first}.log", "".join(lines))

@@ -112,6 +112,8 @@ def _late_ranks(failure: Failure) -> list[int]:
 
 
 def _with_diagnosis(cause: Cause, diagnosis: Message | None, failure: Failure) -> Cause:
+    if diagnosis is not None and diagnosis["injected"]:
+        cause = dataclasses.replace(cause, injected=True)
     if diagnosis is None or diagnosis["category"] == "unknown":
         return cause
     judged = {key: diagnosis[key] for key in ("category", "hardware", "action", "injected")}

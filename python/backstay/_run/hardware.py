@@ -8,11 +8,12 @@ from __future__ import annotations
 from typing import Any
 
 from .kernel_log import kernel_lines
+from .markers import recent_markers
 from .node_check import check
 from .reporting import report
 from .surroundings import describe, surroundings
 
-__all__ = ["describe", "faults", "kernel_lines", "report", "surroundings"]
+__all__ = ["describe", "faults", "kernel_lines", "recent_markers", "report", "surroundings"]
 
 
 def faults(program: str) -> list[dict[str, Any]]:

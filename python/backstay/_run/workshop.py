@@ -137,6 +137,8 @@ class Workshop:
             kernel = hardware.kernel_lines(crew.started_at) if gathers else ""
             found = faults.result() if faults else []
         self.evidence = {"workers": crew.evidence(), "dumps": dumps, "kernel": kernel, "faults": found}
+        if gathers and (markers := hardware.recent_markers()):
+            self.evidence["markers"] = markers
         crew.close()
         self._elastic.after_workers()
         for first in self._failed()[:1]:
