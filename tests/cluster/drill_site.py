@@ -84,7 +84,7 @@ class Training:
         self.sandbox = hosts.sandbox
         self.folder = Path(tempfile.mkdtemp(dir=self.sandbox.folder("jobs")))
         (self.folder / ".backstay-chaos").touch()
-        env = hosts.env | {"RANKS_PER_NODE": "1", "BACKSTAY_CHAOS": "yes", "BACKSTAY_CHAOS_STATE": "chaos"}
+        env = hosts.env | {"RANKS_PER_NODE": "1", "BACKSTAY_CHAOS": "yes"}
         flags = ["--parsable", "-oout", "--open-mode=append", "--gres=none", "-N2"]
         script = [TRAINING, "--until", "done", "--step-seconds", "0.005"]
         self.id = self.sandbox.run(
@@ -119,6 +119,8 @@ class Training:
 class Site:
     def __init__(self, hosts):
         self.hosts, self.sandbox = hosts, hosts.sandbox
+        self.sandbox.env["BACKSTAY_CHAOS_STATE"] = str(self.sandbox.folder("chaos"))
+        self.sandbox.env["BACKSTAY_CHAOS_ALLOW"] = str(self.sandbox.write("allow", "workload\ntraffic\n"))
         self.slurm = SlurmOnHosts(hosts)
         self.sandbox.start("exporter", "python3", "-c", EXPORTER)
         self._start_prometheus()
@@ -146,6 +148,14 @@ class Site:
             "--web.listen-address=127.0.0.1:9090",
         )
         self.sandbox.wait_for_port(9090)
+
+    def reset(self):
+        """Leaves no job, and every node in service."""
+        self.sandbox.run("scancel", "--user=root")
+        wait_for(lambda: not self.sandbox.sh("squeue -h"), "jobs to end")
+        for node in self.slurm.drained():
+            self.sandbox.run("scontrol", "update", f"nodename={node}", "state=resume")
+        self.slurm.wait_until_idle()
 
     def query(self, promql):
         words = ["curl", "-fsm20", f"{PROMETHEUS}/api/v1/query", "--data-urlencode", f"query={promql}"]
