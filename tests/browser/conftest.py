@@ -19,6 +19,12 @@ def several_incidents(folder):
     return ["diagnose", *(DATA / "cases" / case / "logs" for case in cases)]
 
 
+def chaos_run(folder):
+    (folder / "allow").write_text("command\n")
+    (folder / "dip.yaml").write_text((DATA / "chaos/dip.yaml").read_text().replace("400ms", "2s"))
+    return ["chaos", "run", folder / "dip.yaml"]
+
+
 # Each gives the command line, and may first write inputs into the folder.
 REPORTS = {
     "storm": lambda _: ["demo", "--scenario", "wrong-clocks", "--hosts", "200"],
@@ -30,6 +36,8 @@ REPORTS = {
     "several": several_incidents,
     "hostile": write_hostile_fleet,
     "plan": lambda _: ["plan", "--gpus", "4096", "--interval", "4h"],
+    "chaos": chaos_run,
+    "chaos-history": lambda _: ["chaos", "history", DATA / "chaos/history-1.jsonl"],
 }
 
 
@@ -46,7 +54,8 @@ def report(tmp_path_factory):
         if name not in made:
             folder = tmp_path_factory.mktemp(name)
             command = [PROGRAM, *REPORTS[name](folder), "--html", folder / "report.html"]
-            subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+            own = {"BACKSTAY_CHAOS_STATE": f"{folder}/state", "BACKSTAY_CHAOS_ALLOW": f"{folder}/allow"}
+            subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=os.environ | own)
             made[name] = folder / "report.html"
         return made[name]
 

@@ -1,0 +1,5 @@
+# A drill on a job under `backstay run --metrics`. Set JOB, NODES and PROMETHEUS. See docs/chaos-drills.md.
+# The job's pods have the label backstay/chaos=true, and BACKSTAY_CHAOS=1 in their environment.
+name: weekly
+choose: 1
+experiments: [kill-ranks.yaml, freeze-ranks.yaml]
