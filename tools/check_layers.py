@@ -10,15 +10,17 @@ ORDER = [
     *["catalog", "logs", "records", "gpu", "topology", "cluster"],
     *["correlate", "redact", "diagnose", "health", "collect", "probe", "checkpoint", "replica"],
     *["placement", "planning", "demo"],
-    *["agent", "controller", "chaos"],
+    *["agent", "controller", "shim", "chaos"],
     *["cli", "burn", "binding"],
 ]
 # The generator must not know what the analysis looks for, or the demo and the tests would prove nothing.
 # Checkpoints are linked into trainers, which nothing of the network or the outside may bring down.
+# So is the verbs shim, which needs only libc and libibverbs.
 ONLY = {
     "demo": ["base", "os", "formats", "demo"],
     "checkpoint": ["base", "os", "formats", "view", "checkpoint"],
     "binding": ["base", "os", "formats", "checkpoint", "binding"],
+    "shim": ["shim"],
 }
 
 
