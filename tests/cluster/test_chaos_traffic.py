@@ -190,6 +190,20 @@ def test_all_is_undone_when_the_holder_itself_is_killed(network, kind, more):
     wait_for(lambda: network.settings() == before, "the undo")
 
 
+def test_the_kernel_lifts_a_partition_that_nobody_undoes(network):
+    op = {"op": "traffic.drop", "arguments": ["orphan", "v0", PEER, "", "1000000", "8"]}
+    network.sh(f"cat {network.write('op.json', json.dumps(op))} | backstay chaos op")
+    assert network.is_cut_from(PEER)
+    wait_for(lambda: not network.is_cut_from(PEER), "the kernel")
+    network.sh("nft delete table inet orphan")
+
+
+def test_a_job_in_another_network_namespace_is_refused(network):
+    pid = network.start_job("ip netns exec far sleep 600")
+    wait_for(lambda: network.sh(f"cat /proc/{pid}/comm") == "sleep\n", "the job")
+    assert "is in another network namespace" in network.refusal("traffic.partition", interface="v0")
+
+
 def test_what_would_miss_the_job_or_disturb_the_site_is_refused(network):
     unused = network.refusal("traffic.partition", interface="idle")
     assert "the job does not use idle. The job uses TCP over v0" in unused
