@@ -86,7 +86,8 @@ class Training:
         (self.folder / ".backstay-chaos").touch()
         env = hosts.env | {"RANKS_PER_NODE": "1", "BACKSTAY_CHAOS": "yes"}
         flags = ["--parsable", "-oout", "--open-mode=append", "--gres=none", "-N2"]
-        script = [TRAINING, "--until", "done", "--step-seconds", "0.005"]
+        # For so long the other rank waits for the part of a writer that was killed.
+        script = [TRAINING, "--until", "done", "--step-seconds", "0.005", "--save-timeout", "15"]
         self.id = self.sandbox.run(
             "sbatch", *flags, *launch, *script, cwd=self.folder, env=env
         ).stdout.strip()
