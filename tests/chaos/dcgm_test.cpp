@@ -36,6 +36,8 @@ struct Injection {
   const char* glyph;
 };
 
+std::ostream& operator<<(std::ostream& out, const Injection& injection) { return out << injection.kind; }
+
 constexpr const char* kTrueValues = "gpu 5 field_311 2\ngpu 5 field_497 7";
 constexpr Injection kInjections[] = {{"dcgm.xid", 230, "79", "0", "gpu.off_bus"},
                                      {"dcgm.ecc", 311, "3", "2", "gpu.mem.ue"},

@@ -59,7 +59,7 @@ class Faults(unittest.TestCase):
         report = run(name, fault, **more)
         self.assertEqual((report["verdict"], report["left_behind"]), ("passed", []), report["reason"])
         self.await_idle()
-        return report["fault"]["hits"]["count"]
+        return report["hits"]["count"]
 
     def burn(self, kind, **parameters):
         fault = {"kind": f"gpu-burn.{kind}", "gpu": self.gpu["uuid"]} | parameters
@@ -109,7 +109,7 @@ class Faults(unittest.TestCase):
         ]:
             report = self.nccl(**fault)
             self.assertEqual(report["verdict"], "passed", report["reason"])
-            self.assertEqual(report["fault"]["hits"]["count"], 2)
+            self.assertEqual(report["hits"]["count"], 2)
 
     def test_an_infiniband_timeout_hits_no_job_on_sockets(self):
         self.assertEqual(self.nccl(kind="nccl.timeout")["verdict"], "inconclusive")
