@@ -1,4 +1,3 @@
-#include "base/text.h"
 #include "chaos/families.h"
 #include "chaos/nccl_change.h"
 #include "os/files.h"
@@ -19,14 +18,10 @@ Result<void> look(const Fault&, Survey& survey) {
   return {};
 }
 
-std::vector<Action> actions(const Fault& fault, const Facts& facts) {
-  std::vector<std::string> settings;
-  for (const auto& [name, value] : change_of(fault).variables)
-    settings.push_back(fmt::format("{}={}", name, value));
-  return {{.says = fmt::format("make a folder for NCCL's logs, and start the job anew with {}",
-                               join(settings, " ")),
+std::vector<Action> actions(const Fault&, const Facts& facts) {
+  return {{.says = "make a folder for NCCL's logs",
            .op = run_op({"mkdir", "-p", log_folder(facts)}),
-           .undo_says = "start the job once more, as it was"}};
+           .undo_says = "it goes with the fault's own folder"}};
 }
 
 Environment environment(const Fault& fault, const Facts& facts) {
