@@ -26,7 +26,7 @@ def say(text: str) -> None:
 
 
 def save(step: int) -> None:
-    weights = os.urandom(128 << 10)
+    weights = os.urandom(512 << 10)
     partial = CHECKPOINTS / "next.partial"
     with partial.open("wb") as file:
         file.write(weights)
