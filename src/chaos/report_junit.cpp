@@ -25,13 +25,19 @@ JunitCase verdict_case(const Outcome& outcome) {
           outcome.timeline.finished - outcome.timeline.started};
 }
 
+// "alerted", "alerted 2". CI follows a case by its name, so nothing in it may differ from run to run.
+std::string junit_link_name(const std::vector<LinkResult>& links, const LinkResult& link) {
+  const auto number = std::ranges::count(links.data(), &link + 1, link.link, &LinkResult::link);
+  return number == 1 ? std::string(link_name(link.link)) : fmt::format("{} {}", link_name(link.link), number);
+}
+
 // A response proves nothing where the fault struck nothing, or was cut short.
 JunitCase link_case(const Outcome& outcome, const LinkResult& link) {
   const bool is_judged = outcome.exit_status() < 2 && link.state != LinkResult::State::kUnknown;
   const std::string_view element = link.state == LinkResult::State::kMet ? "" : "failure";
   const std::string state(trim(fmt::format("{} {}", name_of_link_state(link.state), link_timing(link))));
-  return {fmt::format("{}: {}", link_name(link.link), link.what), is_judged ? element : "skipped",
-          link.detail.empty() ? state : state + ": " + link.detail};
+  return {junit_link_name(outcome.links, link), is_judged ? element : "skipped",
+          fmt::format("{}: {}{}{}", state, link.what, link.detail.empty() ? "" : "; ", link.detail)};
 }
 
 std::vector<JunitCase> junit_cases(const Outcome& outcome) {

@@ -19,7 +19,7 @@ std::string fault_sentence(const Outcome& outcome, const FaultKind* kind) {
 ReportFact hits_fact(const std::optional<Hits>& hits) {
   if (!hits) return {"Hits", "They could not be counted.", Style::kCaution};
   return {"Hits",
-          std::string(trim(fmt::format("{} {}. {}", with_commas(hits->count), hits->of, hits->detail))),
+          std::string(trim(fmt::format("{}: {}. {}", hits->of, with_commas(hits->count), hits->detail))),
           hits->count == 0 ? Style::kCaution : Style::kPlain};
 }
 
