@@ -57,7 +57,10 @@ std::vector<LinkResult> links_of(const Experiment& experiment, const Timeline& t
   std::vector<LinkResult> links;
   for (std::size_t i = 0; i < experiment.expect.size(); ++i) {
     const Expectation& expected = experiment.expect[i];
-    links.push_back({.link = expected.link, .what = expectation_text(expected), .within = expected.within});
+    std::string what = expectation_text(expected);
+    // So that it reads the same in every run.
+    if (!experiment.work.empty()) what = replace_all(what, experiment.work, "${work}");
+    links.push_back({.link = expected.link, .what = std::move(what), .within = expected.within});
     expected.by == Expectation::By::kSteadyState
         ? judge_comeback(links.back(), experiment, timeline, start)
         : judge_sighting(links.back(), timeline.sightings.at(i), start);

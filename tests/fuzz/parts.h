@@ -24,6 +24,10 @@ std::vector<std::string> checkpoint_index_seeds();
 std::vector<std::string> checkpoint_part_seeds();
 std::vector<std::string> checkpoint_record_seeds();
 
+// In experiment.cpp.
+void fuzz_experiment(std::string_view bytes);
+void fuzz_experiment_answers(std::string_view bytes);
+
 // In place.cpp.
 void fuzz_health_table(std::string_view bytes);
 void fuzz_run_log(std::string_view bytes);
