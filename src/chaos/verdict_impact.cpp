@@ -71,7 +71,7 @@ std::pair<std::string, std::string> series_to_watch(const Measure& measure) {
 std::string alert_expression(const std::string& series, const Measure& measure, const Impact& impact,
                              double baseline) {
   if (measure.source == Measure::Source::kRunLog) return series + " == 0";
-  const std::string absent = fmt::format("absent({})", series);
+  std::string absent = fmt::format("absent({})", series);
   if (!impact.worst) return absent;
   return fmt::format("{} {} {}{}", series, *impact.worst < baseline ? '<' : '>',
                      number_text((baseline + *impact.worst) / 2),
