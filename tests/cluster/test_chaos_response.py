@@ -126,6 +126,13 @@ def test_the_job_outlives_a_kill_in_the_middle_of_a_checkpoint(job, drill_on):
     assert job.events("training")[-1]["step"] > 5, "it resumed from a checkpoint"
 
 
+def test_the_launcher_knows_that_a_rank_was_killed_on_purpose(job, drill_on):
+    seen = {"run_event": "incident", "log": str(job.event_log), "where": {"injected": True}}
+    expect = [{"link": "detected", "within": AMPLE, **seen}, {"link": "recovered", "within": AMPLE}]
+    outcome = drill_on(job).run({"kind": "workload.kill", "duration": "1s"}, expect)
+    assert outcome["verdict"] == "passed", links(outcome)
+
+
 def test_without_the_agent_nothing_is_detected(job, drill_on):
     drill = drill_on(job)
     drill.start_controller()
@@ -144,7 +151,7 @@ def test_without_the_controller_the_node_is_not_drained(job, drill_on):
     assert links(outcome) == "detected:met alerted:met scheduled:missed recovered:met"
 
 
-def test_with_all_in_place_the_job_moves(site, job, drill_on):
+def test_with_all_in_place_the_job_moves_and_the_fault_counts_as_injected(site, job, drill_on):
     drill = drill_on(job)
     drill.start_controller()
     drill.start_agent()
@@ -154,6 +161,7 @@ def test_with_all_in_place_the_job_moves(site, job, drill_on):
     assert outcome["verdict"] == "passed", links(outcome)
     assert drill.node not in job.events("attempt")[-1]["hosts"]
     assert job.events("training")[-1]["step"] > 5, "it resumed from a checkpoint"
+    assert drill.controller.node(drill.node)["injected"]
 
 
 def test_under_plain_torchrun_the_job_does_not_recover(site, drill_on):
