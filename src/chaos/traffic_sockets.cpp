@@ -63,7 +63,7 @@ std::vector<std::string> words_in(std::string_view text) {
 std::vector<std::string> open_files_of(const SystemFiles& files, int pid) {
   const auto folder = fmt::format("/proc/{}/fd/", pid);
   auto names = files.list(folder);
-  for (auto& name : names) name = files.link(folder + name);
+  for (auto& name : names) name = files.link(fmt::format("{}{}", folder, name));
   return names;
 }
 
