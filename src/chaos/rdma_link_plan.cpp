@@ -84,7 +84,7 @@ Result<std::string> ask_fabric(const Asker& ask, const Port& from, const Words& 
                                std::string_view field) {
   Words command{"smpquery", "-C", from.device, "-P", from.number};
   command.insert(command.end(), question.begin(), question.end());
-  const auto answer = ask(command);
+  auto answer = ask(command);
   if (!answer) return answer;
   for (const auto line : split(*answer, '\n')) {
     if (line.starts_with(fmt::format("{}:.", field)))

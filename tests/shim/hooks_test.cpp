@@ -116,6 +116,7 @@ TEST_F(FakeProvider, HasItsEntryPointsFoundInMemory) {
     std::vector<Path> paths;
     const auto points =
         chaos::rdma::find_entry_points(getpid(), {descriptor}, std::chrono::minutes(1)).value();
+    paths.reserve(points.size());
     for (const auto& point : points) paths.push_back(point.path);
     return paths;
   };
