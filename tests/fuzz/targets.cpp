@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "base/text.h"
+#include "fuzz/chaos_reports.h"
 #include "fuzz/collect.h"
 #include "fuzz/fault_history.h"
 #include "fuzz/health.h"
@@ -75,6 +76,8 @@ constexpr FuzzTarget kTargets[] = {
     {"probe_result", fuzz_probe_result, "tests/data/probe"},
     {"health_table", fuzz_health_table, "tests/fuzz/seeds/health.csv examples/placement/health.csv"},
     {"run_log", fuzz_run_log, "tests/data/run"},
+    {"chaos_history", fuzz_chaos_history, "tests/data/chaos/history-1.jsonl"},
+    {"chaos_suite", fuzz_chaos_suite, "examples/chaos-suites"},
     {"probe_texts", fuzz_probe_texts, "tests/fuzz/seeds/probe.txt"},
     {"experiment", fuzz_experiment, "tests/fuzz/seeds/experiments examples/chaos"},
     {"experiment_answers", fuzz_experiment_answers,
