@@ -45,6 +45,7 @@ Html chain_table(const std::vector<LinkResult>& links) {
   if (links.empty()) return {};
   const auto shown = [](std::optional<Duration> duration) { return duration ? span_text(*duration) : ""; };
   std::vector<std::vector<Html>> rows;
+  rows.reserve(links.size());
   for (const LinkResult& link : links) {
     rows.push_back(
         {link_name(link.link),

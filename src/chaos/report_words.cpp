@@ -84,6 +84,7 @@ std::vector<ReportFact> report_facts(const Outcome& outcome) {
   const Timeline& timeline = outcome.timeline;
   const FaultKind* kind = find_kind(outcome.experiment.fault.kind);
   std::vector<ReportFact> facts;
+  facts.reserve(timeline.fault.left_behind.size());
   for (const std::string& left : timeline.fault.left_behind)
     facts.push_back({"NOT UNDONE", left, Style::kAlarm});
   if (!facts.empty())

@@ -20,6 +20,7 @@ std::vector<std::string> suite_paths(const Yaml& list, const std::string& file, 
   if (list.kind != Yaml::Kind::kList || list.items.empty() || list.items.size() > kMostInSuite || !are_paths)
     fields.refuse("experiments", fmt::format("experiments: expected a list of 1 to {} files", kMostInSuite));
   std::vector<std::string> paths;
+  paths.reserve(list.items.size());
   for (const Yaml& item : list.items) paths.push_back(std::filesystem::path(file).parent_path() / item.text);
   return paths;
 }

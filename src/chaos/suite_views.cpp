@@ -27,6 +27,7 @@ std::string drill_recovery(const Outcome& outcome) {
 
 Html drill_table(const Drill& drill) {
   std::vector<std::vector<Html>> rows;
+  rows.reserve(drill.experiments.size());
   for (const Outcome& outcome : drill.outcomes) {
     rows.push_back({Tag("a").link_to("run-" + outcome.experiment.id)(outcome.experiment.name),
                     verdict_badge(outcome.verdict), drill_recovery(outcome),
