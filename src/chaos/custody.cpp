@@ -77,7 +77,7 @@ Result<std::unique_ptr<Custody>> Custody::take(const std::string& id, std::strin
   if (!lock) return fail(lock.error());
   auto guardian = start_own({"guard", folder, id_of_process(own_process_id())}, {}, "/dev/null");
   if (!guardian) return fail(guardian.error());
-  const Journal journal{id, std::string(kind), current_boot_id(), targets};
+  const Journal journal{id, std::string(kind), current_boot_id(), targets, real_path(".")};
   auto custody = std::make_unique<Custody>(folder, journal, std::move(*lock), std::move(*guardian));
   if (auto written = write_durably(journal_path(folder), journal_json(journal)); !written)
     return fail(written.error());

@@ -29,6 +29,7 @@ std::string journal_json(const Journal& journal) {
       .string(journal.id)
       .key("kind")
       .string(journal.kind);
+  json.key("working_folder").string(journal.working_folder);
   json.key("boot").string(journal.boot).key("targets").strings(journal.targets).key("steps").begin_array();
   for (const Journal::Step& step : journal.steps) {
     json.begin_object().key("says").string(step.says).key("group").string(step.group);
@@ -46,7 +47,7 @@ Result<Journal> parse_journal(std::string_view text) {
     return fail("expected {}, found \"{:.40}\"; use the release that wrote it", kSchema,
                 (*json)["schema"].text);
   Journal journal{(*json)["id"].text, (*json)["kind"].text, (*json)["boot"].text,
-                  strings_in((*json)["targets"])};
+                  strings_in((*json)["targets"]), (*json)["working_folder"].text};
   for (const Json& item : (*json)["steps"].items) {
     Journal::Step step{.says = item["says"].text,
                        .group = item["group"].text,

@@ -23,6 +23,7 @@ struct Journal {
   std::string kind;
   std::string boot;
   std::vector<std::string> targets;
+  std::string working_folder;  // from which its ops take relative paths
   std::vector<Step> steps;  // in the order in which they were begun
 };
 

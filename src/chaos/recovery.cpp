@@ -10,6 +10,7 @@
 #include "os/files.h"
 #include "os/in_place.h"
 #include "os/uptime.h"
+#include "os/work_folder.h"
 #include "records/injection_marker.h"
 
 namespace backstay::chaos {
@@ -26,6 +27,14 @@ Result<void> undo_step(const Journal::Step& step, bool has_rebooted,
     if (auto done = carry_out(op); first_failure) first_failure = std::move(done);
   }
   return first_failure;
+}
+
+// Where that folder is gone, what needs it fails by itself.
+std::vector<std::string> undo_from_its_folder(const std::string& folder, Journal journal) {
+  const auto before = enter_folder(journal.working_folder.empty() ? "." : journal.working_folder);
+  auto left = undo_journal(folder, std::move(journal), [] {});
+  if (before) (void)enter_folder(*before);
+  return left;
 }
 
 Result<Journal> read_journal(const std::string& folder) {
@@ -74,7 +83,7 @@ Recovered recover_fault(const std::string& folder) {
   if (!lock || !journal) {
     recovered.left_behind = {(lock ? journal.error() : lock.error()).message};
   } else {
-    recovered.left_behind = undo_journal(folder, std::move(*journal), [] {});
+    recovered.left_behind = undo_from_its_folder(real_path(folder), std::move(*journal));
   }
   return recovered;
 }
