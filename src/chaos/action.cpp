@@ -40,7 +40,7 @@ Result<void> signal_processes(Words words) {
 }
 
 Result<void> end_job(Words words) {
-  return words.size() == 1 && !words[0].empty() ? end_tagged(words[0])
+  return words.size() == 1 && !words[0].empty() ? end_tagged(kOptInVariable, words[0])
                                                 : fail("end-job takes the id of a run");
 }
 

@@ -32,18 +32,6 @@ Result<PathLock> wait_for_lock(const std::string& folder) {
   return fail("{}: another process keeps it locked", folder);
 }
 
-Result<void> check_targets_are_free(const std::vector<std::string>& targets) {
-  for (const Recovered& other : recover_all()) {
-    const auto shared = std::ranges::find_first_of(other.targets, targets);
-    if (other.is_held && shared != other.targets.end())
-      return fail("{} already has the fault {} of run {}; one at a time", *shared, other.kind, other.id);
-    if (!other.left_behind.empty())
-      return fail("an earlier fault is not undone ({}); see \"backstay chaos recover\"",
-                  other.left_behind.front());
-  }
-  return {};
-}
-
 Result<Companion> start_own(std::vector<std::string> words, Environment environment,
                             const std::string& output_path) {
   const auto self = find_own_program("backstay");
@@ -71,7 +59,7 @@ Result<std::unique_ptr<Custody>> Custody::take(const std::string& id, std::strin
   // So that two faults cannot both find a target free.
   const auto turn = wait_for_lock(active_folder());
   if (!turn) return fail(turn.error());
-  if (auto free = check_targets_are_free(targets); !free) return fail(free.error());
+  if (auto free = check_targets_are_free(targets, recover_all()); !free) return fail(free.error());
   const std::string folder = active_folder() + "/" + id;
   auto lock = wait_for_lock(folder);
   if (!lock) return fail(lock.error());
@@ -106,13 +94,24 @@ Result<void> Custody::apply(const Action& action, const Environment& environment
     step.group = id_of_process(process->pid());
     backgrounds_.push_back({action.says, output, std::move(*process)});
   }
+  if (!action.in_background) step.acting = fmt::format("{}-{}", journal_.id, journal_.steps.size());
   journal_.steps.push_back(std::move(step));
   if (auto written = write_durably(journal_path(folder_), journal_json(journal_)); !written) return written;
-  if (!action.in_background) return carry_out(action.op);
+  if (!action.in_background) return act(action.op);
   JsonWriter order(JsonWriter::Layout::kOneLine);
   write_op_json(order, action.op);
   if (!backgrounds_.back().process.channel().send(order.finish())) return fail("its process did not start");
   return {};
+}
+
+Result<void> Custody::act(const Op& op) {
+  set_inherited_variable(kActingVariable, journal_.steps.back().acting);
+  auto done = carry_out(op);
+  set_inherited_variable(kActingVariable, "");
+  if (!done) return done;
+  // What it has left running is part of the fault, and for its own undo to end.
+  journal_.steps.back().acting.clear();
+  return write_durably(journal_path(folder_), journal_json(journal_));
 }
 
 std::optional<Error> Custody::background_failure() {

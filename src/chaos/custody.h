@@ -43,6 +43,8 @@ class Custody {
     Companion process;
   };
 
+  Result<void> act(const Op& op);
+
   std::string folder_;
   Journal journal_;
   std::optional<PathLock> lock_;  // none once it is undone

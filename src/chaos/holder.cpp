@@ -79,11 +79,13 @@ class Holder {
 
   Result<void> prepare() {
     Survey& survey = prepared_.survey;
-    survey.facts.known = {{"scratch", Custody::scratch_of(request_.id)}, {"id", request_.id}};
-    // What a dead holder left must not be taken for the state to restore.
+    survey.facts.known = {
+        {"scratch", Custody::scratch_of(request_.id)}, {"id", request_.id}, {"own_host", own_host_name()}};
+    // What another fault has done, even if that ends meanwhile, must not be taken for the state to restore.
+    const auto others = recover_all();
     return check_kind()
-        .map([] { recover_all(); })
         .and_then([&] { return kind_->look(request_.fault, survey); })
+        .and_then([&] { return check_targets_are_free(survey.targets, others); })
         .and_then([&] { return check_radius(survey, request_.limits); })
         .and_then(
             [&] { return watches_heat() ? check_heat(read_gpu_heat(), request_.limits) : Result<void>(); })
@@ -158,8 +160,10 @@ class Holder {
         stop(End::kFailed, failure->message);
       if (duration.passed()) stop(End::kDuration);
     }
-    // A breached limit waits for nothing.
-    if (status_.end != End::kLimit) hits.wait_for_fresh(status_.end == End::kLease ? 1s : kToCount);
+    // A breached limit waits for nothing. Otherwise a last count matters most where there is none yet.
+    const bool has_hit = status_.hits.value_or(Hits()).count > 0;
+    if (status_.end != End::kLimit)
+      hits.wait_for_fresh(has_hit || status_.end == End::kLease ? 1s : kToCount);
     note_hits(hits);
   }
 

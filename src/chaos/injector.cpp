@@ -6,6 +6,7 @@
 #include <random>
 #include <thread>
 
+#include "base/hosts.h"
 #include "base/text.h"
 #include "chaos/hold_messages.h"
 #include "chaos/journal.h"
@@ -42,7 +43,10 @@ class HeldFault final : public Injector {
         [this, process = std::make_shared<Companion>(std::move(*holder))] { converse(*process); });
     std::unique_lock lock(mutex_);
     wait_unless_interrupted(lock, [&] { return prepared_.has_value(); });
-    if (prepared_) return *prepared_;
+    if (prepared_)
+      return check_host(prepared_->survey.facts["own_host"]).map([&] {
+        return prepared_.value_or(Prepared());
+      });
     return fail(Error{is_over_ ? status_.why : "interrupted"});
   }
 
@@ -68,6 +72,15 @@ class HeldFault final : public Injector {
   }
 
  private:
+  // `through` may be any address or alias, and one that is stale would have another node struck.
+  Result<void> check_host(const std::string& host) const {
+    const FaultKind* kind = find_kind(request_.fault.kind);
+    const bool is_remote =
+        kind != nullptr && kind->side == FaultKind::Side::kTarget && route_.via == Route::Via::kSsh;
+    if (!is_remote || route_.through.empty() || same_host(host, request_.fault.node)) return {};
+    return fail("{} leads to {}, and not to {}", route_.through, host, request_.fault.node);
+  }
+
   void wait_unless_interrupted(std::unique_lock<std::mutex>& lock, const std::function<bool()>& is_done) {
     while (!is_done() && !is_over_ && !asked_to_stop()) changed_.wait_for(lock, 50ms);
   }

@@ -79,6 +79,8 @@ class StartedJob {
   virtual ~StartedJob() = default;
   // None while it runs.
   virtual std::optional<int> exit_status() = 0;
+  // Returns what could not be ended.
+  virtual std::vector<std::string> end() { return {}; }
 };
 
 }  // namespace backstay::chaos

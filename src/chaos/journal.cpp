@@ -33,6 +33,7 @@ std::string journal_json(const Journal& journal) {
   json.key("boot").string(journal.boot).key("targets").strings(journal.targets).key("steps").begin_array();
   for (const Journal::Step& step : journal.steps) {
     json.begin_object().key("says").string(step.says).key("group").string(step.group);
+    json.key("acting").string(step.acting);
     json.key("outlasts_reboot").boolean(step.outlasts_reboot).key("undo").begin_array();
     for (const Op& op : step.undo) write_op_json(json, op);
     json.end_array().end_object();
@@ -51,7 +52,8 @@ Result<Journal> parse_journal(std::string_view text) {
   for (const Json& item : (*json)["steps"].items) {
     Journal::Step step{.says = item["says"].text,
                        .group = item["group"].text,
-                       .outlasts_reboot = item["outlasts_reboot"].text == "true"};
+                       .outlasts_reboot = item["outlasts_reboot"].text == "true",
+                       .acting = item["acting"].text};
     for (const Json& op : item["undo"].items) step.undo.push_back(op_from(op));
     journal.steps.push_back(std::move(step));
   }

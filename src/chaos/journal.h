@@ -17,6 +17,7 @@ struct Journal {
     std::string group;  // the leader of its background processes, as "PID:START"; or empty
     std::vector<Op> undo;
     bool outlasts_reboot = false;
+    std::string acting;  // until its action has returned, the kActingVariable of what that starts
   };
 
   std::string id;
@@ -24,7 +25,7 @@ struct Journal {
   std::string boot;
   std::vector<std::string> targets;
   std::string working_folder;  // from which its ops take relative paths
-  std::vector<Step> steps;  // in the order in which they were begun
+  std::vector<Step> steps;     // in the order in which they were begun
 };
 
 std::string journal_json(const Journal& journal);

@@ -1,6 +1,7 @@
 #include "chaos/measure.h"
 
 #include <cmath>
+#include <filesystem>
 
 #include "base/text.h"
 #include "chaos/measure_prometheus.h"
@@ -106,7 +107,12 @@ std::optional<MeasureReading> CounterRate::take(MeasureReading counter) {
 }
 
 Result<void> NewLines::read(const std::function<void(std::string_view)>& take) const {
-  if (!path_exists(path_)) return {};
+  if (!path_exists(path_)) {
+    // The file may be yet to come, but a folder that is missing is a slip.
+    const auto folder = std::filesystem::path(path_).parent_path();
+    return folder.empty() || path_exists(folder) ? Result<void>()
+                                                 : fail("{}: there is no such folder", folder.string());
+  }
   for (;;) {
     const auto line = log_->next();
     if (!line) return fail(line.error());

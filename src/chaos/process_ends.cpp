@@ -5,7 +5,6 @@
 #include <thread>
 
 #include "base/text.h"
-#include "chaos/fault.h"
 #include "os/deadline.h"
 #include "os/files.h"
 #include "os/process_table.h"
@@ -51,8 +50,8 @@ Result<void> end_group(std::string_view leader_id) {
   return end_all([&](const ProcessEntry& one) { return one.group == leader && one.start >= start; });
 }
 
-Result<void> end_tagged(const std::string& started_as) {
-  const std::string tag = fmt::format("{}{}={}{}", '\0', kOptInVariable, started_as, '\0');
+Result<void> end_tagged(std::string_view variable, const std::string& value) {
+  const std::string tag = fmt::format("{}{}={}{}", '\0', variable, value, '\0');
   return end_all([&](const ProcessEntry& one) {
     return contains('\0' + read_file(fmt::format("/proc/{}/environ", one.pid)).value_or(""), tag);
   });

@@ -1,6 +1,7 @@
 #include "chaos/processes.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "base/text.h"
@@ -75,7 +76,10 @@ bool fits(const JobProcess& process, const Workload& workload) {
 void add_ranks(std::vector<JobProcess>& processes) {
   const bool has_ranks =
       std::ranges::any_of(processes, [](const auto& one) { return one.environment.contains("RANK"); });
+  const auto is_task = [](const JobProcess& one) { return one.environment.contains("SLURM_STEP_ID"); };
+  const bool has_tasks = std::ranges::any_of(processes, is_task);
   for (JobProcess& process : processes) {
+    if (!has_ranks && has_tasks && !is_task(process)) continue;  // the batch script has the number 0 too
     if (const auto rank = parse_u64(variable(process, has_ranks ? "RANK" : "SLURM_PROCID")))
       process.rank = static_cast<unsigned>(*rank);
   }
@@ -110,6 +114,15 @@ std::vector<JobProcess> processes_of(const Workload& workload, int root) {
   return processes;
 }
 
+bool are_of_one_job(const std::vector<JobProcess>& processes) {
+  return std::ranges::all_of(std::array{"SLURM_JOB_ID", "TORCHELASTIC_RUN_ID"}, [&](const char* name) {
+    std::set<std::string> jobs;
+    for (const JobProcess& process : processes) jobs.insert(variable(process, name));
+    jobs.erase("");
+    return jobs.size() <= 1;
+  });
+}
+
 bool has_opted_in(const JobProcess& process) {
   const std::string value = lower(variable(process, kOptInVariable));
   return !value.empty() && value != "0" && value != "false" && value != "no" && value != "off";
@@ -126,6 +139,8 @@ Result<std::vector<JobProcess>> find_workload(const Fault& fault) {
   if (!root) return fail(root.error());
   auto processes = processes_of(workload, *root);
   if (processes.empty()) return fail("no process of the workload is to be seen on {}", own_host_name());
+  if (!are_of_one_job(processes))
+    return fail("the workload fits several jobs; name one with slurm_job or pid_file");
   add_ranks(processes);
   if (workload.rank)
     std::erase_if(processes, [&](const JobProcess& one) { return one.rank != workload.rank; });

@@ -9,6 +9,7 @@
 #include "os/file_status.h"
 #include "os/files.h"
 #include "os/in_place.h"
+#include "os/machine.h"
 #include "os/uptime.h"
 #include "os/work_folder.h"
 #include "records/injection_marker.h"
@@ -22,6 +23,7 @@ Result<void> undo_step(const Journal::Step& step, bool has_rebooted,
   if (has_rebooted && !step.outlasts_reboot) return {};
   on_progress();
   Result<void> first_failure = has_rebooted || step.group.empty() ? Result<void>() : end_group(step.group);
+  if (first_failure && !step.acting.empty()) first_failure = end_tagged(kActingVariable, step.acting);
   for (const Op& op : step.undo) {
     on_progress();
     if (auto done = carry_out(op); first_failure) first_failure = std::move(done);
@@ -49,7 +51,12 @@ Result<Journal> read_journal(const std::string& folder) {
 
 }  // namespace
 
-std::string active_folder() { return chaos_state_folder() + "/active"; }
+// Nodes often share a home, and one must not take another's live fault for one from before a reboot.
+std::string active_folder() {
+  const bool is_in_home = own_user_id() != 0 && environment_value("BACKSTAY_CHAOS_STATE").empty();
+  return chaos_state_folder() + (is_in_home ? "/active-" + own_host_name() : "/active");
+}
+
 std::string journal_path(const std::string& folder) { return folder + "/journal.json"; }
 
 std::vector<std::string> undo_journal(const std::string& folder, Journal journal,
@@ -100,6 +107,19 @@ std::vector<Recovered> recover_all() {
   std::ranges::sort(folders);
   for (const std::string& folder : folders) all.push_back(recover_fault(folder));
   return all;
+}
+
+Result<void> check_targets_are_free(const std::vector<std::string>& targets,
+                                    const std::vector<Recovered>& others) {
+  for (const Recovered& other : others) {
+    const auto shared = std::ranges::find_first_of(other.targets, targets);
+    if (other.is_held && shared != other.targets.end())
+      return fail("{} already has the fault {} of run {}; one at a time", *shared, other.kind, other.id);
+    if (!other.left_behind.empty())
+      return fail("an earlier fault is not undone ({}); see \"backstay chaos recover\"",
+                  other.left_behind.front());
+  }
+  return {};
 }
 
 }  // namespace backstay::chaos

@@ -30,4 +30,8 @@ Recovered recover_fault(const std::string& folder);
 // Of every fault of this user on this machine.
 std::vector<Recovered> recover_all();
 
+// Fails if one of the others holds one of the targets, or is not undone.
+[[nodiscard]] Result<void> check_targets_are_free(const std::vector<std::string>& targets,
+                                                  const std::vector<Recovered>& others);
+
 }  // namespace backstay::chaos

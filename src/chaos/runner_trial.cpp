@@ -52,8 +52,13 @@ Timeline ExperimentTrial::run() {
   }
   timeline_.finished = means_.pacer.now();
   means_.pacer.stop();
-  job_.reset();
+  end_job();
   return std::move(timeline_);
+}
+
+void ExperimentTrial::end_job() {
+  if (job_) std::ranges::copy(job_->end(), std::back_inserter(timeline_.fault.left_behind));
+  job_.reset();
 }
 
 void ExperimentTrial::inject() {
@@ -122,7 +127,7 @@ void ExperimentTrial::undo() {
   // Where the fault lies in the job's settings, only the job's end undoes it.
   const bool restarts = means_.kind.fault_environment != nullptr;
   timeline_.fault = means_.injector.end();
-  if (restarts) job_.reset();
+  if (restarts) end_job();
   if (restarts && ran_its_course(timeline_.fault) && timeline_.abort.empty()) {
     if (const auto started = start_job({}); !started) timeline_.abort = started.error().message;
   }

@@ -39,6 +39,7 @@ class ExperimentTrial {
   bool heed_interrupt();
 
   // In runner_trial.cpp.
+  void end_job();
   void inject();
   void watch_responses();
   Result<Glimpse> glimpse_placement();

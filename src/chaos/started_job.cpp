@@ -12,6 +12,7 @@ class JobInCustody final : public StartedJob {
  public:
   explicit JobInCustody(std::unique_ptr<Custody> custody) : custody_(std::move(custody)) {}
   std::optional<int> exit_status() override { return custody_->last_exit_status(); }
+  std::vector<std::string> end() override { return custody_->undo(); }
 
  private:
   std::unique_ptr<Custody> custody_;

@@ -107,6 +107,8 @@ void judge_chain(Outcome& outcome) {
     outcome.verdict = Outcome::Verdict::kFailed;
     outcome.failed_link = broken->link;
     outcome.reason = miss_words(*broken);
+    if (unknown < broken)
+      outcome.reason += fmt::format("; and before that, cannot tell whether {}", unknown->what);
   } else if (unknown != links.end()) {
     outcome.reason = fmt::format("cannot tell whether {}: {}", unknown->what, unknown->detail);
   } else {

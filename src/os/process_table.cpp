@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <cstdlib>
 #include <filesystem>
 #include <system_error>
 
@@ -38,6 +39,10 @@ std::vector<ProcessEntry> process_table() {
 }
 
 int own_process_id() { return getpid(); }
+
+void set_inherited_variable(const char* name, const std::string& value) {
+  value.empty() ? unsetenv(name) : setenv(name, value.c_str(), 1);
+}
 
 Result<void> send_signal(int pid, std::string_view name) {
   using Signal = std::pair<std::string_view, int>;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -21,6 +22,8 @@ std::optional<ProcessEntry> process_entry(int pid);
 std::vector<ProcessEntry> process_table();
 
 int own_process_id();
+// For the children that are started from now on. An empty value removes it. No other thread may be running.
+void set_inherited_variable(const char* name, const std::string& value);
 
 // "STOP", "CONT", "TERM" or "KILL". That the process has ended is no error.
 [[nodiscard]] Result<void> send_signal(int pid, std::string_view name);

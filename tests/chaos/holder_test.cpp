@@ -84,6 +84,31 @@ TEST_F(Holder, IsConfirmedUndoneByARunnerThatLosesIt) {
   EXPECT_FALSE(is_harmed());
 }
 
+TEST_F(Holder, LeavesNoActionToFinishAfterTheUndo) {
+  const std::string pid_file = node.scratch.path("pid");
+  const std::string script = "echo $$ >" + pid_file + "; kill -9 $PPID; sleep 600; touch " + harm;
+  EXPECT_FALSE(node.inject(fault_of("command", {{"apply", "sh", "-c", script}, {"undo", "rm", "-f", harm}})));
+  EXPECT_THAT(node.end().left_behind, IsEmpty());
+  EXPECT_FALSE(process_entry(std::stoi(read_file(pid_file).value())));
+}
+
+TEST_F(Holder, TakesNoBatchScriptForARankAndNoTwoJobsForOne) {
+  const std::string script = "SLURM_STEP_ID=0 sleep 600 & wait";
+  Workload job =
+      node.start_job({"sh", "-c", script}, {{"SLURM_PROCID", "0"}, {"SLURM_JOB_ID", "1"}, {"RANK", ""}});
+  job.rank = 0;
+  EXPECT_TRUE(eventually([&] {
+    const auto found = find_workload({.workload = job});
+    return found && found->front().command == "sleep 600";
+  }));
+  const Workload two = node.start_job({"sh", "-c", "SLURM_JOB_ID=1 sleep 600 & SLURM_JOB_ID=2 sleep 600"},
+                                      {{"SLURM_JOB_ID", ""}});
+  EXPECT_TRUE(eventually([&] {
+    const auto found = find_workload({.workload = two});
+    return !found && contains(found.error().message, "several jobs");
+  }));
+}
+
 TEST_F(Holder, RefusesANodeThatHasNotOptedInOrIsAnother) {
   Fault elsewhere = fault();
   elsewhere.node = "some-other-node";
