@@ -27,11 +27,12 @@ Result<StoredFile> newest_checkpoint_file(const std::string& folder, const std::
            std::ranges::any_of(split(std::string_view(file.path).substr(folder.size()), '/'),
                                is_unfinished_name);
   });
-  if (files->empty())
-    return fail("{}: has no finished file of {} bytes or more that fits {}", folder,
-                with_commas(min_size_bytes), pattern);
-  return std::ranges::max(*files, {},
-                          [](const StoredFile& file) { return std::tie(file.modified_ns, file.path); });
+  std::ranges::sort(*files, std::greater(),
+                    [](const StoredFile& file) { return std::tie(file.modified_ns, file.path); });
+  if (const auto newest = std::ranges::find_if_not(*files, is_open_for_writing); newest != files->end())
+    return *newest;
+  return fail("{}: has no finished file of {} bytes or more that fits {}", folder,
+              with_commas(min_size_bytes), pattern);
 }
 
 // FOLDER PATTERN MIN_SIZE HOW SCRATCH. The file is chosen only now, since the job has saved on since the

@@ -13,9 +13,11 @@ namespace backstay::chaos {
 namespace {
 
 constexpr std::uint64_t kMostDamagedBytes = 1 << 20;
+constexpr std::uint64_t kLandmarkBytes = 64 << 10;
 
 // The file "original" is a line "1 HOW INODE SIZE ACCESSED_NS MODIFIED_NS OFFSET", the path, a NUL, and the
-// bytes. While the file "damaged" is beside it, no change of ours is half done.
+// bytes. The file "landmarks" is written before it. While the file "damaged" is beside them, no change of
+// ours is half done.
 struct KeptOriginal {
   std::string how;
   StoredFile file;
@@ -28,12 +30,22 @@ struct KeptOriginal {
     if (how == "flip" && !bytes.empty()) changed[0] = static_cast<char>(bytes[0] ^ 0x40);
     return changed;
   }
-  StoredFile damaged_file() const {
-    StoredFile damaged = file;
-    if (how == "truncate") damaged.size_bytes = offset;
-    return damaged;
-  }
 };
+
+// The file's start, and what lies on each side of the damage. They tell it from a later checkpoint, which
+// its inode and its times do not.
+Result<std::string> read_landmarks(const FileInPlace& file, const KeptOriginal& kept) {
+  const std::uint64_t before = std::min(kept.offset, kLandmarkBytes);
+  const std::uint64_t end = kept.offset + kept.bytes.size();
+  const std::uint64_t after = std::min(kept.file.size_bytes - end, kLandmarkBytes);
+  std::string landmarks;
+  for (const auto& part :
+       {file.read(0, before), file.read(kept.offset - before, before), file.read(end, after)}) {
+    if (!part) return part;
+    landmarks += *part;
+  }
+  return landmarks;
+}
 
 Result<void> keep_original(const KeptOriginal& kept, const std::string& scratch) {
   const StoredFile& file = kept.file;
@@ -67,43 +79,75 @@ Result<KeptOriginal> read_original(const std::string& scratch) {
                       .bytes = text->substr(path_end + 1)};
 }
 
-// A job may set a bad checkpoint aside under another name.
-Result<std::optional<StoredFile>> find_damaged_file(const KeptOriginal& kept, const std::string& folder) {
-  const auto is_it = [&](const StoredFile& file) { return file.inode == kept.file.inode; };
-  if (auto file = stored_file_at(kept.file.path); file && is_it(*file)) return file;
-  const auto files = stored_files_under(folder);
-  if (!files) return fail(files.error());
-  if (const auto found = std::ranges::find_if(*files, is_it); found != files->end()) return *found;
-  // After a reboot the volume may not be mounted yet, and then the original must be kept for a later try.
-  if (!check_folder_opted_in(folder))
-    return fail("{}: is not the folder that it was; is it mounted?", folder);
-  return std::nullopt;
+// A writer that went on after a cut has left a hole there.
+bool is_whole_damage(const KeptOriginal& kept, const std::string& now) {
+  return now == kept.damaged_bytes() ||
+         (kept.how == "truncate" && now == std::string(kept.bytes.size(), '\0'));
 }
 
-// For when a change of ours was cut short, so that the file's time says nothing.
-bool holds_half_done_change(const KeptOriginal& kept, const StoredFile& file, const std::string& now) {
-  if (kept.how == "truncate")
-    return file.size_bytes >= kept.offset && file.size_bytes <= kept.file.size_bytes &&
-           kept.bytes.starts_with(now);
+bool is_half_done_damage(const KeptOriginal& kept, const std::string& now) {
+  if (kept.how == "truncate") return kept.bytes.starts_with(now);
   const std::string damaged = kept.damaged_bytes();
-  if (file.size_bytes != kept.file.size_bytes || now.size() != damaged.size()) return false;
+  if (now.size() != damaged.size()) return false;
   for (std::size_t at = 0; at < now.size(); ++at)
     if (now[at] != damaged[at] && now[at] != kept.bytes[at]) return false;
   return true;
 }
 
-Result<void> put_original_back(const KeptOriginal& kept, const StoredFile& file, const std::string& scratch) {
-  const bool is_settled = path_exists(scratch + "/damaged");
-  if (is_settled &&
-      (file.modified_ns != kept.file.modified_ns || file.size_bytes != kept.damaged_file().size_bytes))
-    return {};
-  const auto opened = FileInPlace::open(file);
+Result<bool> holds_our_damage(const KeptOriginal& kept, const StoredFile& file, const std::string& scratch) {
+  const auto opened = FileInPlace::open_to_read(file);
   if (!opened) return fail(opened.error());
   const auto now = opened->read(kept.offset, kept.bytes.size());
-  if (!now) return fail(now.error());
-  if (!holds_half_done_change(kept, file, *now)) return {};
-  if (auto removed = carry_out(remove_op(scratch + "/damaged")); !removed) return removed;
-  return opened->patch(kept.offset, kept.bytes, kept.file);
+  const auto landmarks = read_landmarks(*opened, kept);
+  const auto landmarks_then = read_file(scratch + "/landmarks");
+  for (const auto* bytes : {&now, &landmarks, &landmarks_then})
+    if (!*bytes) return fail(bytes->error());
+  if (*landmarks != *landmarks_then) return false;
+  return is_whole_damage(kept, *now) ||
+         (!path_exists(scratch + "/damaged") && is_half_done_damage(kept, *now));
+}
+
+// Gives whether it was the damaged file.
+Result<bool> put_original_back(const KeptOriginal& kept, const StoredFile& file, const std::string& scratch) {
+  if (auto is_ours = holds_our_damage(kept, file, scratch); !is_ours || !*is_ours) return is_ours;
+  const auto opened = FileInPlace::open(file);
+  if (!opened) return fail(opened.error());
+  const bool was_touched = path_exists(scratch + "/damaged") && file.modified_ns != kept.file.modified_ns;
+  return carry_out(remove_op(scratch + "/damaged"))
+      .and_then([&] { return opened->write(kept.offset, kept.bytes); })
+      .and_then([&] { return opened->settle(was_touched ? file : kept.file); })
+      .map([] { return true; });
+}
+
+// By its path, since a remount may change its inode; and by its inode, since a job may set it aside.
+Result<void> find_and_repair(const KeptOriginal& kept, const std::string& folder,
+                             const std::string& scratch) {
+  if (const auto file = stored_file_at(kept.file.path))
+    if (const auto put = put_original_back(kept, *file, scratch); !put || *put) return put.map([](bool) {});
+  const auto files = stored_files_under(folder);
+  if (!files) return fail(files.error());
+  for (const StoredFile& file : *files) {
+    if (file.inode != kept.file.inode && file.path != kept.file.path) continue;
+    if (const auto put = put_original_back(kept, file, scratch); !put || *put) return put.map([](bool) {});
+  }
+  return check_volume_is_back(folder);
+}
+
+Result<void> check_unchanged(const StoredFile& file) {
+  const auto now = stored_file_at(file.path);
+  if (now && now->inode == file.inode && now->size_bytes == file.size_bytes &&
+      now->modified_ns == file.modified_ns)
+    return {};
+  return fail("{}: is being rewritten", file.path);
+}
+
+Result<void> do_damage(const FileInPlace& file, const KeptOriginal& kept, const std::string& scratch) {
+  // Keeping the original took a while. With none kept, the undo leaves the file alone.
+  if (auto same = check_unchanged(kept.file); !same)
+    return carry_out(remove_op(scratch + "/original")).and_then([&] { return same; });
+  return (kept.how == "truncate" ? file.cut_to(kept.offset) : file.write(kept.offset, kept.damaged_bytes()))
+      .and_then([&] { return file.settle(kept.file); })
+      .and_then([&] { return write_durably(scratch + "/damaged", ""); });
 }
 
 }  // namespace
@@ -119,20 +163,24 @@ Result<void> damage_file(const StoredFile& file, std::string_view how, const std
   if (bytes->size() != size) return fail("{}: is being rewritten", file.path);
   kept.bytes = *bytes;
   if (kept.damaged_bytes() == kept.bytes) return fail("{}: its middle is already zero; try flip", file.path);
-  return keep_original(kept, scratch)
-      .and_then([&] { return opened->patch(kept.offset, kept.damaged_bytes(), kept.damaged_file()); })
-      .and_then([&] { return write_durably(scratch + "/damaged", ""); });
+  return read_landmarks(*opened, kept)
+      .and_then([&](const std::string& landmarks) {
+        return write_durably(scratch + "/landmarks", landmarks, Readers::kOwnerOnly);
+      })
+      .and_then([&] { return keep_original(kept, scratch); })
+      .and_then([&] { return do_damage(*opened, kept, scratch); });
 }
 
 Result<void> repair_file(const std::string& folder, const std::string& scratch) {
   if (!path_exists(scratch + "/original")) return {};
-  const auto kept = read_original(scratch);
-  if (!kept) return fail(kept.error());
-  const auto found = find_damaged_file(*kept, folder);
-  if (!found) return fail(found.error());
-  if (const auto& file = *found)
-    if (auto put = put_original_back(*kept, *file, scratch); !put) return put;
-  return carry_out(remove_op(scratch + "/original"));
+  return read_original(scratch)
+      .and_then([&](const KeptOriginal& kept) { return find_and_repair(kept, folder, scratch); })
+      .and_then([&] { return carry_out(remove_op(scratch + "/original")); });
+}
+
+Result<void> check_volume_is_back(const std::string& folder) {
+  if (check_folder_opted_in(folder)) return {};
+  return fail("{}: is not the folder that it was; is it mounted?", folder);
 }
 
 Result<std::string> damaged_path(const std::string& scratch) {

@@ -15,6 +15,8 @@ namespace backstay::chaos {
 // Puts that back, wherever in `folder` the file lies by now, unless it has been rewritten or removed. Safe to
 // run twice, and after damage_file() was cut short or never ran.
 [[nodiscard]] Result<void> repair_file(const std::string& folder, const std::string& scratch);
+// For an undo that finds its file gone: after a reboot the volume may not be mounted yet.
+[[nodiscard]] Result<void> check_volume_is_back(const std::string& folder);
 // Where it lay when it was damaged.
 [[nodiscard]] Result<std::string> damaged_path(const std::string& scratch);
 

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "chaos/checkpoint_damage.h"
 #include "chaos/checkpoint_kinds.h"
 #include "chaos/workload_tally.h"
 #include "checkpoint/inventory_views.h"
@@ -60,6 +61,14 @@ Result<Filler> open_filler(std::span<const std::string> arguments) {
 Result<void> run_fill_volume(std::span<const std::string> arguments) {
   if (auto given = need_op_arguments(arguments, 3); !given) return given;
   return open_filler(arguments).and_then([](const Filler& filler) { return filler.top_up(); });
+}
+
+// FOLDER FILLER
+Result<void> run_remove_filler(std::span<const std::string> arguments) {
+  if (auto given = need_op_arguments(arguments, 2); !given) return given;
+  if (!stored_file_at(arguments[1]))
+    if (auto mounted = check_volume_is_back(arguments[0]); !mounted) return mounted;
+  return carry_out(remove_op(arguments[1]));
 }
 
 // A writer's error cannot be seen, but what it leaves can: no file, an empty one, or one that took the last
@@ -126,7 +135,7 @@ std::vector<Action> fill_volume_actions(const Fault& fault, const Facts& facts) 
       {.says = fmt::format("fill the volume of {} with a file of at most {}", folder, fault.text("max_size")),
        .op = {"checkpoint.fill", {folder, filler, most}},
        .undo_says = "remove that file",
-       .undo = {remove_op(filler)},
+       .undo = {{"checkpoint.unfill", {folder, filler}}},
        .outlasts_reboot = true},
       {.says = "keep it full, and watch for writes that fail",
        .op = {"checkpoint.keep-full", {folder, filler, most, fault.text("files"), facts.scratch()}},
@@ -150,7 +159,9 @@ Family checkpoint_fill() {
         return read_tally(facts, "writes that met the full volume");
       }};
   return {.kinds = {kind},
-          .ops = {{"checkpoint.fill", run_fill_volume}, {"checkpoint.keep-full", run_keep_volume_full}}};
+          .ops = {{"checkpoint.fill", run_fill_volume},
+                  {"checkpoint.unfill", run_remove_filler},
+                  {"checkpoint.keep-full", run_keep_volume_full}}};
 }
 
 }  // namespace backstay::chaos

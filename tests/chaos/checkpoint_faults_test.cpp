@@ -1,4 +1,5 @@
 #include <filesystem>
+#include <fstream>
 
 #include "chaos/checkpoint_damage.h"
 #include "chaos/workload_jobs.h"
@@ -157,6 +158,72 @@ TEST_F(CheckpointFault, RepairWaitsForAVolumeThatIsNotMountedYet) {
   std::filesystem::rename(folder + "-away", folder);
   ASSERT_EQ(refusal_of(repair_file(folder, kept())), "");
   EXPECT_EQ(text_of(file), "0123456789");
+}
+
+TEST_F(CheckpointFault, CorruptPassesOverAFileThatIsOpenForWriting) {
+  const StoredFile older = save("step-1");
+  const StoredFile unfinished = save("step-2");
+  const std::ofstream writer(unfinished.path, std::ios::app);
+  ASSERT_EQ(refusal_of(node.inject(fault("checkpoint.corrupt"))), "");
+  EXPECT_EQ(text_of(older), "0123t56789");
+  EXPECT_EQ(text_of(unfinished), "0123456789");
+}
+
+TEST_F(CheckpointFault, DamageSparesAFileThatHasGrownSinceItWasChosen) {
+  const StoredFile file = save("model.pt");
+  std::ofstream(file.path, std::ios::app) << "more";
+  EXPECT_THAT(refusal_of(damage_file(file, "flip", kept())), HasSubstr("is being rewritten"));
+  ASSERT_EQ(refusal_of(repair_file(folder, kept())), "");
+  EXPECT_EQ(text_of(file), "0123456789more");
+}
+
+TEST_F(CheckpointFault, RepairKeepsWhatAWriterHasAddedSince) {
+  for (const char* how : {"flip", "zero", "truncate"}) {
+    const StoredFile file = save(how);
+    ASSERT_TRUE(damage_file(file, how, kept()));
+    std::fstream(file.path).seekp(10) << "more";
+    ASSERT_EQ(refusal_of(repair_file(folder, kept())), "");
+    EXPECT_EQ(text_of(file), "0123456789more") << how;
+  }
+}
+
+TEST_F(CheckpointFault, RepairKnowsTheFileWithAnotherInodeAndTime) {
+  const StoredFile file = save("model.pt");
+  ASSERT_TRUE(damage_file(file, "flip", kept()));
+  const StoredFile copy = save("copy", text_of(file));
+  std::filesystem::rename(copy.path, file.path);
+  ASSERT_EQ(refusal_of(repair_file(folder, kept())), "");
+  EXPECT_EQ(text_of(file), "0123456789");
+  EXPECT_EQ(stored_file_at(file.path).value_or(StoredFile{}).modified_ns, copy.modified_ns);
+}
+
+TEST_F(CheckpointFault, RepairKeepsTheOriginalWhileASubfolderCannotBeRead) {
+  const StoredFile file = save("model.pt");
+  ASSERT_TRUE(damage_file(file, "flip", kept()));
+  std::filesystem::remove(file.path);
+  // A path that is too long is the one error that root meets too.
+  const std::string name(250, 'x');
+  std::string deep = "deep";
+  for (int depth = 0; depth < 9; ++depth) deep += "/" + name;
+  save("a/" + deep + "/file");
+  save("b/" + deep + "/file");
+  const std::string below = fmt::format("{}/a/{}/b", folder, deep);
+  std::filesystem::rename(folder + "/b", below);
+  EXPECT_THAT(refusal_of(repair_file(folder, kept())), HasSubstr("too long"));
+  EXPECT_TRUE(path_exists(kept() + "/original"));
+  std::filesystem::rename(below, folder + "/b");
+  EXPECT_EQ(refusal_of(repair_file(folder, kept())), "");
+}
+
+TEST_F(CheckpointFault, FillIsNotUndoneWhileItsVolumeIsAway) {
+  const Fault fill = fault("checkpoint.fill", {{"max_size", "1B"}});
+  const Op undo = find_kind(fill.kind)->actions(fill, {.known = {{"id", "x"}}}).at(0).undo.at(0);
+  const StoredFile filler = save(".backstay-chaos-fill-x");
+  std::filesystem::rename(folder, folder + "-away");
+  EXPECT_THAT(refusal_of(carry_out(undo)), HasSubstr("is it mounted?"));
+  std::filesystem::rename(folder + "-away", folder);
+  for (int twice = 0; twice < 2; ++twice) EXPECT_EQ(refusal_of(carry_out(undo)), "");
+  EXPECT_EQ(text_of(filler), "gone");
 }
 
 TEST_F(CheckpointFault, ZeroRefusesWhatItWouldNotChange) {
