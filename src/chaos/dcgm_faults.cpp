@@ -69,6 +69,8 @@ std::vector<FaultKind> kinds() {
 }  // namespace
 }  // namespace dcgm
 
-Family dcgm_faults() { return {dcgm::kinds(), {{dcgm::kRepeatOp, dcgm::repeat}}}; }
+Family dcgm_faults() {
+  return {dcgm::kinds(), {{dcgm::kRepeatOp, dcgm::repeat}, {dcgm::kIfXidOp, dcgm::run_if_xid}}};
+}
 
 }  // namespace backstay::chaos

@@ -68,13 +68,22 @@ std::vector<std::string> injection(const Fault& fault, const Facts& facts, const
           std::to_string(ahead_seconds)};
 }
 
+// A real Xid that has come since would be lost. Any other field is soon sampled again.
+Op restoring(const Fault& fault, const Facts& facts, const Field& field) {
+  auto words = injection(fault, facts, field, facts[true_fact(field)], kUndoAheadSeconds);
+  if (field.id != kXidField) return run_op(std::move(words));
+  words.insert(words.begin(), {fault.text("engine"), facts["uuid"], facts[false_fact(field)]});
+  return {std::string(kIfXidOp), std::move(words)};
+}
+
 Action injecting(const Fault& fault, const Facts& facts, const Field& field) {
   const std::string value = facts[false_fact(field)];
   const std::string truth = facts[true_fact(field)];
   return {.says = fmt::format("tell DCGM that the {} of GPU {} is {}", field.what, fault.text("gpu"), value),
           .op = run_op(injection(fault, facts, field, value, kAheadSeconds)),
-          .undo_says = fmt::format("tell it that it is {}, as before", truth),
-          .undo = {run_op(injection(fault, facts, field, truth, kUndoAheadSeconds))}};
+          .undo_says = fmt::format("tell it that it is {}, as before{}", truth,
+                                   field.id == kXidField ? ", unless another Xid has come" : ""),
+          .undo = {restoring(fault, facts, field)}};
 }
 
 Action renewing(const Fault& fault, const Facts& facts, const Field& field) {
@@ -125,6 +134,14 @@ Result<Hits> hits(const Fault& fault, const Facts& facts) {
   }
   found.detail = fmt::format("In the engine's cache {}.", join(values, ", and "));
   return found;
+}
+
+Result<void> run_if_xid(std::span<const std::string> arguments) {
+  if (arguments.size() < 4) return fail("{} takes an engine, a UUID, an Xid and a command", kIfXidOp);
+  const auto gpu = read_dcgm(arguments[0], arguments[1], 15s);
+  if (!gpu) return fail(gpu.error());
+  if (gpu->number(health::gpu::kXid) != parse_double(arguments[2])) return {};
+  return carry_out(run_op({arguments.begin() + 3, arguments.end()}));
 }
 
 Result<void> repeat(std::span<const std::string> arguments) {

@@ -13,4 +13,8 @@ std::vector<Action> actions(const Fault& fault, const Facts& facts);
 inline constexpr std::string_view kRepeatOp = "dcgm.repeat";
 [[nodiscard]] Result<void> repeat(std::span<const std::string> arguments);
 
+// ENGINE UUID XID and a command, which it runs only if that is still the GPU's last Xid.
+inline constexpr std::string_view kIfXidOp = "dcgm.if-xid";
+[[nodiscard]] Result<void> run_if_xid(std::span<const std::string> arguments);
+
 }  // namespace backstay::chaos::dcgm

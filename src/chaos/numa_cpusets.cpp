@@ -56,6 +56,14 @@ std::vector<Cpuset> narrow_cpusets(const SystemFiles& files, const std::vector<i
   return narrow;
 }
 
+std::vector<Cpuset> still_widened(const SystemFiles& files, std::vector<Cpuset> cpusets, const Numbers& all) {
+  std::erase_if(cpusets, [&](const Cpuset& cpuset) {
+    const auto now = files.text(cpuset.folder + "/cpuset.cpus");
+    return now && numbers_in(*now) != numbers_in(cpuset.cpus + "," + list_of(all));
+  });
+  return cpusets;
+}
+
 Result<void> write_cpusets(const std::vector<Cpuset>& cpusets) {
   const auto affinities = affinities_under(cpusets);
   Result<void> written;

@@ -20,6 +20,8 @@ Numbers all_cpus(const SystemFiles& files);
 // Those of these processes, and those above them, that lack some of `all`. Each comes after its parent.
 std::vector<Cpuset> narrow_cpusets(const SystemFiles& files, const std::vector<int>& pids,
                                    const Numbers& all);
+// Without those that someone else, such as the kubelet, has set since they were widened by `all`.
+std::vector<Cpuset> still_widened(const SystemFiles& files, std::vector<Cpuset> cpusets, const Numbers& all);
 // Writes them in order. That resets the affinity of every thread in and below them, so each is put back
 // after.
 [[nodiscard]] Result<void> write_cpusets(const std::vector<Cpuset>& cpusets);

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "chaos/numa_cpusets.h"
+#include "chaos/opt_in.h"
 #include "chaos/processes.h"
 #include "os/durable_file.h"
 #include "os/files.h"
@@ -169,6 +170,10 @@ Result<void> look_at_pinning(const Fault& fault, Survey& survey) {
   }
   if (pinned == 0)
     return fail("the job is not pinned: each thread may run on all of CPUs {}", list_of(pinning.all));
+  // A cpuset is the node's, and may hold other jobs.
+  if (const auto allowed = check_node_opted_in(fault.kind); !allowed && !pinning.cpusets.empty())
+    return fail("it would widen the cpuset {}, but {}", pinning.cpusets.front().folder,
+                allowed.error().message);
   survey.notes.push_back(fmt::format("The job has {}.", counted(pinned, "pinned thread")));
   for (const auto& cpuset : pinning.cpusets) {
     survey.targets.push_back("cpuset " + cpuset.folder);
@@ -201,7 +206,7 @@ Result<void> pin_again(std::span<const std::string> arguments) {
   const auto pinned = pin_all(*pinning);
   // Version 1 wants a child narrowed before its parent.
   std::ranges::reverse(pinning->cpusets);
-  const auto narrowed = write_cpusets(pinning->cpusets);
+  const auto narrowed = write_cpusets(still_widened(SystemFiles(), pinning->cpusets, pinning->all));
   return pinned ? narrowed : pinned;
 }
 

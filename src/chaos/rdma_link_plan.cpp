@@ -34,12 +34,24 @@ void plan_to_restore(std::string_view listing, const Words& start, const Words& 
   }
 }
 
+// All routes are asked for, since some releases of `ip` leave these out of an interface's.
+Result<void> check_no_multipath(const std::string& netdev, const char* family, const Asker& ask) {
+  const auto routes = ask({"ip", family, "route", "show", "table", "all"});
+  if (!routes) return fail(routes.error());
+  for (const auto line : split(*routes, '\n')) {
+    if (trim(line).starts_with("nexthop ") && contains(line, " dev " + netdev + " "))
+      return fail("{} is part of a multipath route, which cannot be restored", netdev);
+  }
+  return {};
+}
+
 Result<void> plan_routes_and_neighbours(const std::string& netdev, const Asker& ask, Link& link) {
   for (const char* family : {"-4", "-6"}) {
     const auto routes = ask({"ip", family, "route", "show", "table", "all", "dev", netdev});
     if (!routes) return fail(routes.error());
     if (contains(*routes, " nhid "))
       return fail("{} has routes by next-hop objects, which cannot be restored", netdev);
+    if (auto single = check_no_multipath(netdev, family, ask); !single) return single;
     // "replace" would take the place of another rail's route to the same network.
     plan_to_restore(*routes, {"ip", family, "route", "append"}, {"dev", netdev}, link);
   }

@@ -8,6 +8,11 @@ namespace {
 
 bool fails_slurm_node(const Fault& fault) { return fault.text("scheduler") == "slurm"; }
 
+std::string lacking_scheduler() {
+  if (lacking(false, {"scontrol"}).empty() || lacking_kubernetes().empty()) return "";
+  return "needs scontrol on PATH, or a kubeconfig";
+}
+
 Result<void> look_at_node_to_fail(const Fault& fault, Survey& survey) {
   survey.targets.push_back(fmt::format("{} node {}", fault.text("scheduler"), fault.node));
   survey.glyphs = {"job."};
@@ -25,9 +30,9 @@ std::vector<Action> fail_node_actions(const Fault& fault, const Facts& facts) {
              .outlasts_reboot = true}};
   return {{.says = fmt::format("taint {} with {}={}:NoExecute, which evicts its pods", fault.node,
                                kOptInLabel, facts.id()),
-           .op = {"workload.taint", {fault.node, facts.id()}},
+           .op = {"workload.taint", {fault.node, facts.id(), facts["server"]}},
            .undo_says = "remove that taint, and no other",
-           .undo = {{"workload.untaint", {fault.node, facts.id()}}},
+           .undo = {{"workload.untaint", {fault.node, facts.id(), facts["server"]}}},
            .outlasts_reboot = true}};
 }
 
@@ -60,6 +65,7 @@ Family workload_cluster() {
       .parameters = {{"grace", Parameter::Type::kDuration, "From SIGTERM to SIGKILL, if not the pod's own"}},
       .needs_workload = true,
       .check = check_pod_is_named,
+      .obstacle = lacking_kubernetes,
       .look = look_at_pod,
       .actions = delete_pod_actions,
       .hits = [](const Fault&, const Facts& facts) -> Result<Hits> {
@@ -77,6 +83,7 @@ Family workload_cluster() {
                       .help = "Whose node it is",
                       .need = Parameter::Need::kRequired,
                       .choices = {"slurm", "kubernetes"}}},
+      .obstacle = lacking_scheduler,
       .look = look_at_node_to_fail,
       .actions = fail_node_actions,
       .hits = count_failed_node_hits};

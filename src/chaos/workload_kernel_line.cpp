@@ -104,7 +104,9 @@ Family workload_kernel_line() {
       .name = "workload.kernel-line",
       .summary = "Write an Xid or another line to the kernel's log",
       .nature = FaultKind::Nature::kSynthetic,
-      .caveat = "Only readers of the log see it. NVML and DCGM do not, and the hardware is untouched.",
+      .caveat =
+          "Only readers of the log see it. NVML and DCGM do not, and the hardware is untouched. With kill: "
+          "true, the kill is real.",
       .parameters = {{"xid", Type::kCount, "The number of an Xid"},
                      {"gpu", Type::kText, "The Xid's GPU: a PCI address or an index"},
                      {"line", Type::kText, "Any other line"},

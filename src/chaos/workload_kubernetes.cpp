@@ -5,6 +5,7 @@
 #include "chaos/workload_schedulers.h"
 #include "chaos/workload_tally.h"
 #include "cluster/kubernetes_api.h"
+#include "os/file_status.h"
 
 namespace backstay::chaos {
 namespace {
@@ -21,6 +22,12 @@ KubeResult<Json> call_api_server(fleet::KubeRequest request) {
   if (!api) return tl::unexpected(fleet::KubeError{.message = api.error().message});
   request.despite_interrupt = true;  // an undo must go through after a Ctrl-C
   return (*api)->call(request, Deadline(std::chrono::seconds(10)));
+}
+
+Result<std::string> current_api_server() {
+  return fleet::find_kube_access(fleet::own_kube_places("")).map([](const fleet::KubeAccess& access) {
+    return access.server;
+  });
 }
 
 // Names go into paths and bodies as they are.
@@ -95,7 +102,13 @@ KubeResult<Json> try_to_set_taint(const std::string& path, const std::string& id
 }
 
 Result<void> set_our_taint(std::span<const std::string> arguments, bool wanted) {
-  if (auto given = need_op_arguments(arguments, 2); !given) return given;
+  if (auto given = need_op_arguments(arguments, 3); !given) return given;
+  // Another cluster would say that there is no such node, or no such taint.
+  const auto server = current_api_server();
+  if (!server) return fail(server.error());
+  if (*server != arguments[2])
+    return fail("node {} is of the cluster at {}, but the kubeconfig's current context is at {}",
+                arguments[0], arguments[2], *server);
   for (int tries = 1;; ++tries) {
     const auto set = try_to_set_taint("/api/v1/nodes/" + arguments[0], arguments[1], wanted);
     if (set || (!wanted && set.error().status == kKubeNotFound)) return {};
@@ -106,8 +119,17 @@ Result<void> set_our_taint(std::span<const std::string> arguments, bool wanted) 
 
 }  // namespace
 
+std::string lacking_kubernetes() {
+  const auto places = fleet::own_kube_places("");
+  const bool has_one = !places.kubeconfig_list.empty() || path_exists(places.home + "/.kube/config");
+  return has_one || current_api_server() ? "" : "needs a kubeconfig";
+}
+
 Result<void> look_at_kubernetes_node(const Fault& fault, Survey& survey) {
   if (!is_kube_name(fault.node)) return fail("\"{}\" is not the name of a node", fault.node);
+  const auto server = current_api_server();
+  if (!server) return fail(server.error());
+  survey.facts.known["server"] = *server;
   const auto node = get_opted_in_object("/api/v1/nodes/" + fault.node, "node " + fault.node);
   if (!node) return fail(node.error());
   for (const Json& taint : (*node)["spec"]["taints"].items)

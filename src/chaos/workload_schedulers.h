@@ -15,8 +15,10 @@ namespace backstay::chaos {
 // NODE REASON. Only if that is still its reason.
 [[nodiscard]] Result<void> run_slurm_resume(std::span<const std::string> arguments);
 
+// As FaultKind::obstacle. What is wrong with a kubeconfig that is there, the look says.
+std::string lacking_kubernetes();
 [[nodiscard]] Result<void> look_at_kubernetes_node(const Fault& fault, Survey& survey);
-// NODE ID
+// NODE ID SERVER. They fail if the kubeconfig now names another server.
 [[nodiscard]] Result<void> run_taint_node(std::span<const std::string> arguments);
 [[nodiscard]] Result<void> run_untaint_node(std::span<const std::string> arguments);
 [[nodiscard]] Result<Hits> count_evicted_pods(const Fault& fault, const Facts& facts);

@@ -87,6 +87,14 @@ TEST(DcgmFault, InjectsAnXidOnceAndPutsBackTheOneBefore) {
             "test --host unix:///run/engine --inject --gpuid 5 -f 230 -v 13 --offset 3\n");
 }
 
+TEST(DcgmFault, LeavesARealXidThatCameMeanwhile) {
+  DcgmNode node;
+  ASSERT_EQ(node.refusal(fault_of("dcgm.xid", {{"gpu", "3"}})), "");
+  node.steer("gpu 5 field_230 48");
+  EXPECT_THAT(node.end().left_behind, testing::IsEmpty());
+  EXPECT_EQ(node.value_of(230), "48");
+}
+
 TEST(DcgmFault, AddsTheBrakeToTheOtherReasons) {
   DcgmNode node("gpu 5 field_112 4");
   ASSERT_EQ(node.refusal(fault_of("dcgm.power", {{"gpu", "3"}})), "");

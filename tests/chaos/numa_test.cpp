@@ -62,6 +62,13 @@ TEST_F(NumaFiles, OnlyCpusetsThatLackAProcessorAreWidened) {
       ElementsAre(Cpuset{"/sys/fs/cgroup/slurm/job", "0-1"}, Cpuset{"/sys/fs/cgroup/slurm/job/step", "1"}));
 }
 
+TEST_F(NumaFiles, ACpusetThatAnotherHasSetSinceIsNotPutBack) {
+  scratch.write("ours/cpuset.cpus", "0-3\n");
+  scratch.write("theirs/cpuset.cpus", "2-3\n");
+  EXPECT_THAT(still_widened(files(), {{"/ours", "0-1"}, {"/theirs", "1"}}, {0, 1, 2, 3}),
+              ElementsAre(Cpuset{"/ours", "0-1"}));
+}
+
 TEST(NumaFaults, AHogNeedsANodeOrAJob) {
   const auto check = find_kind("numa.load")->check;
   EXPECT_FALSE(check(fault_of("numa.load")));

@@ -100,6 +100,14 @@ TEST_F(RdmaNode, RestoresWhatAnInterfaceLosesWithItsLink) {
   EXPECT_THAT(refusal_in(plan(port)), HasSubstr("e0.7 rests on e0"));
 }
 
+TEST_F(RdmaNode, RefusesAPortOfAMultipathRoute) {
+  answers_ = {{"ip -4 route show table all",
+               "198.51.100.0/24 \n\tnexthop via 192.0.2.8 dev e10 weight 1 \n\tnexthop via 192.0.2.9 dev e0 "
+               "weight 1 \n"}};
+  EXPECT_THAT(refusal_in(plan({.name = "rxe0/1", .netdev = "e0"})), HasSubstr("multipath"));
+  EXPECT_EQ(refusal_in(plan({.name = "rxe1/1", .netdev = "e1"})), "");
+}
+
 TEST(RdmaFaults, RefuseLinksThatTheyCannotRead) {
   for (const char* text : {"", "<links>", "up ip link", "port a/1; sideways ip"})
     EXPECT_FALSE(parse_links(text)) << text;

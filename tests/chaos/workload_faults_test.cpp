@@ -160,5 +160,29 @@ TEST(WorkloadKernelLine, RefusesWhatMakesNoLine) {
   EXPECT_THAT(with({{"line", "one"}, {"kill", "true"}}), HasSubstr("needs a workload"));
 }
 
+TEST(WorkloadCluster, LeavesTheUndoOfATaintToItsOwnCluster) {
+  Holding node;
+  node.set("KUBECONFIG", node.scratch.write("config", R"(current-context: b
+contexts: [{name: b, context: {cluster: b, user: b}}]
+clusters: [{name: b, cluster: {server: "unused://b"}}]
+users: [{name: b, user: {token: t}}]
+)"));
+  const Fault fault = fault_of("workload.fail-node", {{"scheduler", "kubernetes"}});
+  const auto actions = find_kind(fault.kind)->actions(fault, {.known = {{"server", "unused://a"}}});
+  EXPECT_THAT(refusal_of(carry_out(actions.at(0).undo.at(0))),
+              testing::HasSubstr("is of the cluster at unused://a"));
+}
+
+TEST(WorkloadCluster, NeedsAScheduler) {
+  Holding node;
+  for (const char* name : {"KUBECONFIG", "KUBERNETES_SERVICE_HOST"}) node.set(name, "");
+  for (const char* name : {"HOME", "PATH"}) node.set(name, node.scratch.path());
+  for (const char* kind : {"workload.delete-pod", "workload.fail-node"})
+    EXPECT_THAT(find_kind(kind)->obstacle(), testing::HasSubstr("a kubeconfig"));
+  node.scratch.write(".kube/config", "");
+  for (const char* kind : {"workload.delete-pod", "workload.fail-node"})
+    EXPECT_EQ(find_kind(kind)->obstacle(), "");
+}
+
 }  // namespace
 }  // namespace backstay::chaos
