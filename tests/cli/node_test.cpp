@@ -120,9 +120,8 @@ TEST_F(NodeCommand, OrdersAllOfAHostListOrNone) {
   EXPECT_EQ(node({"release", "n1"}).out, "Released n1.\n");
   EXPECT_EQ(node({"retest", "n2"}).out, "Asked for a retest of n2.\n");
   EXPECT_EQ(node({"forget", "n4"}).out, "Forgot n4.\n");
-  EXPECT_EQ(
-      node({"list", "--csv"}).out,
-      "host,state,speed,busy,risk\nn1,healthy,,true,low\nn2,retest,,true,low\nn3,healthy,,true,low\n");
+  EXPECT_EQ(node({"list", "--csv"}).out,
+            "host,state,speed,busy,risk\nn1,healthy,,true,low\nn2,retest,,true,low\nn3,healthy,,true,low\n");
   EXPECT_THAT(node({"list", "n[3-5]"}).err, HasSubstr("has no node n[4-5]"));
   EXPECT_THAT(node({"release", "n[1-"}).err, HasSubstr("host list"));
 }
