@@ -13,7 +13,7 @@ namespace {
 
 // Every strategy, in the order of `chaos list`.
 const Family& everything() {
-  static const Family kAll = [] {
+  static const Family joined = [] {
     Family all{.ops = common_ops()};
     for (const Family& family :
          {workload_faults(), dcgm_faults(), gpu_burn_faults(), nccl_faults(), traffic_faults(), rdma_faults(),
@@ -23,7 +23,7 @@ const Family& everything() {
     }
     return all;
   }();
-  return kAll;
+  return joined;
 }
 
 }  // namespace

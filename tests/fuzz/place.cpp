@@ -11,11 +11,11 @@ namespace backstay {
 namespace {
 
 const topology::Topology& eight_nodes() {
-  static const auto kTopology =
+  static const auto parsed =
       topology::parse_topology(
           "SwitchName=a Nodes=n[1-4]\nSwitchName=b Nodes=n[5-8]\nSwitchName=s Switches=a,b", "t")
           .value();
-  return kTopology;
+  return parsed;
 }
 
 void place_and_check(const placement::FleetHealth& health, const placement::Job& job) {
