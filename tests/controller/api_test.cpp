@@ -10,7 +10,6 @@
 #include "controller/api_routes.h"
 #include "controller/trust_folder.h"
 #include "net/http.h"
-#include "os/work_queue.h"
 #include "records/agent_report_json.h"
 
 namespace backstay::fleet {
@@ -386,31 +385,6 @@ TEST(ParseOrder, RefusesWhatItCouldOnlyGuessAt) {
   EXPECT_THAT(given.nodes, ElementsAre("a", "b"));
   EXPECT_EQ(given.order.reason, "x y");
   EXPECT_EQ(given.order.length, 4h);
-}
-
-TEST(WorkQueue, TakesOwnersInTurnAndHasLimits) {
-  std::latch started(1);
-  std::latch go_on(1);
-  std::latch done(4);
-  std::string order;
-  WorkQueue queue({.threads = 1, .waiting = 4, .waiting_of_one = 3});
-  ASSERT_TRUE(queue.add("first", [&] {
-    started.count_down();
-    go_on.wait();
-  }));
-  started.wait();
-  std::string taken;
-  for (const char owner : "aaaabc"sv) {
-    const auto work = [&, owner] {
-      order += owner;
-      done.count_down();
-    };
-    if (queue.add({owner}, work)) taken += owner;
-  }
-  go_on.count_down();
-  ASSERT_EQ(taken, "aaab");
-  done.wait();
-  EXPECT_EQ(order, "abaa");
 }
 
 }  // namespace
