@@ -21,9 +21,10 @@ using testing::IsEmpty;
 class Holder : public testing::Test {
  protected:
   Fault fault(const std::string& count = "cat") const {
-    return fault_of("command", {{"apply", "sh", "-c", "echo 3 >" + harm},
-                                {"undo", "rm", "-f", harm},
-                                {"hits", "sh", "-c", count + " " + harm}});
+    return fault_of("command",
+                    {{"apply", "sh", "-c", "echo 3 >" + harm},
+                     {"undo", "rm", "-f", harm},
+                     {"hits", "sh", "-c", fmt::format("test -e {0} || exec echo 0; {1} {0}", harm, count)}});
   }
   bool is_harmed() const { return std::filesystem::exists(harm); }
   bool comes_clean() const {

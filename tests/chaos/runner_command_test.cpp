@@ -19,7 +19,7 @@ fault:
   duration: 200ms
   apply: [sh, -c, "touch ${{work}}/flag; echo ${{work}} >>{0}"]
   undo: [rm, -f, "${{work}}/flag"]
-  hits: [echo, "1"]
+  hits: [sh, -c, "ls ${{work}} | grep -cx flag || true"]
 expect: [{{link: detected, within: 60s, {1}}}, {{link: recovered, within: 60s}}]
 safety: {{blast_radius: {{nodes: 1, processes: 0, gpus: 0}}, max_duration: 1m, max_temperature: none, max_power: none, abort: []}}
 placement: {{unchanged: true, command: [echo, n1]}}

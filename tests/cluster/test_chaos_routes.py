@@ -29,7 +29,8 @@ def start(sandbox):
             "fault": {
                 **{"kind": "command", "node": "n1", "via": "ssh", "duration": duration},
                 "apply": ["sh", "-c", f"echo $(hostname) $PPID >{harm}.new; mv {harm}.new {harm}"],
-                **{"undo": ["rm", "-f", str(harm)], "hits": ["echo", "1"]},
+                "undo": ["rm", "-f", str(harm)],
+                "hits": ["sh", "-c", f"cat {harm} 2>/dev/null | wc -l"],
             },
             "expect": [{"link": "detected", "within": "10s", "command": ["test", "-e", str(harm)]}],
             "safety": {

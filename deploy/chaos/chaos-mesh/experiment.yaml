@@ -18,7 +18,7 @@ fault:
     - sh
     - -ec
     - |
-      counts=$(kubectl --namespace=ml get podchaos backstay-drill \
+      counts=$(kubectl --namespace=ml get podchaos backstay-drill --ignore-not-found \
         --output='jsonpath={.status.experiment.containerRecords[*].injectedCount}')
       hits=0
       for count in $counts; do hits=$((hits + count)); done

@@ -32,6 +32,9 @@ fault:
     - sh
     - -ec
     - |
+      # Until there is an engine, a result is the last run's.
+      engine=$(kubectl --namespace=ml get chaosengine backstay-drill --ignore-not-found --output=name)
+      [ -n "$engine" ] || exec echo 0
       notes=$(kubectl --namespace=ml get chaosresult backstay-drill-pod-network-loss --ignore-not-found \
         --output='go-template={{range .metadata.annotations}}{{println .}}{{end}}')
       echo "$notes" | grep -cxE 'injected|reverted' || true

@@ -10,7 +10,7 @@ fault:
   duration: 400ms
   apply: [touch, "${work}/low"]
   undo: [rm, -f, "${work}/low"]
-  hits: [echo, "3"]
+  hits: [sh, -c, 'test -e "$0/low" && echo 3 || echo 0', "${work}"]
 expect:
   - {link: recovered, within: 60s}
 safety: {blast_radius: {nodes: 1, processes: 0, gpus: 0}, max_duration: 1m, max_temperature: none, max_power: none, abort: []}
