@@ -3,6 +3,7 @@
 #include "agent/summary.h"
 #include "agent/trial.h"
 #include "gpu/keys.h"
+#include "health/injected.h"
 #include "os/machine.h"
 #include "os/uptime.h"
 
@@ -58,6 +59,7 @@ void Link::observe(const health::Report& report, const health::Readings& reading
   summary.labels = labels_in(readings);
   summary.busy = !errands_.is_loading(time_since_boot()) && !holder_of_gpus(readings).empty();
   summary.gpu_released = errands_.has_released();
+  summary.drill_end = health::end_of_drill_that_probes_feel(readings);
   reporter_.offer(summary);
   now_ = std::move(summary);
 }

@@ -17,7 +17,7 @@ std::uint64_t first_number(std::uint64_t last_saved, Time now) {
 bool says_the_same(const AgentReport& a, const AgentReport& b) {
   const auto gist = [](const AgentReport& report) {
     return std::tie(report.boot_id, report.status, report.hardware, report.labels, report.busy,
-                    report.gpu_released);
+                    report.gpu_released, report.drill_end);
   };
   const auto verdict = [](const Finding& fault) {
     return std::tie(fault.name, fault.component, fault.status, fault.glyph, fault.injected);

@@ -132,6 +132,11 @@ void Custody::promise_sign_within(Duration time) {
   guardian_.channel().send(fmt::format("{}\n", time.count()));
 }
 
+void Custody::forget() {
+  journal_.steps.clear();
+  undo();
+}
+
 std::vector<std::string> Custody::undo() {
   if (!lock_) return {};
   auto left = undo_journal(folder_, journal_, [&] {

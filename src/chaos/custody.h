@@ -35,6 +35,8 @@ class Custody {
   void promise_sign_within(Duration time);
   // Returns what could not be undone.
   std::vector<std::string> undo();
+  // Ends the custody, and leaves all as it is.
+  void forget();
 
  private:
   struct Background {

@@ -47,7 +47,7 @@ ResponseCheck command_check(const Expectation& expected) {
 }
 
 ResponseCheck lines_check(const std::string& path, std::function<Glimpse(std::string_view)> judge) {
-  return [lines = NewLines(path), judge = std::move(judge)] {
+  return [lines = NewLines(path, kLookLimit), judge = std::move(judge)] {
     Glimpse first;
     const auto read = lines.read([&](std::string_view line) {
       if (first.holds) return;

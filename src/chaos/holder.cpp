@@ -24,11 +24,14 @@ constexpr Duration kToCount = 5s;
 constexpr Duration kToUndo = 2min;
 
 Result<void> check_radius(const Survey& survey, const Limits& limits) {
+  const auto refuse = [&](std::string_view struck, std::size_t radius) {
+    return fail("it would strike {}, and the blast radius is {}{}{}", struck, radius,
+                survey.notes.empty() ? "" : ". ", join(survey.notes, " "));
+  };
   if (survey.processes > limits.processes)
-    return fail("it would strike {} processes, and the blast radius is {}", survey.processes,
-                limits.processes);
-  if (survey.gpus > limits.gpus)
-    return fail("it would strike {}, and the blast radius is {}", counted(survey.gpus, "GPU"), limits.gpus);
+    return refuse(fmt::format("{} process{}", survey.processes, survey.processes == 1 ? "" : "es"),
+                  limits.processes);
+  if (survey.gpus > limits.gpus) return refuse(counted(survey.gpus, "GPU"), limits.gpus);
   return {};
 }
 
@@ -133,12 +136,15 @@ class Holder {
     began_ = wall_clock();
     if (const auto marked = mark(began_ + request_.fault.duration + kToUndo); !marked)
       return stop(End::kFailed, marked.error().message);
+    if (watches_heat()) heat_.emplace(read_gpu_heat, 500ms);
+    next_heat_ = Deadline(kOldestHeat);
     for (const Action& action : prepared_.actions) {
       if (const auto done = custody_->apply(action); !done)
         stop(End::kFailed, fmt::format("{}: {}", action.says, done.error().message));
       is_injected_ = goes_on() && &action == &prepared_.actions.back();
       if (is_injected_) break;
       listen({});
+      note_heat();
       if (!goes_on()) return;
     }
     is_injected_ = true;
@@ -150,12 +156,10 @@ class Holder {
     Sampler<Hits> hits([count = kind_->hits, fault = request_.fault,
                         facts = prepared_.survey.facts] { return count(fault, facts); },
                        1s);
-    std::optional<Sampler<GpuHeat>> heat;
-    if (watches_heat()) heat.emplace(read_gpu_heat, 500ms);
-    for (Deadline next_heat(kOldestHeat); goes_on();) {
+    while (goes_on()) {
       tick();
       note_hits(hits);
-      if (heat) note_heat(*heat, next_heat);
+      note_heat();
       if (const auto failure = custody_->background_failure(); failure && !asked_to_stop())
         stop(End::kFailed, failure->message);
       if (duration.passed()) stop(End::kDuration);
@@ -173,18 +177,20 @@ class Holder {
     }
   }
 
-  void note_heat(Sampler<GpuHeat>& sampler, Deadline& next) {
-    for (const auto& heat : sampler.take()) {
-      next = Deadline(kOldestHeat);
+  void note_heat() {
+    if (!heat_) return;
+    for (const auto& heat : heat_->take()) {
+      next_heat_ = Deadline(kOldestHeat);
       const GpuHeat most = status_.heat.value_or(GpuHeat());
       if (heat) status_.heat = {std::max(most.celsius, heat->celsius), std::max(most.watts, heat->watts)};
       if (const auto within = check_heat(heat, request_.limits); !within)
         stop(End::kLimit, within.error().message);
     }
-    if (next.passed()) stop(End::kLimit, "the GPUs' temperature and power cannot be read: no answer");
+    if (next_heat_.passed()) stop(End::kLimit, "the GPUs' temperature and power cannot be read: no answer");
   }
 
   void finish() {
+    heat_.reset();
     status_.left_behind = custody_->undo();
     // If this fails, the first marker stands, whose end is later.
     if (began_ != Time() && status_.left_behind.empty()) (void)mark(wall_clock());
@@ -198,6 +204,8 @@ class Holder {
   Prepared prepared_;
   std::unique_ptr<Custody> custody_;
   FaultStatus status_;
+  std::optional<Sampler<GpuHeat>> heat_;
+  Deadline next_heat_{kOldestHeat};
   Time began_;
   bool is_ordered_ = false;
   bool is_injected_ = false;

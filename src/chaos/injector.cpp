@@ -50,12 +50,12 @@ class HeldFault final : public Injector {
     return fail(Error{is_over_ ? status_.why : "interrupted"});
   }
 
-  Result<void> inject() override {
+  Result<void> inject(const std::function<bool()>& is_called_off) override {
     std::unique_lock lock(mutex_);
     if (!prepared_) return fail("the fault was not prepared");
     orders_ += "inject\n";
     was_ordered_ = true;
-    wait_unless_interrupted(lock, [&] { return is_injected_; });
+    wait_unless_interrupted(lock, [&] { return is_injected_ || is_called_off(); });
     if (is_injected_) return {};
     return fail(Error{is_over_ ? status_.why : "interrupted"});
   }

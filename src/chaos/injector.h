@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -55,8 +56,9 @@ class Injector {
 
   // Looks, checks the opt-in and the limits, and locks the targets. Nothing is changed.
   [[nodiscard]] virtual Result<Prepared> prepare() = 0;
-  // Returns once all actions are done. The fault then lasts for its duration. After an error, call end().
-  [[nodiscard]] virtual Result<void> inject() = 0;
+  // Returns once all actions are done. The fault then lasts for its duration. It gives up
+  // once `is_called_off` says so. After an error, call end().
+  [[nodiscard]] virtual Result<void> inject(const std::function<bool()>& is_called_off) = 0;
   // The latest, at most a second or so old. It never waits.
   virtual FaultStatus status() = 0;
   // Undoes it unless that has happened, and waits for that.

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "chaos/common_ops.h"
 #include "chaos/families.h"
+#include "chaos/runner_folder.h"
 #include "os/exec.h"
 #include "os/machine.h"
 
@@ -15,6 +16,7 @@ namespace {
 const Family& everything() {
   static const Family joined = [] {
     Family all{.ops = common_ops()};
+    std::ranges::copy(work_folder_ops(), std::back_inserter(all.ops));
     for (const Family& family :
          {workload_faults(), dcgm_faults(), gpu_burn_faults(), nccl_faults(), traffic_faults(), rdma_faults(),
           checkpoint_faults(), numa_faults(), command_faults()}) {

@@ -1,12 +1,10 @@
 #include "chaos/measure.h"
 
 #include <cmath>
-#include <filesystem>
 
 #include "base/text.h"
 #include "chaos/measure_prometheus.h"
 #include "formats/json.h"
-#include "os/file_status.h"
 
 namespace backstay::chaos {
 namespace {
@@ -55,7 +53,7 @@ MeasureReading read_promql_gauge(PrometheusQueries& prometheus, const std::strin
 // 1 from an attempt's first step until it is given up or the job ends, and otherwise 0.
 class TrainingGauge {
  public:
-  explicit TrainingGauge(const std::string& path) : lines_(path) {}
+  explicit TrainingGauge(const std::string& path) : lines_(path, kLookLimit) {}
 
   MeasureReading operator()() {
     const bool was_training = is_training_.value_or(false);
@@ -104,21 +102,6 @@ std::optional<MeasureReading> CounterRate::take(MeasureReading counter) {
   counter.value =
       (totals_.back().second - totals_.front().second) / std::chrono::duration<double>(span).count();
   return counter;
-}
-
-Result<void> NewLines::read(const std::function<void(std::string_view)>& take) const {
-  if (!path_exists(path_)) {
-    // The file may be yet to come, but a folder that is missing is a slip.
-    const auto folder = std::filesystem::path(path_).parent_path();
-    return folder.empty() || path_exists(folder) ? Result<void>()
-                                                 : fail("{}: there is no such folder", folder.string());
-  }
-  for (;;) {
-    const auto line = log_->next();
-    if (!line) return fail(line.error());
-    if (!line->has_value()) return {};
-    take(line->value_or(""));
-  }
 }
 
 Result<Finished> run_look(const std::vector<std::string>& command) {

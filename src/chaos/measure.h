@@ -4,8 +4,8 @@
 #include <functional>
 #include <memory>
 
+#include "chaos/new_lines.h"
 #include "chaos/outcome.h"
-#include "os/live_log.h"
 #include "os/process.h"
 
 namespace backstay::chaos {
@@ -28,17 +28,6 @@ class CounterRate {
   Duration window_;
   std::optional<double> last_;
   std::deque<std::pair<Time, double>> totals_;  // of the increases
-};
-
-// Gives each line of a growing file once. A file that is not there has none yet.
-class NewLines {
- public:
-  explicit NewLines(const std::string& path) : path_(path), log_(follow_file(path, {})) {}
-  [[nodiscard]] Result<void> read(const std::function<void(std::string_view)>& take) const;
-
- private:
-  std::string path_;
-  std::shared_ptr<LiveLog> log_;
 };
 
 // An error unless it ended by itself, with whatever status.

@@ -15,6 +15,7 @@ std::string log_folder(const Facts& facts) { return facts.scratch() + "/nccl"; }
 
 Result<void> look(const Fault&, Survey& survey) {
   survey.targets = {"job " + survey.facts.id()};
+  survey.glyphs = {"job.", "nccl.", "comm.", "collective."};
   return {};
 }
 

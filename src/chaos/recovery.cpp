@@ -9,7 +9,6 @@
 #include "os/file_status.h"
 #include "os/files.h"
 #include "os/in_place.h"
-#include "os/machine.h"
 #include "os/uptime.h"
 #include "os/work_folder.h"
 #include "records/injection_marker.h"
@@ -51,11 +50,7 @@ Result<Journal> read_journal(const std::string& folder) {
 
 }  // namespace
 
-// Nodes often share a home, and one must not take another's live fault for one from before a reboot.
-std::string active_folder() {
-  const bool is_in_home = own_user_id() != 0 && environment_value("BACKSTAY_CHAOS_STATE").empty();
-  return chaos_state_folder() + (is_in_home ? "/active-" + own_host_name() : "/active");
-}
+std::string active_folder() { return chaos_state_folder() + "/active"; }
 
 std::string journal_path(const std::string& folder) { return folder + "/journal.json"; }
 

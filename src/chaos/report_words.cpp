@@ -98,6 +98,10 @@ std::vector<ReportFact> report_facts(const Outcome& outcome) {
   if (const auto& notes = timeline.prepared.survey.notes; !notes.empty())
     facts.push_back({"Found", join(notes, " ")});
   if (kind != nullptr && !kind->caveat.empty()) facts.push_back({"Caveat", std::string(kind->caveat)});
+  // By now the folder has gone, unless something was left.
+  const std::string& work = outcome.experiment.work;
+  if (work.empty() || !timeline.fault.left_behind.empty()) return facts;
+  for (ReportFact& fact : facts) fact.text = replace_all(fact.text, work, "${work}");
   return facts;
 }
 

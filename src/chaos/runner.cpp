@@ -2,9 +2,9 @@
 
 #include <deque>
 
+#include "chaos/runner_folder.h"
 #include "chaos/runner_trial.h"
 #include "chaos/verdict.h"
-#include "os/files.h"
 #include "os/interrupt.h"
 #include "os/machine.h"
 #include "os/work_folder.h"
@@ -15,7 +15,7 @@ namespace {
 std::string last_job_lines(const std::string& path) {
   constexpr std::size_t kLines = 20;
   std::deque<std::string> lines;
-  std::ignore = NewLines(path).read([&](std::string_view line) {
+  std::ignore = NewLines(path, kLookLimit).read([&](std::string_view line) {
     lines.emplace_back(line.substr(0, 500));
     if (lines.size() > kLines) lines.pop_front();
   });
@@ -56,14 +56,12 @@ Timeline refused_timeline(const Error& error) {
 }
 
 Timeline trial_in_folders(const Experiment& experiment, const std::function<void(std::string_view)>& say) {
-  if (const auto made = create_fresh_folder(experiment.work); !made) return refused_timeline(made.error());
-  const auto before = write_file(experiment.work + "/.backstay-chaos", "").and_then([&] {
-    return enter_folder(experiment.folder);
-  });
+  auto work = WorkFolder::create(experiment.work, experiment.id);
+  if (!work) return refused_timeline(work.error());
+  const auto before = enter_folder(experiment.folder);
   Timeline timeline = before ? real_trial(experiment, say) : refused_timeline(before.error());
   if (before) std::ignore = enter_folder(*before);
-  // What could not be undone may need what lies there, or be mounted there.
-  if (timeline.fault.left_behind.empty()) remove_whole_folder(experiment.work);
+  timeline.fault.left_behind.empty() ? work->remove() : work->keep();
   return timeline;
 }
 

@@ -5,6 +5,7 @@
 #include "base/hosts.h"
 #include "base/text.h"
 #include "chaos/verdict_steady.h"
+#include "records/injection_marker.h"
 
 namespace backstay::chaos {
 namespace {
@@ -69,14 +70,27 @@ void ExperimentTrial::inject() {
   timeline_.injected = start;
   watchers_.arm();
   watch_responses();
-  auto injected = means_.injector.inject();
-  if (injected && means_.kind.fault_environment != nullptr)
-    injected = start_job(means_.kind.fault_environment(fault, timeline_.prepared.survey.facts));
+  auto injected = means_.injector.inject([this] {
+    timeline_.abort = watchers_.danger();
+    return !timeline_.abort.empty();
+  });
+  if (injected && means_.kind.fault_environment != nullptr) injected = start_job(faulty_environment(start));
   if (injected) follow(start);
   if (!timeline_.undone) undo();
-  if (injected || heed_interrupt() || timeline_.fault.end >= FaultStatus::End::kLease) return;
+  if (injected || heed_interrupt() || !timeline_.abort.empty()) return;
+  if (timeline_.fault.end >= FaultStatus::End::kLease) return;
   timeline_.fault.end = FaultStatus::End::kFailed;
   timeline_.fault.why = injected.error().message;
+}
+
+// The job's ranks may be on any node, so they carry their marker with them.
+Environment ExperimentTrial::faulty_environment(Time start) const {
+  const Fault& fault = experiment_.fault;
+  const Survey& survey = timeline_.prepared.survey;
+  Environment environment = means_.kind.fault_environment(fault, survey.facts);
+  environment["BACKSTAY_CHAOS_MARKER"] = trim(injection_marker_json(
+      {experiment_.id, fault.kind, start, start + fault.duration, survey.components, survey.glyphs}));
+  return environment;
 }
 
 void ExperimentTrial::watch_responses() {

@@ -41,6 +41,7 @@ class ExperimentTrial {
   // In runner_trial.cpp.
   void end_job();
   void inject();
+  Environment faulty_environment(Time start) const;
   void watch_responses();
   Result<Glimpse> glimpse_placement();
   void follow(Time start);

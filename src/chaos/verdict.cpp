@@ -74,11 +74,13 @@ std::vector<LinkResult> links_of(const Experiment& experiment, const Timeline& t
 }
 
 std::string miss_words(const LinkResult& link) {
-  std::string text =
-      fmt::format("{}: expected {}that {}", link_name(link.link),
-                  link.within ? fmt::format("within {} ", span_text(*link.within)) : "", link.what);
-  if (link.after) return fmt::format("{}; it took {}", text, span_text(*link.after));
-  return link.detail.empty() ? text : fmt::format("{}; {}", text, link.detail);
+  const std::string limit = link.within ? span_text(*link.within) : "";
+  if (link.after)
+    return fmt::format("the link \"{}\" took {}, and its limit is {}", link_name(link.link),
+                       span_text(*link.after), limit);
+  return fmt::format("the link \"{}\" was missed: expected {}that {}{}{}", link_name(link.link),
+                     link.within ? fmt::format("within {} ", limit) : "", link.what,
+                     link.detail.empty() ? "" : "; ", link.detail);
 }
 
 // Why the links do not count, if they do not.

@@ -47,7 +47,7 @@ journal() {
 }
 markers() {
   none=1
-  for f in /var/lib/backstay-chaos/markers/*.json "${BACKSTAY_CHAOS_STATE:-${HOME:-}/.local/state/backstay/chaos}"/markers/*.json; do
+  for f in /var/lib/backstay-chaos/markers/*.json "${BACKSTAY_CHAOS_STATE:-${HOME:-}/.local/state/backstay/chaos/$(uname -n)}"/markers/*.json; do
     [ -f "$f" ] && "$1" "$f" && none=0
   done
   return "$none"

@@ -51,10 +51,17 @@ void record_past_faults(Turn& turn, const Node& node, const AgentReport& report)
   entry.evidence = std::move(fresh);
 }
 
+// A verdict comes when the whole probe has ended, which may be some rounds after the one that felt the fault.
+bool may_have_felt_a_drill(const Node& node, Time now) {
+  constexpr std::chrono::minutes kProbeLasts{15};
+  return node.report && node.report->drill_end >= now - kProbeLasts;
+}
+
 void blame(Turn& turn, Node& node, const ProbedNode& verdict) {
   const Finding fault{.status = verdict.status,
                       .detail = verdict.detail,
                       .glyph = verdict.glyph,
+                      .injected = may_have_felt_a_drill(node, turn.now),
                       .name = std::string(kProbeCheck),
                       .since = turn.now};
   if (node.is_waived(fault)) return;

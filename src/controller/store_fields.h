@@ -81,6 +81,7 @@ void fields(Is<AgentReport> auto& it, auto& field) {
   field("labels", it.labels);
   field("busy", it.busy);
   field("gpu_released", it.gpu_released);
+  field("drill_end", it.drill_end);
   field("answer", it.answer);
   field("complaint", it.complaint);
 }

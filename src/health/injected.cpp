@@ -78,6 +78,16 @@ bool Injections::explain(const Finding& finding, Time from, Time until) const {
   });
 }
 
+std::optional<Time> end_of_drill_that_probes_feel(const Readings& readings) {
+  constexpr std::array<std::string_view, 5> kFelt{"traffic.", "rdma.", "gpu-burn.", "numa.", "command"};
+  std::optional<Time> latest;
+  for (const Reading* marker : readings.all(kInjectionKind)) {
+    const auto is_kind = [&](std::string_view start) { return marker->text("fault").starts_with(start); };
+    if (std::ranges::any_of(kFelt, is_kind)) latest = std::max(latest, marker->when("end"));
+  }
+  return latest;
+}
+
 void mark_if_injected(const Case& evidence, Finding& fault) {
   const auto starts_name = [&](std::string_view start) { return fault.name.starts_with(start); };
   if (fault.injected || std::ranges::any_of(kChecksOfEvents, starts_name)) return;

@@ -33,6 +33,9 @@ class Injections {
   std::vector<InjectionMarker> markers_;
 };
 
+// A probe measures the whole node, so it is known by the kind of fault and not by a component.
+std::optional<Time> end_of_drill_that_probes_feel(const Readings& readings);
+
 // For a fault whose check has not said so by the times of its events.
 void mark_if_injected(const Case& evidence, Finding& fault);
 

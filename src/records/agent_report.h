@@ -62,7 +62,8 @@ struct AgentReport {
   Labels labels;      // driver, kernel and the like, and the site's own
   bool busy = false;  // a process holds a GPU
   bool gpu_released = false;
-  std::optional<Answer> answer;  // in one numbered report; `status` and `faults` are from after the request
+  std::optional<Time> drill_end;  // of the latest injected fault that a probe would feel
+  std::optional<Answer> answer;   // in one numbered report; `status` and `faults` are from after the request
   std::optional<Complaint> complaint;  // likewise in one
 
   bool operator==(const AgentReport&) const = default;

@@ -151,6 +151,7 @@ void write_report(const AgentReport& report, JsonWriter& json) {
   json.key("hardware").string(report.hardware).key("labels").begin_object();
   for (const auto& [key, value] : report.labels) json.key(key).string(value);
   json.end_object().key("busy").boolean(report.busy).key("gpu_released").boolean(report.gpu_released);
+  if (report.drill_end) json.key("drill_end").string(format_time(*report.drill_end));
   if (report.answer) write_answer(*report.answer, json.key("answer"));
   if (report.complaint) {
     json.key("complaint").begin_object().key("job").string(report.complaint->job);
@@ -182,6 +183,11 @@ Result<AgentReport> report_from(const Json& object) {
                      .labels = labels_from(object["labels"]),
                      .busy = object["busy"].text == "true",
                      .gpu_released = object["gpu_released"].text == "true"};
+  if (object.has("drill_end")) {
+    const auto end = health::time_from(object["drill_end"]);
+    if (!end) return fail("\"drill_end\": {}", end.error().message);
+    report.drill_end = *end;
+  }
   if (object.has("answer")) {
     auto answer = answer_from(object["answer"]);
     if (!answer) return fail("\"answer\": {}", answer.error().message);

@@ -98,7 +98,8 @@ std::string chaos_state_folder() {
   if (auto named = environment_value("BACKSTAY_CHAOS_STATE"); !named.empty()) return named;
   if (own_user_id() == 0) return std::string(kRootsChaosFolder);
   const std::string home = environment_value("HOME");
-  return (home.empty() ? home_of(own_user_id()) : home) + "/.local/state/backstay/chaos";
+  // Nodes often share a home, and one must not take another's faults for its own.
+  return (home.empty() ? home_of(own_user_id()) : home) + "/.local/state/backstay/chaos/" + own_host_name();
 }
 
 Result<void> write_injection_marker(const InjectionMarker& marker) {

@@ -31,7 +31,8 @@ struct InjectionMarker {
 inline constexpr std::string_view kRootsChaosFolder = "/var/lib/backstay-chaos";
 inline constexpr std::string_view kMarkersFolder = "/markers";  // within a state folder
 
-// $BACKSTAY_CHAOS_STATE; else /var/lib/backstay-chaos for root, and ~/.local/state/backstay/chaos for others.
+// $BACKSTAY_CHAOS_STATE; else /var/lib/backstay-chaos for root, and ~/.local/state/backstay/chaos/HOST for
+// others.
 std::string chaos_state_folder();
 
 // Durably, under that folder. It replaces the marker with its id, and removes those that are long past.

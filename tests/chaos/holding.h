@@ -73,8 +73,9 @@ class Holding {
   // Prepares and injects.
   Result<Prepared> inject(const Fault& fault, const Limits& limits = {.processes = 100, .gpus = 100}) {
     injector_ = make_injector(new_run_id(), fault, limits, {});
-    return injector_->prepare().and_then(
-        [&](const Prepared& prepared) { return injector_->inject().map([&] { return prepared; }); });
+    return injector_->prepare().and_then([&](const Prepared& prepared) {
+      return injector_->inject([] { return false; }).map([&] { return prepared; });
+    });
   }
   FaultStatus status() { return injector_->status(); }
   FaultStatus end() { return injector_->end(); }

@@ -1,6 +1,8 @@
 #include "chaos/holding.h"
+#include "chaos/recovery.h"
 #include "cli/chaos.h"
 #include "os/file_status.h"
+#include "os/process_table.h"
 
 namespace backstay::chaos {
 namespace {
@@ -37,6 +39,22 @@ TEST(ChaosRunCommand, RunsFromTheExperimentsFolderAndRemovesItsOwn) {
   const std::string work = read_file(node.scratch.path("site/log")).value();
   EXPECT_FALSE(path_exists(work.substr(0, work.size() - 1)));
   EXPECT_EQ(real_path("."), before);
+}
+
+TEST(ChaosRunCommand, LeavesNoFolderWhenItIsKilled) {
+  Holding node;
+  const std::string file = write_flag_experiment(node, "command: ['false']");
+  const auto runner = Companion::start(
+      {.arguments = {own_programs_folder() + "/backstay", "chaos", "run", file}}, "/dev/null");
+  std::string work;
+  ASSERT_TRUE(eventually([&] {
+    work = read_file(node.scratch.path("site/log")).value_or("");
+    return work.ends_with('\n');
+  }));
+  work.pop_back();
+  ASSERT_TRUE(path_exists(work));
+  ASSERT_TRUE(send_signal(runner.value().pid(), "KILL"));
+  EXPECT_TRUE(eventually([&] { return !path_exists(work) && recover_all().empty(); }));
 }
 
 TEST(ChaosRunCommand, NeitherAPlanNorARefusedRunInjects) {

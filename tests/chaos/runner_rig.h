@@ -90,9 +90,12 @@ class TrialRig final : public Injector {
   }
 
   Result<Prepared> prepare() override { return prepared; }
-  Result<void> inject() override {
+  Result<void> inject(const std::function<bool()>& is_called_off) override {
     injected_ = pacer_.now();
     calls.emplace_back("inject");
+    for (; seconds() < acts_for; pacer_.pause()) {
+      if (is_called_off()) return fail("interrupted");
+    }
     return injection;
   }
   FaultStatus status() override { return seconds() >= ends_at ? ending : FaultStatus(); }
@@ -111,6 +114,7 @@ class TrialRig final : public Injector {
   Result<Prepared> prepared;
   Result<void> injection;
   FaultStatus ending{.end = FaultStatus::End::kDuration, .hits = Hits{1, "processes frozen"}};
+  double acts_for = 0;
   double ends_at = 10;
   double interrupt_at = 1e9;
   std::optional<int> job_status;

@@ -90,6 +90,13 @@ TEST(ChaosRunner, AbortsAtABreachThatLasts) {
   EXPECT_EQ(brief.run().exit_status(), 0);
 }
 
+TEST(ChaosRunner, AbortsWhileTheActionsAreUnderWay) {
+  TrialRig rig;
+  rig.acts_for = 9;
+  rig.abort_above(200, 0s, TrialRig::dip(2, 99, {.value = 201}));
+  expect_abort(rig, "an abort threshold is breached", 2);
+}
+
 TEST(ChaosRunner, AbortsAtOneSafetyReadingThatCannotBeTaken) {
   TrialRig rig;
   rig.abort_above(200, 1min, TrialRig::dip(2, 3, {.why = "no sensor"}));
@@ -133,8 +140,9 @@ TEST(ChaosRunner, StartsTheJobAnewWithAndWithoutAFaultsSettings) {
   };
   rig.kind.fault_environment = [](const Fault&, const Facts&) { return Environment{{"FAULT", "1"}}; };
   EXPECT_EQ(rig.run().exit_status(), 0);
-  EXPECT_THAT(rig.calls, ElementsAre("start job ALWAYS", "inject", "end job", "start job ALWAYS FAULT",
-                                     "undo", "end job", "start job ALWAYS", "end job"));
+  EXPECT_THAT(rig.calls, ElementsAre("start job ALWAYS", "inject", "end job",
+                                     "start job ALWAYS BACKSTAY_CHAOS_MARKER FAULT", "undo", "end job",
+                                     "start job ALWAYS", "end job"));
 }
 
 TEST(ChaosRunner, JudgesWhereTheNextJobWouldGo) {
@@ -147,7 +155,8 @@ TEST(ChaosRunner, JudgesWhereTheNextJobWouldGo) {
   };
   EXPECT_THAT(verdict(kAvoidance, 35), StartsWith("passed"));
   EXPECT_EQ(verdict(kAvoidance, 99),
-            "failed: placement: expected within 40s that the next job avoids n1; it would go to n[1-2]");
+            "failed: the link \"placement\" was missed: expected within 40s that the next job avoids n1; it "
+            "would go to n[1-2]");
   EXPECT_THAT(verdict(kAvoidance, -9),
               HasSubstr("nothing was injected: the next job avoids n1 even without the fault"));
   EXPECT_THAT(verdict(kSameness, 99), StartsWith("passed"));

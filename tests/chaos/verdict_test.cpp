@@ -31,8 +31,7 @@ TEST(ChaosVerdict, FailsAtTheFirstBrokenLink) {
   const Outcome outcome = rig.run();
   EXPECT_EQ(outcome.exit_status(), 1);
   EXPECT_EQ(outcome.failed_link, Link::kAlerted);
-  EXPECT_THAT(outcome.reason,
-              StartsWith("alerted: expected within 20s that the alert alerted fires; it took 25"));
+  EXPECT_THAT(outcome.reason, StartsWith("the link \"alerted\" took 25"));
   EXPECT_EQ(outcome.links[1].state, LinkResult::State::kLate);
   EXPECT_EQ(outcome.links[2].state, LinkResult::State::kMissed);
   EXPECT_EQ(outcome.links[3].state, LinkResult::State::kMissed);

@@ -1,4 +1,5 @@
 #include "controller/lifecycle_bench.h"
+#include "records/agent_report_json.h"
 
 namespace backstay::fleet::test {
 namespace {
@@ -21,6 +22,18 @@ TEST(Lifecycle, WhatAProbeFoundOnlyAProbeCanClear) {
   bench.give("n1", Probed{{.status = Status::kHealthy, .speed = 1}});
   EXPECT_EQ(bench.phase("n1"), Phase::kProbation);
   EXPECT_EQ(bench.node("n1").speed, 1);
+}
+
+TEST(Lifecycle, AProbeThatMayHaveFeltADrillCountsAsInjected) {
+  Bench bench(enforcing());
+  for (const auto& [name, ago] : {std::pair("n1", 5min), std::pair("n2", 20min)}) {
+    bench.reports[name].drill_end = bench.now - ago;
+    bench.reports[name] = parse_reports(reports_json({&bench.reports[name], 1})).value().at(0);
+    bench.report(name);
+    bench.give(name, Probed{{.status = Status::kFailed, .glyph = "fabric.slow_node"}});
+  }
+  EXPECT_TRUE(bench.node("n1").injected);
+  EXPECT_FALSE(bench.node("n2").evidence.at(0).injected);
 }
 
 TEST(Lifecycle, AFaultWhileItWaitsForItsPeersFailsTheRetest) {

@@ -65,6 +65,14 @@ TEST(InjectedLines, AMarkedLineNeedsNoMarkerAndHidesNoRealOne) {
               HasSubstr("(gpu.off_bus) [injected]"));
 }
 
+TEST(InjectedDrills, AProbeFeelsThoseThatLoadTheNodeOrItsLinks) {
+  Readings readings{.now = {reading_of_marker({"a", "workload.kill", kNoon, kNoon + 9min}, kNoon)}};
+  EXPECT_FALSE(end_of_drill_that_probes_feel(readings));
+  readings.now.push_back(reading_of_marker({"b", "traffic.loss", kNoon, kNoon + 2min}, kNoon));
+  readings.now.push_back(reading_of_marker({"c", "numa.load", kNoon, kNoon + 1min}, kNoon));
+  EXPECT_EQ(end_of_drill_that_probes_feel(readings), kNoon + 2min);
+}
+
 TEST(InjectedLines, ARepeatOfAMarkedLineIsInjectedToo) {
   const Scratch root;
   const std::string repeat = "2026-03-03T12:00:09+00:00 n1 last message repeated 3 times\n";

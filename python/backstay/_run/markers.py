@@ -15,7 +15,8 @@ _MOST_MARKERS = 20
 
 def recent_markers() -> str:
     """One on each line. What cannot be read is left out."""
-    own = os.environ.get("BACKSTAY_CHAOS_STATE") or os.path.expanduser("~/.local/state/backstay/chaos")
+    in_home = os.path.expanduser(f"~/.local/state/backstay/chaos/{os.uname().nodename}")
+    own = os.environ.get("BACKSTAY_CHAOS_STATE") or in_home
     found = []
     for folder in {_ROOTS_FOLDER, own}:
         with suppress(OSError):
@@ -23,4 +24,7 @@ def recent_markers() -> str:
                 status = path.stat()
                 if status.st_mtime > time.time() - _RECENT_SECONDS and 0 < status.st_size <= _MOST_BYTES:
                     found.append((status.st_mtime, path.read_text(errors="replace").strip() + "\n"))
+    # A job that was started with faulty settings carries its own.
+    if carried := os.environ.get("BACKSTAY_CHAOS_MARKER"):
+        found.append((time.time(), carried[:_MOST_BYTES] + "\n"))
     return "".join(text for _, text in sorted(found)[-_MOST_MARKERS:])
