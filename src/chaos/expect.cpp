@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "catalog/pattern.h"
+#include "catalog/spelling.h"
 #include "chaos/measure.h"
 #include "chaos/measure_prometheus.h"
 
@@ -37,6 +38,18 @@ ResponseCheck query_check(const std::string& query, const Bounds& bounds,
   };
 }
 
+// A misspelt name would otherwise be found out only after the harm, and be blamed on the site.
+ResponseCheck alert_check(const Expectation& expected, const PrometheusAccess& prometheus) {
+  return [=, fires = query_check(firing_query(expected), {}, prometheus),
+          is_known = false]() mutable -> Result<Glimpse> {
+    const auto names = is_known ? std::vector<std::string>() : PrometheusQueries(prometheus).alert_names();
+    is_known = names.empty() || std::ranges::count(names, expected.subject) > 0;
+    if (is_known) return fires();
+    return fail("Prometheus has no rule of that name{}",
+                spelling_hint(expected.subject, std::vector<std::string_view>(names.begin(), names.end())));
+  };
+}
+
 ResponseCheck command_check(const Expectation& expected) {
   return [command = expected.command, pattern = Pattern(expected.matches)] {
     return run_look(command).map([&](const Finished& finished) {
@@ -47,12 +60,13 @@ ResponseCheck command_check(const Expectation& expected) {
 }
 
 ResponseCheck lines_check(const std::string& path, std::function<Glimpse(std::string_view)> judge) {
-  return [lines = NewLines(path, kLookLimit), judge = std::move(judge)] {
+  return [path, lines = NewLines(path, kLookLimit), judge = std::move(judge)] {
     Glimpse first;
     const auto read = lines.read([&](std::string_view line) {
       if (first.holds) return;
       if (Glimpse glimpse = judge(line); glimpse.holds) first = std::move(glimpse);
     });
+    if (lines.is_absent()) first.detail = "there is no file " + path;
     return read || first.holds ? Result<Glimpse>(first) : fail(read.error());
   };
 }
@@ -73,7 +87,7 @@ ResponseCheck make_response_check(const Expectation& expected, const PrometheusA
   using enum Expectation::By;
   switch (expected.by) {
     case kAlert:
-      return query_check(firing_query(expected), {}, prometheus);
+      return alert_check(expected, prometheus);
     case kPromql:
       return query_check(expected.subject, expected.bounds, prometheus);
     case kCommand:

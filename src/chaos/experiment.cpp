@@ -42,6 +42,8 @@ void require_all_parts(ExperimentReader& reader, const Yaml& top) {
 }
 
 void read_experiment(ExperimentReader& reader, Yaml& top, Experiment& experiment) {
+  if (top.find("experiments") != nullptr)
+    return reader.refuse(top.place, "this is a suite; give it to 'backstay chaos suite'");
   require_all_parts(reader, top);
   reader.keys(top, {"name", "prometheus", "steady_state", "fault", "expect", "safety", "placement"});
   if (!reader.result()) return;

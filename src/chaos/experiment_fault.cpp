@@ -69,7 +69,10 @@ const FaultKind* read_kind(ExperimentReader& reader, const Yaml& map) {
   if (const FaultKind* kind = find_kind(name)) return kind;
   std::vector<std::string_view> known;
   for (const FaultKind& kind : all_kinds()) known.push_back(kind.name);
-  reader.refuse_key(map, "kind", fmt::format("unknown kind \"{}\"{}", name, spelling_hint(name, known)));
+  const std::string hint = spelling_hint(name, known);
+  reader.refuse_key(
+      map, "kind",
+      fmt::format("unknown kind \"{}\"{}", name, hint.empty() ? "; 'backstay chaos list' names them" : hint));
   return nullptr;
 }
 

@@ -30,6 +30,8 @@ void add_plan_fault(Page& page, const Experiment& experiment) {
   page.field("Nature", kind.nature == FaultKind::Nature::kSynthetic
                            ? "synthetic: only those who read a report of it see it"
                            : "physical: the system really suffers it");
+  if (kind.scope == FaultKind::Scope::kNode)
+    page.field("Consent", fmt::format("a line \"{}\" in the node's /etc/backstay/chaos.allow", kind.name));
   if (!kind.caveat.empty()) page.field("Caveat", kind.caveat, Style::kCaution);
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/duration.h"
 #include "base/text.h"
+#include "os/file_status.h"
 
 namespace backstay::chaos {
 namespace {
@@ -25,13 +26,14 @@ void read_member(ExperimentReader& reader, const Yaml& map, std::string_view key
 }  // namespace
 
 void ExperimentReader::keys(const Yaml& map, const std::vector<std::string_view>& known,
-                            const std::vector<std::string_view>& required) {
+                            const std::vector<std::string_view>& required, std::string_view remedy) {
   note(Fields(file(), map, known));
   std::vector<std::string_view> missing;
   std::ranges::copy_if(required, std::back_inserter(missing),
                        [&](std::string_view key) { return map.find(key) == nullptr; });
   if (missing.empty()) return;
-  refuse(map.place, fmt::format("{} lacks {}", map.key.empty() ? "this" : map.key, fmt::join(missing, ", ")));
+  refuse(map.place,
+         fmt::format("{} lacks {}{}", map.key.empty() ? "this" : map.key, fmt::join(missing, ", "), remedy));
 }
 
 std::optional<std::size_t> ExperimentReader::one_of(const Yaml& map,
@@ -55,7 +57,12 @@ std::string ExperimentReader::path(const Yaml& map, std::string_view key) { retu
 
 std::vector<std::string> ExperimentReader::command(const Yaml& map, std::string_view key) {
   const Yaml* member = map.find(key);
-  return member != nullptr ? command_words(*member, "[sh, job.sh]") : std::vector<std::string>();
+  if (member == nullptr) return {};
+  auto found = command_words(*member, "[sh, job.sh]");
+  if (found.size() == 1 && contains(found.front(), " ") && !can_run(found.front()) &&
+      !can_run(absolute(found.front())))
+    refuse_key(map, key, "no shell reads a command, so give each word apart, as in [cat, steps]");
+  return found;
 }
 
 bool ExperimentReader::flag(const Yaml& map, std::string_view key) {

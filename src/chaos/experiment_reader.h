@@ -16,7 +16,7 @@ class ExperimentReader : public ValueReader {
   const ExperimentSetting& setting() const { return setting_; }
   // Notes any other key, and any missing one. The place of a mistake in one comes before those in its values.
   void keys(const Yaml& map, const std::vector<std::string_view>& known,
-            const std::vector<std::string_view>& required = {});
+            const std::vector<std::string_view>& required = {}, std::string_view remedy = "");
   // The index of the only one of `choices` that the map has.
   std::optional<std::size_t> one_of(const Yaml& map, const std::vector<std::string_view>& choices);
 

@@ -4,6 +4,7 @@ namespace backstay::chaos {
 namespace {
 
 constexpr std::size_t kMostAbortRules = 16;  // each has a thread
+constexpr double kHottestGpu = 125;
 
 void read_blast_radius(ExperimentReader& reader, const Yaml& map, Safety& safety) {
   reader.keys(map, {"nodes", "processes", "gpus"}, {"nodes", "processes", "gpus"});
@@ -55,16 +56,24 @@ void read_abort_rules(ExperimentReader& reader, const Yaml& list, Experiment& ex
 
 void read_safety(ExperimentReader& reader, const Yaml& map, Experiment& experiment) {
   reader.keys(map, {"blast_radius", "max_duration", "max_temperature", "max_power", "abort", "lease"},
-              {"blast_radius", "max_duration", "max_temperature", "max_power", "abort"});
+              {"blast_radius", "max_duration", "max_temperature", "max_power", "abort"},
+              "; to do without, write max_temperature: none, max_power: none or abort: []");
   if (!reader.result()) return;
   Safety& safety = experiment.safety;
   read_blast_radius(reader, *map.find("blast_radius"), safety);
   safety.max_duration = reader.length(map, "max_duration").value_or(Duration());
   if (experiment.fault.duration > safety.max_duration)
     reader.refuse_key(map, "max_duration",
-                      fmt::format("the fault lasts longer, {}", span_text(experiment.fault.duration)));
+                      fmt::format("it is less than the fault's duration, {}; raise this, or shorten that",
+                                  span_text(experiment.fault.duration)));
   const FaultKind& kind = *find_kind(experiment.fault.kind);
+  if (experiment.fault.workload.rank && kind.name.starts_with("workload.") && safety.limits.processes == 0)
+    reader.refuse_key(*map.find("blast_radius"), "processes",
+                      "the fault strikes a rank, which is more than 0");
   safety.limits.celsius = read_gpu_limit(reader, map, "max_temperature", "C", kind);
+  if (safety.limits.celsius > kHottestGpu)
+    reader.refuse_key(map, "max_temperature",
+                      "no GPU gets so hot, so this would never abort; give such as 85C, or none");
   safety.limits.watts = read_gpu_limit(reader, map, "max_power", "W", kind);
   safety.limits.lease = reader.length(map, "lease").value_or(safety.limits.lease);
   if (safety.limits.lease < std::chrono::seconds(1))

@@ -44,6 +44,16 @@ Result<void> check_heat(const Result<GpuHeat>& heat, const Limits& limits) {
   return {};
 }
 
+// Their harm and their responses cannot be told from this fault's.
+std::vector<std::string> notes_of(const std::vector<Recovered>& others) {
+  std::vector<std::string> notes;
+  for (const Recovered& other : others) {
+    if (other.is_held && find_kind(other.kind) != nullptr)
+      notes.push_back(fmt::format("Run {} holds the fault {} on this node too.", other.id, other.kind));
+  }
+  return notes;
+}
+
 class Holder {
  public:
   Holder(LineChannel& runner, HoldRequest request)
@@ -80,6 +90,12 @@ class Holder {
     return kind_->scope == FaultKind::Scope::kNode ? check_node_opted_in(kind_->name) : Result<void>();
   }
 
+  Result<void> look(const std::vector<std::string>& notes) {
+    const auto looked = kind_->look(request_.fault, prepared_.survey);
+    std::ranges::copy(notes, std::back_inserter(prepared_.survey.notes));
+    return looked || notes.empty() ? looked : fail("{}. {}", looked.error().message, join(notes, " "));
+  }
+
   Result<void> prepare() {
     Survey& survey = prepared_.survey;
     survey.facts.known = {
@@ -87,7 +103,7 @@ class Holder {
     // What another fault has done, even if that ends meanwhile, must not be taken for the state to restore.
     const auto others = recover_all();
     return check_kind()
-        .and_then([&] { return kind_->look(request_.fault, survey); })
+        .and_then([&] { return look(notes_of(others)); })
         .and_then([&] { return check_targets_are_free(survey.targets, others); })
         .and_then([&] { return check_radius(survey, request_.limits); })
         .and_then(

@@ -39,7 +39,8 @@ std::optional<MeasureReading> staleness_of(PrometheusQueries& prometheus, const 
 
 MeasureReading read_promql_gauge(PrometheusQueries& prometheus, const std::string& query, Duration interval) {
   const auto all = prometheus.ask(query);
-  if (!all) return unanswered_reading(all.error());
+  if (!all)
+    return {.why = all.error().message, .is_unanswered = true, .is_hopeless = prometheus.was_malformed()};
   if (all->empty()) return {.why = "the query has no result"};
   if (all->size() > 1)
     return unanswered_reading(

@@ -49,8 +49,8 @@ PrometheusQueries::PrometheusQueries(const PrometheusAccess& access)
               {.plain_http = access.token_file.empty() ? PlainHttp::kAnywhere : PlainHttp::kOnLoopback,
                .retries = false}) {}
 
-Result<std::vector<PromSeries>> PrometheusQueries::ask(std::string_view query) {
-  HttpRequest request{.target = fmt::format("{}/api/v1/query?query={}", access_.url, percent_encoded(query))};
+Result<HttpResponse> PrometheusQueries::get(const std::string& path) {
+  HttpRequest request{.target = access_.url + path};
   if (!access_.token_file.empty()) {
     const auto token = read_file(access_.token_file, 64 << 10);  // each time, since it may be rotated
     if (!token) return fail(token.error());
@@ -58,8 +58,26 @@ Result<std::vector<PromSeries>> PrometheusQueries::ask(std::string_view query) {
       return fail("{}: expected one line", access_.token_file);
     request.headers.push_back(fmt::format("Authorization: Bearer {}", trim(*token)));
   }
-  const auto response = client_.send(std::move(request), Deadline(kLookLimit));
+  auto response = client_.send(std::move(request), Deadline(kLookLimit));
   if (!response) return fail("Prometheus at {}: {}", access_.url, response.error().message);
+  return std::move(*response);
+}
+
+std::vector<std::string> PrometheusQueries::alert_names() {
+  const Json answer = get("/api/v1/rules?type=alert")
+                          .and_then([](const HttpResponse& response) { return parse_json(response.body); })
+                          .value_or(Json());
+  std::vector<std::string> names;
+  for (const Json& group : answer["data"]["groups"].items) {
+    for (const Json& rule : group["rules"].items) names.push_back(rule["name"].text);
+  }
+  return names;
+}
+
+Result<std::vector<PromSeries>> PrometheusQueries::ask(std::string_view query) {
+  const auto response = get("/api/v1/query?query=" + percent_encoded(query));
+  was_malformed_ = response && response->status == 400;
+  if (!response) return fail(response.error());
   auto all = parse_query_answer(response->body);
   if (!all)
     return fail("Prometheus at {}, status {}: {}", access_.url, response->status, all.error().message);

@@ -19,10 +19,17 @@ class PrometheusQueries {
  public:
   explicit PrometheusQueries(const PrometheusAccess& access);
   [[nodiscard]] Result<std::vector<PromSeries>> ask(std::string_view query);
+  // Whether the last query was refused as malformed.
+  bool was_malformed() const { return was_malformed_; }
+  // The names of its alerting rules. None if it does not tell, as a server that only answers queries.
+  std::vector<std::string> alert_names();
 
  private:
+  Result<HttpResponse> get(const std::string& path);
+
   PrometheusAccess access_;
   HttpClient client_;
+  bool was_malformed_ = false;
 };
 
 // A string as PromQL and YAML both read it.

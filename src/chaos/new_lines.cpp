@@ -15,7 +15,8 @@ NewLines::NewLines(std::string path, std::shared_ptr<LiveLog> log, Duration pati
 NewLines::Batch NewLines::read_batch(const std::string& path, LiveLog& log) {
   constexpr std::size_t kMostBatchBytes = 1 << 20;
   Batch batch;
-  if (!path_exists(path)) {
+  batch.is_absent = !path_exists(path);
+  if (batch.is_absent) {
     // The file may be yet to come, but a folder that is missing is a slip.
     const auto folder = std::filesystem::path(path).parent_path();
     if (!folder.empty() && !path_exists(folder))
@@ -33,14 +34,14 @@ NewLines::Batch NewLines::read_batch(const std::string& path, LiveLog& log) {
 }
 
 bool NewLines::awaits_batch() const {
-  if (!pending_->valid()) {
+  if (!reading_->pending.valid()) {
     std::packaged_task<Batch()> task([path = path_, log = log_] { return read_batch(path, *log); });
-    *pending_ = task.get_future();
+    reading_->pending = task.get_future();
     std::thread(std::move(task)).detach();
   }
   const Deadline patience(patience_);
   const Deadline when_interrupted(std::chrono::seconds(1));
-  while (pending_->wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) {
+  while (reading_->pending.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) {
     if (patience.passed() || (interrupted() && when_interrupted.passed())) return false;
   }
   return true;
@@ -48,9 +49,10 @@ bool NewLines::awaits_batch() const {
 
 Result<void> NewLines::read(const std::function<void(std::string_view)>& take) const {
   // A batch that was begun earlier may have ended before the newest lines.
-  for (bool is_old = pending_->valid();; is_old = false) {
+  for (bool is_old = reading_->pending.valid();; is_old = false) {
     if (!awaits_batch()) return fail("{}: its file system does not answer", path_);
-    const Batch batch = pending_->get();
+    const Batch batch = reading_->pending.get();
+    reading_->is_absent = batch.is_absent;
     for (const std::string& line : batch.lines) take(line);
     if (!batch.has_more && !is_old) return batch.end;
   }

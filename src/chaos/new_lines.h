@@ -22,12 +22,19 @@ class NewLines {
 
   // After a failure for want of an answer, the next call goes on waiting for it, so that no line is lost.
   [[nodiscard]] Result<void> read(const std::function<void(std::string_view)>& take) const;
+  // Whether the last read found no file.
+  bool is_absent() const { return reading_->is_absent; }
 
  private:
   struct Batch {
     std::vector<std::string> lines;
     Result<void> end;
     bool has_more = false;
+    bool is_absent = false;
+  };
+  struct Reading {
+    std::future<Batch> pending;
+    bool is_absent = false;
   };
   static Batch read_batch(const std::string& path, LiveLog& log);
   bool awaits_batch() const;
@@ -35,7 +42,7 @@ class NewLines {
   std::string path_;
   std::shared_ptr<LiveLog> log_;
   Duration patience_;
-  std::shared_ptr<std::future<Batch>> pending_ = std::make_shared<std::future<Batch>>();
+  std::shared_ptr<Reading> reading_ = std::make_shared<Reading>();
 };
 
 }  // namespace backstay::chaos

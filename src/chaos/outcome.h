@@ -17,6 +17,7 @@ struct MeasureReading {
   std::string why;  // there is none
   // The source could not be asked. Otherwise it was, and had no number: as when the job is gone.
   bool is_unanswered = false;
+  bool is_hopeless = false;  // asking again cannot help, as with a query that does not parse
 };
 
 // What the looks for one response came to.
@@ -72,6 +73,8 @@ struct Impact {
   std::optional<double> worst;
   std::optional<double> depth;  // how far that is from the baseline, as a share of it
   Duration length{};            // of the dips together
+  Duration stopped{};           // the part of that in which the job made no progress
+  std::optional<double> last;   // the last reading, if the dip had not ended
   // The work that they cost, as time at the baseline's pace. None where less of the measure is better.
   std::optional<Duration> lost;
   // From the fault's start until the steady state was back for good: zero if it never left, and none if it

@@ -25,7 +25,8 @@ Result<void> undo_step(const Journal::Step& step, bool has_rebooted,
   if (first_failure && !step.acting.empty()) first_failure = end_tagged(kActingVariable, step.acting);
   for (const Op& op : step.undo) {
     on_progress();
-    if (auto done = carry_out(op); first_failure) first_failure = std::move(done);
+    if (const auto done = carry_out(op); !done && first_failure)
+      first_failure = fail("its undo, {}, failed: {}", op_text(op), done.error().message);
   }
   return first_failure;
 }

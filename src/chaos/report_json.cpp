@@ -54,8 +54,9 @@ void report_impact(JsonWriter& json, const Impact& impact) {
   json.key("impact").begin_object().key("harm").string(kHarmNames.at(static_cast<std::size_t>(impact.harm)));
   report_number(json, "worst", impact.worst);
   report_number(json, "depth", impact.depth);
-  write_seconds(json, "length_s",
-                impact.harm == Impact::Harm::kUnknown ? std::nullopt : std::optional(impact.length));
+  const bool is_known = impact.harm != Impact::Harm::kUnknown;
+  write_seconds(json, "length_s", is_known ? std::optional(impact.length) : std::nullopt);
+  write_seconds(json, "stopped_s", is_known ? std::optional(impact.stopped) : std::nullopt);
   write_seconds(json, "lost_s", impact.lost);
   write_seconds(json, "time_to_recover_s", impact.time_to_recover);
   json.end_object();

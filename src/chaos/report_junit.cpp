@@ -37,7 +37,8 @@ JunitCase link_case(const Outcome& outcome, const LinkResult& link) {
   const std::string_view element = link.state == LinkResult::State::kMet ? "" : "failure";
   const std::string state(trim(fmt::format("{} {}", name_of_link_state(link.state), link_timing(link))));
   return {junit_link_name(outcome.links, link), is_judged ? element : "skipped",
-          fmt::format("{}: {}{}{}", state, link.what, link.detail.empty() ? "" : "; ", link.detail)};
+          fmt::format("{}: {}{}{}", state, link.what, link.detail.empty() ? "" : "; ", link.detail),
+          link.after.value_or(Duration())};
 }
 
 std::vector<JunitCase> junit_cases(const Outcome& outcome) {
@@ -55,7 +56,8 @@ std::string junit_totals(const std::vector<JunitCase>& cases) {
     return std::ranges::count(cases, element, &JunitCase::element);
   };
   Duration time{};
-  for (const JunitCase& one : cases) time += one.time;
+  // The links' times lie within their verdict's.
+  for (const JunitCase& one : cases) time += one.name == "verdict" ? one.time : Duration();
   return fmt::format(R"(tests="{}" failures="{}" errors="{}" skipped="{}" time="{:.3f}")", cases.size(),
                      count("failure"), count("error"), count("skipped"), junit_seconds(time));
 }
@@ -91,7 +93,7 @@ std::string junit_report(std::string_view name, std::span<const Outcome> outcome
   for (const Outcome& outcome : outcomes)
     add(outcome.experiment.name, junit_cases(outcome), outcome_text(outcome));
   for (const Experiment& experiment : not_run)
-    add(experiment.name, {{"verdict", "error", "not run: the suite stopped before it"}}, "");
+    add(experiment.name, {{"verdict", "error", "no verdict: the run stopped before there was one"}}, "");
   return fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"{}\" {}>\n{}</testsuites>\n",
       xml_escaped(name), junit_totals(all), suites);

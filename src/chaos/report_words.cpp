@@ -30,12 +30,19 @@ std::string worst_sentence(const Impact& impact) {
   return fmt::format(" At its worst the measure was {}{}.", number_text(*impact.worst), depth);
 }
 
+std::string stop_words(const Impact& impact) {
+  const Duration degraded = impact.length - impact.stopped;
+  return fmt::format("Failure: the job stopped for {}{}", span_text(impact.stopped),
+                     degraded > Duration() ? ", and was degraded for " + span_text(degraded) : "");
+}
+
 std::string dip_sentences(std::string_view start, const Impact& impact) {
-  std::string text = fmt::format("{} for {}.{}", start, span_text(impact.length), worst_sentence(impact));
+  std::string text = fmt::format("{}.{}", start, worst_sentence(impact));
   if (impact.lost) text += fmt::format(" That cost {} of work.", span_text(*impact.lost));
-  if (!impact.time_to_recover) return text + " It was not seen to recover.";
-  return fmt::format("{} It was steady again {} after the fault began.", text,
-                     span_text(*impact.time_to_recover));
+  if (!impact.time_to_recover) return text + " It had not recovered when the run ended.";
+  text += fmt::format(" It was within its bounds again {} after the fault began",
+                      span_text(*impact.time_to_recover));
+  return text + (impact.last ? fmt::format(", but ended at only {}.", number_text(*impact.last)) : ".");
 }
 
 ReportFact impact_fact(const Impact& impact) {
@@ -43,13 +50,15 @@ ReportFact impact_fact(const Impact& impact) {
     case Impact::Harm::kNone:
       return {"Impact", "None: the job kept its steady state."};
     case Impact::Harm::kDegraded:
-      return {"Impact", dip_sentences("Degradation: the job went on, out of its steady state", impact)};
+      return {"Impact",
+              dip_sentences("Degradation: the job went on, off its baseline for " + span_text(impact.length),
+                            impact)};
     case Impact::Harm::kStopped:
-      return {"Impact", dip_sentences("Failure: the job stopped", impact)};
+      return {"Impact", dip_sentences(stop_words(impact), impact)};
     case Impact::Harm::kUnknown:
       break;
   }
-  return {"Impact", "Unknown: there are too few readings of the measure.", Style::kCaution};
+  return {"Impact", "Unknown: the measure was not read for long enough after the fault.", Style::kCaution};
 }
 
 void add_facts_of_injection(const Outcome& outcome, std::vector<ReportFact>& facts) {

@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "chaos/opt_in.h"
 #include "chaos/runner_folder.h"
 #include "chaos/runner_trial.h"
 #include "chaos/verdict.h"
@@ -55,11 +56,21 @@ Timeline refused_timeline(const Error& error) {
   return {.started = now, .finished = now, .refusal = error.message};
 }
 
+// The holder asks too, but only after the wait for the steady state.
+Result<void> check_opt_in_early(const Experiment& experiment) {
+  const FaultKind& kind = *find_kind(experiment.fault.kind);
+  const bool is_here = experiment.route.via == Route::Via::kLocal && !experiment.route.sudo;
+  const bool can_do_it = kind.obstacle == nullptr || kind.obstacle().empty();
+  return is_here && can_do_it && kind.scope == FaultKind::Scope::kNode ? check_node_opted_in(kind.name)
+                                                                       : Result<void>();
+}
+
 Timeline trial_in_folders(const Experiment& experiment, const std::function<void(std::string_view)>& say) {
   auto work = WorkFolder::create(experiment.work, experiment.id);
   if (!work) return refused_timeline(work.error());
   const auto before = enter_folder(experiment.folder);
-  Timeline timeline = before ? real_trial(experiment, say) : refused_timeline(before.error());
+  const auto ready = before.and_then([&](const std::string&) { return check_opt_in_early(experiment); });
+  Timeline timeline = ready ? real_trial(experiment, say) : refused_timeline(ready.error());
   if (before) std::ignore = enter_folder(*before);
   timeline.fault.left_behind.empty() ? work->remove() : work->keep();
   return timeline;

@@ -58,6 +58,8 @@ Result<void> ExperimentTrial::await_steady_state() {
       const std::string danger = watchers_.danger();
       return danger.empty() ? Result<void>() : fail(Error{danger});
     }
+    if (!timeline_.readings.empty() && timeline_.readings.back().is_hopeless)
+      return fail("the steady state cannot be read: {}", timeline_.readings.back().why);
     if (auto lives = check_job_lives(); !lives) return lives;
     if (means_.pacer.now() > timeline_.started + steady.wait)
       return fail(is_steady ? Error{"a safety reading did not come in time"}

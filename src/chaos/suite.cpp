@@ -40,8 +40,9 @@ Result<SuiteFile> parse_suite(std::string_view text, const std::string& file) {
   if (yaml->find("fault") != nullptr)
     return fail("{}:1:1: this is an experiment; give it to 'chaos run'", file);
   Fields fields(file, *yaml, {"name", "experiments", "choose"});
-  fields.require({"name", "experiments"});
+  fields.require({"experiments"});
   SuiteFile suite;
+  suite.name = std::filesystem::path(file).stem().string();
   fields.text("name", suite.name);
   if (const Yaml* list = yaml->find("experiments")) suite.experiments = suite_paths(*list, file, fields);
   std::uint64_t choose = suite.experiments.size();

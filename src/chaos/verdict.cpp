@@ -116,6 +116,8 @@ void judge_chain(Outcome& outcome) {
   } else {
     outcome.verdict = Outcome::Verdict::kPassed;
     outcome.reason = "every response came in time";
+    if (outcome.impact.harm > Impact::Harm::kNone && !outcome.impact.time_to_recover)
+      outcome.reason += ", but the job was not seen to recover";
   }
 }
 

@@ -31,6 +31,7 @@ void add_dip(Impact& impact, const MeasureReading& reading, Duration span, doubl
   const bool is_stopped = !reading.value || (impact.lost && share <= kStoppedShare);
   impact.harm = std::max(impact.harm, is_stopped ? Impact::Harm::kStopped : Impact::Harm::kDegraded);
   impact.length += span;
+  if (is_stopped) impact.stopped += span;
   if (impact.lost) *impact.lost += std::chrono::round<Duration>(span * std::clamp(1 - share, 0.0, 1.0));
   if (reading.value &&
       std::abs(*reading.value - baseline) >= std::abs(impact.worst.value_or(baseline) - baseline))
@@ -48,22 +49,26 @@ std::string rule_name(std::string_view kind) {
 
 long whole_seconds(Duration duration) { return std::chrono::floor<std::chrono::seconds>(duration).count(); }
 
+// A rate needs two scrapes, and over a window longer than the dip it would not fall as far.
+Duration rule_window(Duration dip, Duration scrape) {
+  return std::max<Duration>({std::min<Duration>(dip / 2, 1min), 2 * scrape, 1s});
+}
+
 // The series that would have shown the dip, and what it takes to have it.
-std::pair<std::string, std::string> series_to_watch(const Measure& measure) {
+std::pair<std::string, std::string> series_to_watch(const Measure& measure, long window) {
   if (measure.source == Measure::Source::kRunLog) {
-    return {"sum by (job) (rate(backstay_run_steps_total[1m]))",
+    return {fmt::format("sum by (job) (rate(backstay_run_steps_total[{}s]))", window),
             "Start `backstay run` with --metrics, scrape it, and add this rule."};
   }
   if (measure.source == Measure::Source::kCommand) {
     const std::string metric = measure.rate ? "job_progress_total" : "job_measure";
-    return {measure.rate ? fmt::format("rate({}[1m])", metric) : metric,
+    return {measure.rate ? fmt::format("rate({}[{}s])", metric, window) : metric,
             fmt::format("Export what `{}` prints as the metric {}, and add this rule.",
                         op_text(run_op(measure.command)), metric)};
   }
   const std::string query =
       fmt::format("({}{})", trim(measure.text), contains(measure.text, "#") ? "\n" : "");
-  const long window = std::max(whole_seconds(measure.rate.value_or(0s)), 60L);
-  return {measure.rate ? fmt::format("rate({}[{}s:{}s])", query, window, window / 4) : query,
+  return {measure.rate ? fmt::format("rate({}[{}s:{}s])", query, window, std::max(window / 4, 1L)) : query,
           "Prometheus has the measure; add this rule."};
 }
 
@@ -95,6 +100,7 @@ Impact impact_of(const Experiment& experiment, const Timeline& timeline) {
                             ? *reading.value < floor || !is_steady_value(steady, *reading.value, baseline)
                             : is_gone;
     if (is_dip) add_dip(impact, reading, reading.at - before, baseline);
+    impact.last = is_dip ? reading.value : std::nullopt;
     before = reading.at;
   }
   if (impact.worst && baseline != 0) impact.depth = std::abs((*impact.worst - baseline) / baseline);
@@ -108,7 +114,12 @@ Impact impact_of(const Experiment& experiment, const Timeline& timeline) {
 BlindSpot blind_spot_of(const Experiment& experiment, const Timeline& timeline, const Impact& impact) {
   const Measure& measure = experiment.steady_state.measure;
   const double baseline = timeline.baseline.value_or(0);
-  const auto [series, advice] = series_to_watch(measure);
+  const Duration scrape = experiment.prometheus.scrape_interval;
+  const Duration window = rule_window(impact.length, scrape);
+  auto [series, advice] = series_to_watch(measure, whole_seconds(window));
+  if (impact.length < 4 * scrape)
+    advice += fmt::format(" With a scrape every {}, it is sure to catch only a longer dip than this one.",
+                          span_text(scrape));
   const bool is_watched = experiment.expect.front().link <= Link::kAlerted;
   const std::string change = impact.worst ? "went to " + number_text(*impact.worst) : "was gone";
   return {.says = fmt::format(
@@ -124,7 +135,7 @@ BlindSpot blind_spot_of(const Experiment& experiment, const Timeline& timeline, 
                               "        labels: {{severity: warning}}\n",
                               rule_name(experiment.fault.kind),
                               double_quoted(alert_expression(series, measure, impact, baseline)),
-                              std::min(whole_seconds(impact.length / 2), 300L))};
+                              std::clamp(whole_seconds((impact.length - window) / 2), 0L, 300L))};
 }
 
 }  // namespace backstay::chaos

@@ -54,11 +54,13 @@ Result<void> check_nothing_is_lost(const Arguments& arguments) {
   return check_html_file(arguments);
 }
 
+// To open and close a pipe would end its reader.
+bool is_pipe_or_device(const std::string& path) { return modified_time(path) && !identity_of(path); }
+
 Result<void> try_writing_reports(const Arguments& arguments) {
   for (const std::string_view option : {kChaosJunit, kHtmlOption.name}) {
     const std::string path = arguments.one(option);
-    // To open and close a pipe would end its reader.
-    if (path.empty() || (modified_time(path) && !identity_of(path))) continue;
+    if (path.empty() || is_pipe_or_device(path)) continue;
     if (const auto trial = DurableFile::create(path); !trial) return fail(trial.error());
   }
   return arguments.has(kChaosHistory) ? append_line_durably(arguments.one(kChaosHistory), "")
@@ -88,6 +90,20 @@ Result<void> check_chaos_reports(const Arguments& arguments) {
   return check_report_names(arguments)
       .and_then([&] { return check_nothing_is_lost(arguments); })
       .and_then([&] { return try_writing_reports(arguments); });
+}
+
+Result<void> mark_chaos_reports_unfinished(std::string_view name,
+                                           std::span<const chaos::Experiment> experiments,
+                                           const Arguments& arguments) {
+  const auto write = [&](std::string_view option, const std::string& text) {
+    const std::string path = arguments.one(option);
+    return path.empty() || is_pipe_or_device(path) ? Result<void>() : write_durably(path, text);
+  };
+  const std::string title = fmt::format("{} has not finished", name);
+  return write(kChaosJunit, chaos::junit_report(name, {}, experiments)).and_then([&] {
+    return write(kHtmlOption.name,
+                 chaos::report_page(title, Tag("p")("It is still under way, or its runner was killed.")));
+  });
 }
 
 Result<void> add_to_chaos_history(const chaos::Outcome& outcome, const Arguments& arguments) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "chaos/outcome.h"
@@ -13,6 +14,11 @@ std::vector<Option> chaos_report_options();
 // Call it before anything is injected: it fails if a report could not be written, or would replace something
 // else. It creates the folders on the way, and an empty history.
 [[nodiscard]] Result<void> check_chaos_reports(const Arguments& arguments);
+
+// So that a runner that is killed leaves no earlier pass behind.
+[[nodiscard]] Result<void> mark_chaos_reports_unfinished(std::string_view name,
+                                                         std::span<const chaos::Experiment> experiments,
+                                                         const Arguments& arguments);
 
 // Prints the text or the JSON, and writes each file that was asked for, even if another cannot be written.
 [[nodiscard]] Result<void> emit_chaos_reports(const chaos::Outcome& outcome, const Arguments& arguments,

@@ -14,6 +14,9 @@ Result<int> run_chaos_run(const Arguments& arguments, const Console& console) {
   const auto experiment = chaos::load_experiment(arguments.one(kExperimentOption.name), *seed);
   if (!experiment) return fail(experiment.error());
   if (const auto writable = check_chaos_reports(arguments); !writable) return fail(writable.error());
+  if (const auto marked = mark_chaos_reports_unfinished(experiment->name, {&*experiment, 1}, arguments);
+      !marked)
+    return fail(marked.error());
   const chaos::Outcome outcome = chaos::run_experiment(*experiment, [&](std::string_view line) {
     console.err(fmt::format("backstay: {}\n", printable(line)));
   });

@@ -49,7 +49,9 @@ Result<int> run_chaos_suite(const Arguments& arguments, const Console& console) 
                                                 : chaos::drill_plan_text(*drill, console.out_terminal));
     return 0;
   }
-  return check_chaos_reports(arguments).and_then([&] { return carry_out_drill(*drill, arguments, console); });
+  return check_chaos_reports(arguments)
+      .and_then([&] { return mark_chaos_reports_unfinished(drill->name, drill->not_run(), arguments); })
+      .and_then([&] { return carry_out_drill(*drill, arguments, console); });
 }
 
 }  // namespace

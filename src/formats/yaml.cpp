@@ -105,6 +105,10 @@ std::string_view hint_for(std::string_view line, std::string_view message) {
   const auto opens_range = [](char a, char b) { return b == '[' && (is_alnum(a) || a == '-' || a == '_'); };
   if (contains(message, "flow") && std::ranges::adjacent_find(line, opens_range) != line.end())
     return R"(; put a word with brackets in quotes, as in "gpu[1-2]")";
+  if (contains(message, "unknown escape")) return "; put a text with a backslash in single quotes";
+  if (contains(message, "illegal map value"))
+    return "; each key here and on the line above needs a space after its colon, and a text with \": \" "
+           "needs quotes";
   return "";
 }
 

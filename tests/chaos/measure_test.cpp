@@ -20,6 +20,8 @@ HttpServer serve_queries(const std::map<std::string, std::string>& results) {
     const auto token = request.headers.find("authorization");
     if (token == request.headers.end() || token->second != "Bearer secret")
       return {.status = 401, .body = "who?"};
+    if (request.path == "/prefix/api/v1/rules")
+      return {.body = R"({"data":{"groups":[{"rules":[{"name":"Lost"}]}]}})"};
     const auto found = results.find(request.query.at("query"));
     if (request.path != "/prefix/api/v1/query" || found == results.end())
       return {.status = 400, .body = R"({"status":"error","error":"parse error"})"};
@@ -66,6 +68,13 @@ TEST_F(ChaosPrometheus, AnEmptyNanOrStaleResultIsNoReading) {
     EXPECT_FALSE(read(query).is_unanswered) << query;
   }
   EXPECT_THAT(read("old").why, HasSubstr("46s old"));
+}
+
+TEST_F(ChaosPrometheus, KnowsASlipBeforeTheFault) {
+  EXPECT_TRUE(read("sum(").is_hopeless);
+  EXPECT_FALSE(read("empty").is_hopeless);
+  const auto look = make_response_check({.by = Expectation::By::kAlert, .subject = "Lots"}, access_)();
+  EXPECT_THAT(look.error().message, HasSubstr("no rule of that name"));
 }
 
 TEST_F(ChaosPrometheus, SaysWhyItGotNoAnswer) {

@@ -24,7 +24,7 @@ inline Outcome failed_sample() {
   outcome.links = {{Link::kDetected, "the log says so", 10s, kMet, 2s, "rank 1 died"},
                    {Link::kAlerted, "the alert GpuLost fires", 20s, kMissed},
                    {Link::kRecovered, "the steady state is back", 10s, kLate, 13s}};
-  outcome.impact = {Impact::Harm::kStopped, 0, 1, 12s, 12s, 13s};
+  outcome.impact = {Impact::Harm::kStopped, 0, 1, 12s, 12s, {}, 12s, 13s};
   outcome.blind_spot = BlindSpot{"Nothing noticed.", "groups:\n  - name: pace\n"};
   return outcome;
 }

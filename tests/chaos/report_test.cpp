@@ -28,7 +28,7 @@ TEST(ChaosReport, TellsDegradationFromFailure) {
   outcome.impact = {.harm = Impact::Harm::kDegraded, .worst = 6, .depth = 0.4};
   EXPECT_THAT(wide_text_of(outcome),
               AllOf(HasSubstr("Degradation: "), HasSubstr("was 6, 40% from the baseline"),
-                    HasSubstr("not seen to recover")));
+                    HasSubstr("had not recovered")));
 }
 
 TEST(ChaosReport, DoesNotSayThatAFaultEndedIfSomethingIsLeft) {

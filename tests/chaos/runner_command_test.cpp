@@ -41,11 +41,13 @@ TEST(ChaosRunCommand, RunsFromTheExperimentsFolderAndRemovesItsOwn) {
   EXPECT_EQ(real_path("."), before);
 }
 
-TEST(ChaosRunCommand, LeavesNoFolderWhenItIsKilled) {
+TEST(ChaosRunCommand, LeavesNoFolderAndNoEarlierPassWhenItIsKilled) {
   Holding node;
   const std::string file = write_flag_experiment(node, "command: ['false']");
+  const std::string junit = node.scratch.write("old.xml", "<testsuites errors=\"0\"/>");
   const auto runner = Companion::start(
-      {.arguments = {own_programs_folder() + "/backstay", "chaos", "run", file}}, "/dev/null");
+      {.arguments = {own_programs_folder() + "/backstay", "chaos", "run", file, "--junit", junit}},
+      "/dev/null");
   std::string work;
   ASSERT_TRUE(eventually([&] {
     work = read_file(node.scratch.path("site/log")).value_or("");
@@ -55,6 +57,7 @@ TEST(ChaosRunCommand, LeavesNoFolderWhenItIsKilled) {
   ASSERT_TRUE(path_exists(work));
   ASSERT_TRUE(send_signal(runner.value().pid(), "KILL"));
   EXPECT_TRUE(eventually([&] { return !path_exists(work) && recover_all().empty(); }));
+  EXPECT_THAT(read_file(junit).value(), HasSubstr("errors=\"1\""));
 }
 
 TEST(ChaosRunCommand, NeitherAPlanNorARefusedRunInjects) {

@@ -160,7 +160,7 @@ TEST(ChaosRunner, JudgesWhereTheNextJobWouldGo) {
   EXPECT_THAT(verdict(kAvoidance, -9),
               HasSubstr("nothing was injected: the next job avoids n1 even without the fault"));
   EXPECT_THAT(verdict(kSameness, 99), StartsWith("passed"));
-  EXPECT_THAT(verdict(kSameness, 5), StartsWith("failed: placement"));
+  EXPECT_THAT(verdict(kSameness, 5), StartsWith("failed: the link \"placement\""));
 }
 
 TEST(ChaosRunner, TakesSafetyReadingsWhileACheckHangs) {

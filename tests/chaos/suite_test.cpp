@@ -102,7 +102,7 @@ TEST_F(ChaosSuite, GoesOnAfterAFailureButNotAfterAnAbortOrALeftover) {
     EXPECT_EQ(drill.outcomes.size(), 1);
     EXPECT_EQ(drill.exit_status(), 2);
     EXPECT_THAT(drill_summary(drill), HasSubstr("1 not run"));
-    EXPECT_THAT(junit_report("", drill.outcomes, drill.not_run()), HasSubstr("<error message=\"not run"));
+    EXPECT_THAT(junit_report("", drill.outcomes, drill.not_run()), HasSubstr("<error message=\"no verdict"));
   }
 }
 

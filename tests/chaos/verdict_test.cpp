@@ -136,6 +136,35 @@ TEST(ChaosVerdict, TellsDegradationFromFailure) {
   EXPECT_EQ(impact(0).harm, Impact::Harm::kStopped);
 }
 
+TEST(ChaosVerdict, TellsAStopFromTheLastingFallAfterIt) {
+  TrialRig rig;
+  rig.experiment.steady_state.bounds.at_least = 1;
+  rig.pace = [](double at) { return MeasureReading{.value = at < 0 ? 100 : at < 3 ? 0 : 30}; };
+  const Impact impact = rig.run().impact;
+  EXPECT_NEAR(in_seconds(impact.stopped), 3, 1);
+  EXPECT_GT(in_seconds(impact.length), 10);
+  EXPECT_EQ(impact.last, 30);
+}
+
+TEST(ChaosVerdict, SaysSoWhenAJobThatNeedNotRecoverDoesNot) {
+  TrialRig rig;
+  rig.experiment.expect.clear();
+  rig.expect_at(Link::kDetected, 2);
+  rig.pace = TrialRig::dip(0, 1e9, {.value = 0});
+  EXPECT_THAT(verdict_line(rig.run()), HasSubstr("but the job was not seen to recover"));
+}
+
+TEST(ChaosVerdict, ProposesARuleWhoseWindowAndWaitFitWithinTheDip) {
+  TrialRig rig;
+  rig.experiment.steady_state.measure.rate = 1s;
+  const Impact impact{.harm = Impact::Harm::kDegraded, .worst = 40, .length = 12s};
+  EXPECT_THAT(blind_spot_of(rig.experiment, {}, impact).says, HasSubstr("only a longer dip"));
+  rig.experiment.prometheus.scrape_interval = 1s;
+  const BlindSpot spot = blind_spot_of(rig.experiment, {}, impact);
+  EXPECT_THAT(spot.rule, testing::AllOf(HasSubstr("[6s]"), HasSubstr("for: 3s")));
+  EXPECT_THAT(spot.says, testing::Not(HasSubstr("longer")));
+}
+
 TEST(ChaosVerdict, SeesAFallThatALooseBoundAdmits) {
   TrialRig rig;
   rig.experiment.steady_state.bounds.at_least = 1;
@@ -166,7 +195,7 @@ TEST(ChaosVerdict, ProposesARuleForABlindSpotThatPromtoolAccepts) {
               HasSubstr("< 50 or absent(rate("));
   EXPECT_THAT(rule({.source = kPromql, .text = "pace"}, {}), HasSubstr("expr: \"absent((pace))\""));
   EXPECT_THAT(rule({.command = {"cat"}, .rate = 1s}, {.value = 40}),
-              HasSubstr("rate(job_progress_total[1m]) < 70"));
+              HasSubstr("rate(job_progress_total[30s]) < 70"));
   EXPECT_THAT(rule({.source = kRunLog}, {.value = 0}), HasSubstr("backstay_run_steps_total"));
   if (!find_on_path("promtool")) GTEST_SKIP() << "promtool is not installed";
   const auto checked = run_program({.arguments = promtool}).value();
