@@ -38,7 +38,7 @@ Workload read_workload(ExperimentReader& reader, const Yaml& map) {
 }
 
 Route read_route(ExperimentReader& reader, const Yaml& map, const std::string& node) {
-  const bool is_here = node == "localhost" || same_host(node, reader.setting().host);
+  const bool is_here = same_host(node, "localhost") || same_host(node, reader.setting().host);
   Route route{.via = is_here ? Route::Via::kLocal : Route::Via::kSsh,
               .sudo = reader.flag(map, "sudo"),
               .through = reader.text(map, "through")};
