@@ -12,7 +12,9 @@ Fault touching_command(const std::string& file, std::vector<std::vector<std::str
 TEST(CommandFault, AppliesCountsAndUndoes) {
   Holding node;
   const std::string file = node.scratch.path("harm");
-  ASSERT_EQ(refusal_of(node.inject(touching_command(file, {{"hits", "echo", "7"}}))), "");
+  const Fault fault =
+      touching_command(file, {{"hits", "sh", "-c", R"(test -e "$0" && echo 12 || echo 5)", file}});
+  ASSERT_EQ(refusal_of(node.inject(fault)), "");
   EXPECT_TRUE(path_exists(file));
   EXPECT_EQ(hits_in(node.end()), 7);
   EXPECT_FALSE(path_exists(file));
@@ -22,8 +24,28 @@ TEST(CommandFault, HasNoHitsUnlessACommandPrintsACount) {
   Holding node;
   ASSERT_EQ(refusal_of(node.inject(touching_command(node.scratch.path("harm")))), "");
   EXPECT_THAT(detail_in(node.end()), testing::HasSubstr("no hits command"));
-  EXPECT_THAT(refusal_of(find_kind("command")->hits(fault_of("command", {{"hits", "echo", "many"}}), {})),
+}
+
+TEST(CommandFault, HasNoHitsUnlessTheCountRises) {
+  for (const std::string during : {"7", "2"}) {
+    Holding node;
+    const std::string file = node.scratch.path("harm");
+    ASSERT_TRUE(node.inject(touching_command(
+        file, {{"hits", "sh", "-c", R"(test -e "$0" && echo $1 || echo 7)", file, during}})));
+    const FaultStatus status = node.end();
+    EXPECT_EQ(hits_in(status), 0);
+    EXPECT_EQ(detail_in(status), "The count was 7 before the fault, and " + during + " in it.");
+  }
+}
+
+TEST(CommandFault, DoesNoHarmIfItsCountCannotBeRead) {
+  Holding node;
+  const std::string file = node.scratch.path("harm");
+  EXPECT_THAT(refusal_of(node.inject(touching_command(file, {{"hits", "echo", "many"}}))),
               testing::HasSubstr("expected a count, found \"many\""));
+  EXPECT_THAT(refusal_of(node.inject(touching_command(file, {{"hits", "cat", file}}))),
+              testing::HasSubstr("must print a count before the fault too"));
+  EXPECT_FALSE(path_exists(file));
 }
 
 TEST(CommandFault, DoesNoHarmIfItsUndoCannotRun) {
