@@ -2,6 +2,7 @@
 #include "chaos/families.h"
 #include "chaos/gpu_burn_output.h"
 #include "chaos/gpu_burn_survey.h"
+#include "chaos/gpu_burn_victims.h"
 #include "chaos/gpu_reader.h"
 #include "os/deadline.h"
 #include "os/exec.h"
@@ -103,11 +104,20 @@ std::vector<Action> fragment(const Fault& fault, const Facts& facts) {
                                std::to_string(fault.bytes("block")), "fragment"}))};
 }
 
+std::string work_done(const Fault& fault, const Progress& progress) {
+  const auto work = takes_memory(fault) ? fmt::format("held {} MiB", with_commas(progress.amount))
+                                        : "did " + counted(progress.amount, "matrix product");
+  const auto more = progress.fault.empty() ? progress.detail : real_fault(progress);
+  return fmt::format("The load {}.{}{}", work, more.empty() ? "" : " ", more);
+}
+
+// The load's work is read first, so that whoever is then found on the GPU has shared it with the load.
 Result<Hits> hits(const Fault& fault, const Facts& facts) {
-  return progress_at(output_path(facts)).map([&](const Progress& progress) {
-    return Hits{progress.amount, takes_memory(fault) ? "MiB held" : "matrix products done",
-                progress.fault.empty() ? progress.detail : real_fault(progress)};
-  });
+  const auto progress = progress_at(output_path(facts));
+  if (!progress) return fail(progress.error());
+  const auto victims = progress->amount > 0 ? count_victims(fault, facts) : Result<std::uint64_t>(0U);
+  if (!victims) return fail(victims.error());
+  return Hits{*victims, "processes on the GPU with the load", work_done(fault, *progress)};
 }
 
 Result<void> check(const Fault& fault) {

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "base/text.h"
+#include "chaos/gpu_burn_victims.h"
 #include "chaos/gpu_reader.h"
 #include "chaos/processes.h"
 #include "gpu/keys.h"
@@ -29,11 +30,10 @@ std::vector<std::string> gpus_of(const std::vector<JobProcess>& job, const std::
   return ids;
 }
 
-Result<Reading> choose_gpu(const Fault& fault, const std::vector<Reading>& nvml) {
-  if (!fault.workload.is_given()) return find_gpu(nvml, fault.text("gpu"));
-  const auto job = find_workload(fault);
-  if (!job) return fail(job.error());
-  const auto used = gpus_of(*job, nvml);
+Result<Reading> choose_gpu(const Fault& fault, const std::vector<JobProcess>& job,
+                           const std::vector<Reading>& nvml) {
+  if (job.empty()) return find_gpu(nvml, fault.text("gpu"));
+  const auto used = gpus_of(job, nvml);
   if (used.empty()) {
     return fail(
         "NVML shows no process of the workload on any GPU; if this runs in a container without the "
@@ -63,8 +63,11 @@ std::vector<std::string> expected_glyphs() {
 }  // namespace
 
 Result<void> look(const Fault& fault, Survey& survey) {
-  const auto gpu =
-      read_nvml(std::chrono::seconds(30)).and_then([&](const auto& nvml) { return choose_gpu(fault, nvml); });
+  const auto nvml = read_nvml(std::chrono::seconds(30));
+  if (!nvml) return fail(nvml.error());
+  const auto job = fault.workload.is_given() ? find_workload(fault) : std::vector<JobProcess>();
+  if (!job) return fail(job.error());
+  const auto gpu = choose_gpu(fault, *job, *nvml);
   if (!gpu) return fail(gpu.error());
   if (gpu->flag(health::gpu::kMig) == true)
     return fail("GPU {} is in MIG mode, and only whole GPUs are loaded", gpu->id);
@@ -73,12 +76,14 @@ Result<void> look(const Fault& fault, Survey& survey) {
     return fail("the processes on GPU {} cannot be listed, so the blast radius is unknown", gpu->id);
   survey.facts.known["gpu"] = gpu->id;
   survey.facts.known["uuid"] = gpu->text(health::gpu::kUuid);
+  note_victims(*job, *nvml, survey.facts);
   survey.targets = {"GPU " + gpu->id};
   survey.processes = *processes;
   survey.gpus = 1;
   survey.components = {gpu->id};
   survey.glyphs = expected_glyphs();
-  if (*processes == 0) survey.notes.push_back(fmt::format("No process uses GPU {}.", gpu->id));
+  if (*processes == 0)
+    survey.notes.push_back(fmt::format("No process uses GPU {}, so there can be no hit.", gpu->id));
   return find_program(fault, survey.facts);
 }
 

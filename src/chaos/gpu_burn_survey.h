@@ -4,7 +4,7 @@
 
 namespace backstay::chaos::gpu_burn {
 
-// Sets the facts "gpu", "uuid", "program" and, for gpu_burn, "folder".
+// Sets the facts "gpu", "uuid", "victims", "program" and, for gpu_burn, "folder".
 [[nodiscard]] Result<void> look(const Fault& fault, Survey& survey);
 std::string obstacle();
 

@@ -20,31 +20,33 @@ TEST(GpuBurn, ComputesOnTheNamedGpuUntilItIsUndone) {
   ASSERT_TRUE(prepared) << prepared.error().message;
   EXPECT_THAT(prepared->survey.components, ElementsAre("0000:5d:00"));
   EXPECT_EQ(prepared->survey.processes, 1);
-  ASSERT_TRUE(node.await_hits());
+  ASSERT_TRUE(node.await_work());
   EXPECT_THAT(node.text_of("burn.words"), HasSubstr("--device " + stand_in_uuid(3)));
   EXPECT_TRUE(node.is_burning());
-  EXPECT_THAT(node.end().left_behind, testing::IsEmpty());
+  const FaultStatus status = node.end();
+  EXPECT_EQ(status.hits.value_or(Hits()).count, 1);
+  EXPECT_THAT(status.left_behind, testing::IsEmpty());
   EXPECT_FALSE(node.is_burning());
 }
 
 TEST(GpuBurn, ReallyHoldsMemory) {
-  GpuNode node;
+  GpuNode node("gpu 0 process 4242");
   ASSERT_EQ(node.refusal(fault_of("gpu-burn.memory", {{"gpu", "0"}})), "");
-  ASSERT_TRUE(node.await_hits());
+  ASSERT_TRUE(node.await_work());
   EXPECT_GE(resident_kib(node), 32 << 10);
-  EXPECT_EQ(node.end().hits.value_or(Hits()).count, 32);
+  EXPECT_THAT(node.end().hits.value_or(Hits()).detail, HasSubstr("held 32 MiB"));
   EXPECT_FALSE(node.is_burning());
 }
 
 TEST(GpuBurn, KeepsEveryOtherBlockOfItsShare) {
-  GpuNode node;
+  GpuNode node("gpu 0 process 4242");
   // The CPU back end calls 1 GiB free.
   ASSERT_EQ(node.refusal(fault_of("gpu-burn.fragment", {{"gpu", "0"}, {"block", "2MiB"}, {"share", "2%"}})),
             "");
-  ASSERT_TRUE(node.await_hits());
+  ASSERT_TRUE(node.await_work());
   const Hits hits = node.end().hits.value_or(Hits());
-  EXPECT_EQ(hits.count, 10);
-  EXPECT_EQ(hits.detail, "It holds 5 blocks.");
+  EXPECT_EQ(hits.count, 1);
+  EXPECT_EQ(hits.detail, "The load held 10 MiB. It holds 5 blocks.");
 }
 
 TEST(GpuBurn, ANeighbourRestsAfterItsBurst) {
@@ -122,7 +124,7 @@ printf "\r100.0%%  proc'd: 840 (48211 Gflop/s)   errors: 0   temps: 61 C \n\nTes
   const FaultStatus status = node.await_end();
   EXPECT_EQ(status.end, FaultStatus::End::kFailed);
   EXPECT_THAT(status.why, HasSubstr("gpu_burn calls it FAULTY"));
-  EXPECT_EQ(status.hits.value_or(Hits()).count, 840);
+  EXPECT_THAT(status.hits.value_or(Hits()).detail, HasSubstr("did 840 matrix products"));
   EXPECT_THAT(node.text_of("burn.words"), testing::EndsWith("/bin " + stand_in_uuid(3) + " -m 2048 305\n"));
 }
 

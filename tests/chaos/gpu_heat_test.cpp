@@ -13,7 +13,7 @@ Fault burn() { return fault_of("gpu-burn.neighbour", {{"gpu", "3"}, {"busy", "5%
 FaultStatus end_after(std::string_view steering) {
   GpuNode node;
   EXPECT_EQ(node.refusal(burn(), heat_limits), "");
-  EXPECT_TRUE(node.await_hits());
+  EXPECT_TRUE(node.await_work());
   EXPECT_TRUE(node.is_burning());
   node.steer(steering);
   const FaultStatus status = node.await_end();

@@ -50,6 +50,14 @@ exec '{}/backstay-burn' "$@" --device {} --memory-bytes {})",
     return eventually([&] { return status().hits.value_or(Hits()).count > 0 || has_ended(); }) &&
            !has_ended();
   }
+  // Until the load has told of some work, whether or not anyone suffers it.
+  bool await_work() {
+    const auto has_worked = [&] {
+      const std::string detail = status().hits.value_or(Hits()).detail;
+      return !detail.empty() && !contains(detail, " 0 ");
+    };
+    return eventually([&] { return has_worked() || has_ended(); }) && !has_ended();
+  }
   FaultStatus await_end() {
     EXPECT_TRUE(eventually([&] { return has_ended(); }));
     return end();

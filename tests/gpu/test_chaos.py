@@ -2,13 +2,15 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
+import sys
 import tempfile
 import unittest
 from pathlib import Path
 
-from test_gpu import BACKSTAY, RECORDINGS, gpus, is_idle, wait_for
+from test_gpu import BACKSTAY, RECORDINGS, gpus, is_idle, started, wait_for
 from test_nccl import REPOSITORY, python_with_nccl
 
 ALWAYS_STEADY = {"command": ["echo", "1"], "at_least": 1, "hold": "1s"}
@@ -17,6 +19,13 @@ TWO_RANKS = """
 export WORLD_SIZE=2 MASTER_ADDR=127.0.0.1 MASTER_PORT=29611 NCCL_IB_DISABLE=1 NCCL_SOCKET_IFNAME=lo
 for rank in 0 1; do RANK=$rank NCCL_HOSTID=host$rank "$@" & done
 wait
+"""
+# It holds a context on the one GPU that it sees.
+TENANT = """
+import ctypes, time
+cuda = ctypes.CDLL("libcuda.so.1")
+assert cuda.cuInit(0) == 0 and cuda.cuDevicePrimaryCtxRetain(ctypes.byref(ctypes.c_void_p()), 0) == 0
+time.sleep(900)
 """
 
 
@@ -58,12 +67,23 @@ class Faults(unittest.TestCase):
     def hits_of(self, name, fault, **more):
         report = run(name, fault, **more)
         self.assertEqual((report["verdict"], report["left_behind"]), ("passed", []), report["reason"])
-        self.await_idle()
-        return report["hits"]["count"]
+        return report["hits"]
 
     def burn(self, kind, **parameters):
+        """The load's own work, beside one other process."""
         fault = {"kind": f"gpu-burn.{kind}", "gpu": self.gpu["uuid"]} | parameters
-        return self.hits_of(parameters.get("program", kind), fault)
+        with started(
+            sys.executable, "-c", TENANT, env=os.environ | {"CUDA_VISIBLE_DEVICES": self.gpu["uuid"]}
+        ):
+            wait_for(lambda: not all(map(is_idle, gpus())), "the tenant")
+            hits = self.hits_of(parameters.get("program", kind), fault)
+        self.await_idle()
+        self.assertEqual(hits["count"], 1)
+        return int(re.search(r"[\d,]+", hits["detail"])[0].replace(",", ""))
+
+    def test_a_load_on_an_idle_gpu_is_inconclusive(self):
+        report = run("idle", {"kind": "gpu-burn.compute", "gpu": self.gpu["uuid"]})
+        self.assertEqual((report["verdict"], report["hits"]["count"]), ("inconclusive", 0))
 
     def test_a_neighbour_does_less_than_a_full_load(self):
         self.assertLess(self.burn("neighbour", busy="25%"), self.burn("compute") / 2)
@@ -92,9 +112,8 @@ class Faults(unittest.TestCase):
         ):
             self.skipTest("no dcgmi, or no host engine")
         # Harmless, so that nothing that watches this machine's engine raises an alarm.
-        self.assertEqual(
-            self.hits_of("dcgm", {"kind": "dcgm.thermal", "gpu": self.gpu["uuid"], "celsius": 11}), 1
-        )
+        fault = {"kind": "dcgm.thermal", "gpu": self.gpu["uuid"], "celsius": 11}
+        self.assertEqual(self.hits_of("dcgm", fault)["count"], 1)
 
     def nccl(self, **fault):
         job = [str(python_with_nccl()), str(REPOSITORY / "examples/chaos/jobs/gpu_steps.py"), "${work}/steps"]
