@@ -5,6 +5,9 @@
 
 #include "base/text.h"
 #include "chaos/action.h"
+#include "chaos/process_ends.h"
+#include "chaos/processes.h"
+#include "os/durable_file.h"
 #include "os/files.h"
 #include "os/numa_calls.h"
 
@@ -27,6 +30,45 @@ std::map<int, Numbers> affinities_under(const std::vector<Cpuset>& cpusets) {
     }
   }
   return affinities;
+}
+
+// Each line is "THREAD:START CPUS".
+std::string affinities_text(const std::map<int, Numbers>& affinities) {
+  std::string text;
+  for (const auto& [thread, cpus] : affinities)
+    text += fmt::format("{} {}\n", id_of_process(thread), list_of(cpus));
+  return text;
+}
+
+// Of the threads that still run.
+std::map<int, Numbers> affinities_in(const std::string& text) {
+  std::map<int, Numbers> affinities;
+  for (const auto line : split(text, '\n')) {
+    const auto words = split(line, ' ');
+    if (words.size() != 2) continue;
+    for (const int thread : still_running(words[0])) affinities[thread] = numbers_in(words[1]);
+  }
+  return affinities;
+}
+
+// What an earlier note has stands, since the threads may have lost it.
+Result<std::map<int, Numbers>> affinities_to_keep(const std::vector<Cpuset>& cpusets,
+                                                  const std::string& note) {
+  if (!SystemFiles().exists(note)) return affinities_under(cpusets);
+  auto affinities = read_file(note).map(affinities_in);
+  if (affinities) affinities->merge(affinities_under(cpusets));
+  return affinities;
+}
+
+Result<void> write_each_cpuset(const std::vector<Cpuset>& cpusets) {
+  Result<void> written;
+  for (const auto& cpuset : cpusets) {
+    // It goes when its job ends.
+    if (!is_folder(cpuset.folder)) continue;
+    auto done = carry_out(write_op(cpuset.folder + "/cpuset.cpus", cpuset.cpus));
+    if (written) written = std::move(done);
+  }
+  return written;
 }
 
 }  // namespace
@@ -64,20 +106,20 @@ std::vector<Cpuset> still_widened(const SystemFiles& files, std::vector<Cpuset> 
   return cpusets;
 }
 
-Result<void> write_cpusets(const std::vector<Cpuset>& cpusets) {
-  const auto affinities = affinities_under(cpusets);
-  Result<void> written;
-  for (const auto& cpuset : cpusets) {
-    // It goes when its job ends.
-    if (!is_folder(cpuset.folder)) continue;
-    auto done = carry_out(write_op(cpuset.folder + "/cpuset.cpus", cpuset.cpus));
-    if (written) written = std::move(done);
+Result<void> write_cpusets(const std::vector<Cpuset>& cpusets, const std::string& scratch) {
+  const auto note = scratch + "/affinities";
+  const auto affinities = affinities_to_keep(cpusets, note);
+  if (!affinities) return fail(affinities.error());
+  if (!affinities->empty()) {
+    if (auto noted = write_durably(note, affinities_text(*affinities)); !noted) return noted;
   }
-  for (const auto& [thread, cpus] : affinities) {
+  const auto written = write_each_cpuset(cpusets);
+  for (const auto& [thread, cpus] : *affinities) {
     // This fails only where its cpuset now has none of them, and then the cpuset is right.
     if (affinity_of(thread) != cpus) std::ignore = set_affinity(thread, cpus);
   }
-  return written;
+  const auto removed = carry_out(remove_op(note));
+  return written ? removed : written;
 }
 
 }  // namespace backstay::chaos::numa

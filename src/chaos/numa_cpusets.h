@@ -23,7 +23,7 @@ std::vector<Cpuset> narrow_cpusets(const SystemFiles& files, const std::vector<i
 // Without those that someone else, such as the kubelet, has set since they were widened by `all`.
 std::vector<Cpuset> still_widened(const SystemFiles& files, std::vector<Cpuset> cpusets, const Numbers& all);
 // Writes them in order. That resets the affinity of every thread in and below them, so each is put back
-// after.
-[[nodiscard]] Result<void> write_cpusets(const std::vector<Cpuset>& cpusets);
+// after. Meanwhile they are noted in `scratch`, and the next call puts back those of one that was cut short.
+[[nodiscard]] Result<void> write_cpusets(const std::vector<Cpuset>& cpusets, const std::string& scratch);
 
 }  // namespace backstay::chaos::numa

@@ -78,6 +78,19 @@ std::optional<std::uint64_t> number_after(std::string_view text, std::string_vie
   return parse_u64(rest.substr(0, rest.find_first_not_of("0123456789")));
 }
 
+Numbers numbers_after(std::string_view text, std::string_view label) {
+  for (const auto line : split(text, '\n')) {
+    if (line.starts_with(label)) return numbers_in(line.substr(label.size()));
+  }
+  return {};
+}
+
+std::optional<std::uint64_t> stat_field(std::string_view stat, StatField field) {
+  const auto fields = split(trim(stat.substr(stat.rfind(')') + 1)), ' ');
+  const auto place = static_cast<std::size_t>(field);
+  return place < fields.size() ? parse_u64(fields[place]) : std::nullopt;
+}
+
 std::string mebibytes(std::uint64_t bytes) { return with_commas(bytes >> 20U) + " MiB"; }
 
 std::string node_file(std::uint64_t node, std::string_view name) {
@@ -121,10 +134,14 @@ Result<std::uint64_t> spare_bytes(const SystemFiles& files, std::uint64_t node) 
   return spare - std::min(spare, (*kept_kb * 1024) + kReserveBytes);
 }
 
+std::string process_file(const SystemFiles& files, int pid, std::string_view name) {
+  return files.bytes(fmt::format("/proc/{}/{}", pid, name), kMostFileBytes).value_or("");
+}
+
 BytesByNode memory_of(const SystemFiles& files, const std::vector<int>& pids) {
   BytesByNode all;
   for (const int pid : pids) {
-    const auto maps = files.bytes(fmt::format("/proc/{}/numa_maps", pid), kMostFileBytes).value_or("");
+    const auto maps = process_file(files, pid, "numa_maps");
     for (const auto& [node, bytes] : health::numa::own_memory_in(maps)) all[node] += bytes;
   }
   return all;

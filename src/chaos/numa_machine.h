@@ -21,6 +21,17 @@ Numbers numbers_in(std::string_view list);
 std::string list_of(const Numbers& numbers);
 // The number that follows `label`, as in meminfo or vmstat.
 std::optional<std::uint64_t> number_after(std::string_view text, std::string_view label);
+// The list that follows `label` on its line, as in /proc/PID/status.
+Numbers numbers_after(std::string_view text, std::string_view label);
+// Of /proc/PID/stat. Each is its place, counted from the state.
+enum class StatField : std::uint8_t {
+  kParent = 1,
+  kMajorFaults = 9,
+  kUserTicks = 11,
+  kSystemTicks = 12,
+  kProcessor = 36
+};
+std::optional<std::uint64_t> stat_field(std::string_view stat, StatField field);
 // "1,024 MiB"
 std::string mebibytes(std::uint64_t bytes);
 
@@ -31,6 +42,8 @@ Numbers full_nodes(const SystemFiles& files);
 // What is free, or is page cache that nobody has mapped; less a reserve that keeps the OOM killer away.
 [[nodiscard]] Result<std::uint64_t> spare_bytes(const SystemFiles& files, std::uint64_t node);
 
+// Empty once the process has ended.
+std::string process_file(const SystemFiles& files, int pid, std::string_view name);
 // Their anonymous and shared memory. A page counts once for each process that has it.
 BytesByNode memory_of(const SystemFiles& files, const std::vector<int>& pids);
 

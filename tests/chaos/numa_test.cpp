@@ -1,6 +1,7 @@
 #include "chaos/holding.h"
 #include "chaos/numa_cpusets.h"
-#include "chaos/numa_machine.h"
+#include "chaos/numa_harm.h"
+#include "chaos/numa_residents.h"
 
 namespace backstay::chaos::numa {
 namespace {
@@ -67,6 +68,43 @@ TEST_F(NumaFiles, ACpusetThatAnotherHasSetSinceIsNotPutBack) {
   scratch.write("theirs/cpuset.cpus", "2-3\n");
   EXPECT_THAT(still_widened(files(), {{"/ours", "0-1"}, {"/theirs", "1"}}, {0, 1, 2, 3}),
               ElementsAre(Cpuset{"/ours", "0-1"}));
+}
+
+TEST(NumaResidents, AreKeptToTheNodeByAffinityCpusetOrPolicy) {
+  const auto confined = [](std::string_view cpus, std::string_view nodes, std::string_view policy) {
+    return is_confined(
+        fmt::format("Name:\tsh\nCpus_allowed_list:\t{}\nMems_allowed_list:\t{}\n", cpus, nodes),
+        fmt::format("55d0 {} file=/bin/sh N0=4\n", policy), 1, {2, 3});
+  };
+  EXPECT_TRUE(confined("3", "0-1", "default"));
+  EXPECT_TRUE(confined("0-3", "1", "default"));
+  for (const auto* policy : {"bind:1", "bind=static:1", "prefer (many):1"})
+    EXPECT_TRUE(confined("0-3", "0-1", policy)) << policy;
+  for (const auto* policy : {"default", "bind:0", "bind:11", "interleave:0-1"})
+    EXPECT_FALSE(confined("1-2", "0-1", policy)) << policy;
+  EXPECT_FALSE(is_confined("", "", 1, {2, 3}));
+}
+
+TEST(NumaHarm, APageCountsOnlyIfBothTheNodeAndTheJobShowIt) {
+  const Displacement before{{1000, 500}, {{12, 40}}, {{12, 7}}};
+  EXPECT_EQ(pages_displaced(before, {{1900, 600}, {{12, 40}}, {{12, 7}}}), 0U);
+  EXPECT_EQ(pages_displaced(before, {{1000, 500}, {{12, 90}}, {{12, 9}}}), 0U);
+  EXPECT_EQ(pages_displaced(before, {{1900, 600}, {{12, 90}}, {{12, 9}}}), 52U);
+  EXPECT_EQ(pages_displaced(before, {{1900, 600}, {{12, 10}, {13, 70}}, {}}), 0U);
+}
+
+TEST_F(NumaFiles, AProcessHasRunIfItsTimeHasRisen) {
+  const auto write_stat = [&](int pid, int user, int system) {
+    scratch.write(fmt::format("proc/{}/stat", pid),
+                  fmt::format("{} (a) b) S 1 2 3 0 -1 0 8 0 9 0 {} {} 0 0\n", pid, user, system));
+  };
+  write_stat(12, 30, 4);
+  write_stat(13, 30, 4);
+  const auto before = cpu_ticks_of(files(), {12, 13, 14});
+  EXPECT_EQ(before, (ByProcess{{12, 34}, {13, 34}}));
+  write_stat(13, 30, 5);
+  write_stat(14, 9, 9);
+  EXPECT_EQ(count_that_ran(before, cpu_ticks_of(files(), {12, 13, 14})), 1U);
 }
 
 TEST(NumaFaults, AHogNeedsANodeOrAJob) {

@@ -4,6 +4,7 @@
 #include <cstdlib>
 
 #include "base/text.h"
+#include "fuzz/chaos_numa.h"
 #include "fuzz/chaos_reports.h"
 #include "fuzz/collect.h"
 #include "fuzz/fault_history.h"
@@ -78,6 +79,7 @@ constexpr FuzzTarget kTargets[] = {
     {"run_log", fuzz_run_log, "tests/data/run"},
     {"chaos_history", fuzz_chaos_history, "tests/data/chaos/history-1.jsonl"},
     {"chaos_suite", fuzz_chaos_suite, "examples/chaos-suites"},
+    {"chaos_numa", fuzz_chaos_numa, "tests/fuzz/seeds/chaos-numa tests/data/health/numa"},
     {"probe_texts", fuzz_probe_texts, "tests/fuzz/seeds/probe.txt"},
     {"experiment", fuzz_experiment, "tests/fuzz/seeds/experiments examples/chaos"},
     {"experiment_answers", fuzz_experiment_answers,
