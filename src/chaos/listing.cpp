@@ -5,7 +5,9 @@
 
 #include "base/text.h"
 #include "catalog/spelling.h"
+#include "chaos/gpu_reader.h"
 #include "chaos/opt_in.h"
+#include "chaos/workload_schedulers.h"
 #include "formats/json_writer.h"
 
 namespace backstay::chaos {
@@ -30,10 +32,20 @@ std::vector<std::string> listed_choices(const Parameter& parameter) {
   return {parameter.choices.begin(), parameter.choices.end()};
 }
 
+// A run does not refuse for these: its job may start on other nodes, and Slurm be found in other ways.
+std::string likely_obstacle(const FaultKind& kind) {
+  if (listed_strategy(kind) == "nccl" && !lacking_nvml().empty())
+    return "needs an NVIDIA GPU, here or where the job is started";
+  if (kind.name == "workload.fail-node" && !is_slurm_set_up(SystemFiles()) && !lacking_kubernetes().empty())
+    return "needs a slurm.conf, or a kubeconfig";
+  return "";
+}
+
 ListedKind tried_here(const FaultKind& kind) {
   ListedKind listed{.kind = &kind};
-  if (std::string obstacle = kind.obstacle != nullptr ? kind.obstacle() : ""; !obstacle.empty())
-    listed.obstacles.push_back(std::move(obstacle));
+  std::string obstacle = kind.obstacle != nullptr ? kind.obstacle() : "";
+  if (obstacle.empty()) obstacle = likely_obstacle(kind);
+  if (!obstacle.empty()) listed.obstacles.push_back(std::move(obstacle));
   if (kind.scope == FaultKind::Scope::kNode && !check_node_opted_in(kind.name))
     listed.obstacles.emplace_back(kNotOptedIn);
   return listed;

@@ -4,11 +4,14 @@
 #include <string>
 
 #include "chaos/kind.h"
+#include "os/system_files.h"
 
 namespace backstay::chaos {
 
 // The looks and the ops of workload.fail-node and workload.delete-pod.
 
+// Whether scontrol is on PATH, and has a configuration in a usual place. It asks no server.
+bool is_slurm_set_up(const SystemFiles& files);
 [[nodiscard]] Result<void> look_at_slurm_node(const Fault& fault, Survey& survey);
 // NODE REASON SCRATCH
 [[nodiscard]] Result<void> run_slurm_down(std::span<const std::string> arguments);

@@ -6,6 +6,9 @@
 #include "chaos/workload_schedulers.h"
 #include "chaos/workload_tally.h"
 #include "cluster/slurm_client.h"
+#include "os/exec.h"
+#include "os/files.h"
+#include "os/machine.h"
 
 namespace backstay::chaos {
 namespace {
@@ -56,6 +59,18 @@ Result<void> update_slurm_node(const std::string& node, std::vector<std::string>
 }
 
 }  // namespace
+
+// The order is that of _establish_config_source() in Slurm's read_config.c. The default place is compiled in.
+bool is_slurm_set_up(const SystemFiles& files) {
+  const auto scontrol = find_on_path("scontrol");
+  if (!scontrol) return false;
+  if (const std::string named = environment_value("SLURM_CONF"); !named.empty()) return files.exists(named);
+  const std::string program = real_path(*scontrol);
+  const std::vector<std::string> folders{"/etc/slurm", "/etc/slurm-llnl", "/run/slurm/conf",
+                                         program.substr(0, program.rfind('/')) + "/../etc"};
+  const auto has_one = [&](const std::string& folder) { return files.exists(folder + "/slurm.conf"); };
+  return std::ranges::any_of(folders, has_one) || !environment_value("SLURM_CONF_SERVER").empty();
+}
 
 Result<void> look_at_slurm_node(const Fault& fault, Survey& survey) {
   if (auto may = slurm_host_named(fault.node).and_then(check_slurm_node_may_fail); !may) return may;

@@ -1,5 +1,8 @@
 #include "chaos/listing.h"
 
+#include <filesystem>
+
+#include "chaos/gpu_reader.h"
 #include "chaos/holding.h"
 #include "cli/chaos_list.h"
 
@@ -45,6 +48,24 @@ TEST(ChaosListing, TakesAKindOrAStrategy) {
               AllOf(HasSubstr("Nothing gets wet."), HasSubstr("cup        red|blue  red      Which")));
   EXPECT_THAT(list_kinds(made_up_kinds(), "tea.spil").error().message,
               HasSubstr("did you mean \"tea.spill\"?"));
+}
+
+TEST(ChaosListing, ANodeCanBeFailedOnlyWhereSlurmIsSetUp) {
+  Holding node;
+  for (const char* name : {"KUBECONFIG", "KUBERNETES_SERVICE_HOST"}) node.set(name, "");
+  for (const char* name : {"HOME", "PATH"}) node.set(name, node.scratch.path());
+  std::filesystem::permissions(node.scratch.write("scontrol", ""), std::filesystem::perms::owner_all);
+  const auto obstacles = [] { return list_kinds(all_kinds(), "workload.fail-node").value().at(0).obstacles; };
+  node.set("SLURM_CONF", node.scratch.path("slurm.conf"));
+  EXPECT_THAT(obstacles(), ElementsAre("needs a slurm.conf, or a kubeconfig"));
+  node.scratch.write("slurm.conf", "");
+  EXPECT_THAT(obstacles(), IsEmpty());
+}
+
+TEST(ChaosListing, NcclNeedsAGpu) {
+  if (lacking_nvml().empty()) GTEST_SKIP() << "this machine has an NVIDIA driver";
+  EXPECT_THAT(list_kinds(all_kinds(), "nccl.timeout").value().at(0).obstacles,
+              ElementsAre(HasSubstr("needs an NVIDIA GPU")));
 }
 
 TEST(ChaosListing, EveryRealKindSaysWhatItIs) {
