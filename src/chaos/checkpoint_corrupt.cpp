@@ -84,7 +84,7 @@ Result<void> check_corrupt_has_workload(const Fault& fault) {
 Result<void> look_for_newest_checkpoint(const Fault& fault, Survey& survey) {
   if (fault.flag("kill"))
     if (auto aimed = aim_at_ranks(fault, survey); !aimed) return aimed;
-  if (auto seen = look_at_checkpoint_folder(fault, survey); !seen) return seen;
+  if (auto seen = look_at_shared_folder(fault, survey); !seen) return seen;
   return newest_checkpoint_file(survey.facts["folder"], fault.text("files"), fault.bytes("min_size"))
       .map([](const StoredFile&) {});
 }

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "chaos/action.h"
+#include "chaos/checkpoint_original.h"
 #include "chaos/opt_in.h"
 #include "os/durable_file.h"
 #include "os/file_status.h"
@@ -14,23 +15,6 @@ namespace {
 
 constexpr std::uint64_t kMostDamagedBytes = 1 << 20;
 constexpr std::uint64_t kLandmarkBytes = 64 << 10;
-
-// The file "original" is a line "1 HOW INODE SIZE ACCESSED_NS MODIFIED_NS OFFSET", the path, a NUL, and the
-// bytes. The file "landmarks" is written before it. While the file "damaged" is beside them, no change of
-// ours is half done.
-struct KeptOriginal {
-  std::string how;
-  StoredFile file;
-  std::uint64_t offset = 0;
-  std::string bytes;
-
-  std::string damaged_bytes() const {
-    if (how == "truncate") return "";
-    std::string changed(how == "zero" ? bytes.size() : 1, '\0');
-    if (how == "flip" && !bytes.empty()) changed[0] = static_cast<char>(bytes[0] ^ 0x40);
-    return changed;
-  }
-};
 
 // The file's start, and what lies on each side of the damage. They tell it from a later checkpoint, which
 // its inode and its times do not.
@@ -47,36 +31,17 @@ Result<std::string> read_landmarks(const FileInPlace& file, const KeptOriginal& 
   return landmarks;
 }
 
+// The file "landmarks" is written before this. While the file "damaged" is beside them, no change of ours is
+// half done.
 Result<void> keep_original(const KeptOriginal& kept, const std::string& scratch) {
-  const StoredFile& file = kept.file;
-  return write_durably(
-      scratch + "/original",
-      fmt::format("1 {} {} {} {} {} {}\n{}{}{}", kept.how, file.inode, file.size_bytes,
-                  static_cast<std::uint64_t>(file.accessed_ns), static_cast<std::uint64_t>(file.modified_ns),
-                  kept.offset, file.path, '\0', kept.bytes),
-      Readers::kOwnerOnly);
+  return write_durably(scratch + "/original", original_text(kept), Readers::kOwnerOnly);
 }
 
 Result<KeptOriginal> read_original(const std::string& scratch) {
   const auto text = read_file(scratch + "/original");
   if (!text) return fail(text.error());
-  const std::size_t line_end = text->find('\n');
-  const std::size_t path_end = text->find('\0');
-  const auto words = split(std::string_view(*text).substr(0, line_end), ' ');
-  std::vector<std::uint64_t> numbers;
-  for (const auto word : words)
-    if (const auto number = parse_u64(word)) numbers.push_back(*number);
-  if (words.size() != 7 || numbers.size() != 6 || numbers[0] != 1 || path_end == std::string::npos ||
-      path_end < line_end)
-    return fail("{}/original: is damaged, or of a later release", scratch);
-  return KeptOriginal{.how = std::string(words[1]),
-                      .file = {.path = text->substr(line_end + 1, path_end - line_end - 1),
-                               .inode = numbers[1],
-                               .size_bytes = numbers[2],
-                               .accessed_ns = static_cast<std::int64_t>(numbers[3]),
-                               .modified_ns = static_cast<std::int64_t>(numbers[4])},
-                      .offset = numbers[5],
-                      .bytes = text->substr(path_end + 1)};
+  if (auto kept = parse_original(*text)) return std::move(*kept);
+  return fail("{}/original: is damaged, or of a later release", scratch);
 }
 
 // A writer that went on after a cut has left a hole there.

@@ -1,6 +1,7 @@
 #include "chaos/checkpoint_kinds.h"
 #include "chaos/families.h"
 #include "chaos/opt_in.h"
+#include "chaos/processes.h"
 #include "os/files.h"
 
 namespace backstay::chaos {
@@ -15,6 +16,20 @@ Result<void> look_at_checkpoint_folder(const Fault& fault, Survey& survey) {
   survey.targets.push_back("folder " + folder);
   survey.glyphs = {"job.", "fs."};
   return {};
+}
+
+Result<void> look_at_shared_folder(const Fault& fault, Survey& survey) {
+  return look_at_checkpoint_folder(fault, survey).map([&] {
+    const std::string folder = survey.facts["folder"];
+    count_with_ranks(fault, users_of_folder(SystemFiles(), folder), folder, survey);
+  });
+}
+
+void count_with_ranks(const Fault& fault, Users users, std::string_view target, Survey& survey) {
+  // These faults need no workload, and one that is named may run on another node.
+  if (const auto job = find_workload(fault))
+    for (const JobProcess& rank : main_processes(*job)) users.insert(rank.pid);
+  count_users(SystemFiles(), users, target, survey);
 }
 
 std::string checkpoint_folder(const Fault& fault, const Facts& facts) {

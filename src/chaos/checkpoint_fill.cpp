@@ -124,7 +124,9 @@ Result<void> look_at_volume_to_fill(const Fault& fault, Survey& survey) {
     return fail("{}: has {} free, which is more than max_size, {}", folder, ckpt::format_size(*room),
                 fault.text("max_size"));
   survey.targets.push_back(fmt::format("volume {}", device));
-  return {};
+  return writers_to_volume_of(SystemFiles(), folder).map([&](const Users& writers) {
+    count_with_ranks(fault, writers, "the volume of " + folder, survey);
+  });
 }
 
 std::vector<Action> fill_volume_actions(const Fault& fault, const Facts& facts) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "chaos/kind.h"
+#include "chaos/shared_users.h"
 
 namespace backstay::chaos {
 
@@ -13,7 +13,11 @@ Family checkpoint_corrupt();
 
 // Checks that it has opted in, makes it a target, and sets the fact "folder" to its path without links.
 [[nodiscard]] Result<void> look_at_checkpoint_folder(const Fault& fault, Survey& survey);
-// That fact, or in a dry run the folder as it was given.
+// As that, and counts the folder's users.
+[[nodiscard]] Result<void> look_at_shared_folder(const Fault& fault, Survey& survey);
+// As count_users(), with the workload's ranks, which have nothing open between two saves.
+void count_with_ranks(const Fault& fault, Users users, std::string_view target, Survey& survey);
+// The fact "folder", or in a dry run the folder as it was given.
 std::string checkpoint_folder(const Fault& fault, const Facts& facts);
 
 // `files` and `min_size`, which tell a checkpoint's data from the logs and the records beside it.

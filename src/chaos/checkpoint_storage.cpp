@@ -95,7 +95,7 @@ Family checkpoint_storage() {
       .parameters = {{"delay", Parameter::Type::kDuration, "How long each open waits", "5s"}},
       .check = check_storage_delay,
       .obstacle = obstacle_to_slow_storage,
-      .look = look_at_checkpoint_folder,
+      .look = look_at_shared_folder,
       .actions = slow_storage_actions,
       .hits = [](const Fault&, const Facts& facts) -> Result<Hits> {
         return read_tally(facts, "opens delayed");
@@ -110,7 +110,7 @@ Family checkpoint_storage() {
                       .otherwise = "EIO",
                       .choices = {"EIO", "ESTALE"}}},
       .obstacle = obstacle_to_cut_storage,
-      .look = look_at_checkpoint_folder,
+      .look = look_at_shared_folder,
       .actions = cut_storage_actions,
       .hits = [](const Fault&, const Facts& facts) -> Result<Hits> {
         return read_tally(facts, "calls failed");

@@ -6,6 +6,7 @@
 #include "chaos/rdma_downtime.h"
 #include "chaos/rdma_kinds.h"
 #include "chaos/rdma_tally.h"
+#include "chaos/traffic_users.h"
 #include "os/interrupt.h"
 #include "os/uptime.h"
 
@@ -45,6 +46,21 @@ Result<void> plan_links(const Outage& outage, Survey& survey) {
   return {};
 }
 
+// A port's interface, whether Ethernet or IPoIB, loses its link with it.
+Result<void> count_users_of_ports(const std::vector<Port>& ports, Survey& survey) {
+  const SystemFiles files;
+  Users users;
+  for (const Port& port : ports) {
+    users.merge(users_of_rdma_device(files, port.device));
+    if (port.netdev.empty()) continue;
+    auto by_ip = traffic::users_of_interface(files, {.interface = port.netdev});
+    if (!by_ip) return fail(by_ip.error());
+    users.merge(*by_ip);
+  }
+  count_users(files, users, join(names_of_ports(ports), " or "), survey);
+  return {};
+}
+
 Result<void> take_baseline(const Fault& fault, const Outage& outage, const std::vector<Port>& used,
                            Survey& survey) {
   const auto before = read_traffic(SystemFiles(), used);
@@ -71,9 +87,9 @@ Result<void> look_at_ports(const Fault& fault, Survey& survey) {
   if (!outage) return fail(outage.error());
   survey.components = components_of(outage->struck);
   survey.glyphs = {"ib.", "net.link_", "job."};
-  return plan_links(*outage, survey).and_then([&] {
-    return take_baseline(fault, *outage, users->ports, survey);
-  });
+  return plan_links(*outage, survey)
+      .and_then([&] { return count_users_of_ports(outage->struck, survey); })
+      .and_then([&] { return take_baseline(fault, *outage, users->ports, survey); });
 }
 
 Result<void> check_outage(const Fault& fault) {

@@ -71,10 +71,8 @@ Result<void> stop_dropping(std::span<const std::string> arguments) {
   return load_rules(fmt::format("add table inet {0}\ndelete table inet {0}\n", arguments[0]));
 }
 
-Result<Hits> count_dropped(const std::string& table) {
-  const auto listed = output_of({.arguments = {"nft", "-j", "list", "counters", "table", "inet", table},
-                                 .ends_when_interrupted = false})
-                          .and_then([](const std::string& text) { return parse_json(text); });
+Result<Hits> drops_in(std::string_view text, const std::string& table) {
+  const auto listed = parse_json(text);
   if (!listed) return fail(listed.error());
   std::map<std::string, std::uint64_t> packets;
   for (const auto& item : (*listed)["nftables"].items) {
@@ -86,6 +84,12 @@ Result<Hits> count_dropped(const std::string& table) {
               .of = "packets dropped",
               .detail = fmt::format("{} were on their way out, and {} on their way in.",
                                     with_commas(packets["sent"]), with_commas(packets["received"]))};
+}
+
+Result<Hits> count_dropped(const std::string& table) {
+  return output_of({.arguments = {"nft", "-j", "list", "counters", "table", "inet", table},
+                    .ends_when_interrupted = false})
+      .and_then([&](const std::string& text) { return drops_in(text, table); });
 }
 
 }  // namespace backstay::chaos::traffic

@@ -9,6 +9,8 @@ namespace backstay::chaos::traffic {
 [[nodiscard]] Result<void> start_dropping(std::span<const std::string> arguments);
 // TABLE
 [[nodiscard]] Result<void> stop_dropping(std::span<const std::string> arguments);
+// From what `nft -j list counters` prints.
+[[nodiscard]] Result<Hits> drops_in(std::string_view text, const std::string& table);
 [[nodiscard]] Result<Hits> count_dropped(const std::string& table);
 
 }  // namespace backstay::chaos::traffic

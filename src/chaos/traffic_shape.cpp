@@ -171,8 +171,8 @@ Result<void> stop_diverting(std::span<const std::string> arguments) {
   return arguments[1] == "ours" ? remove_clsact(interface) : Result<void>{};
 }
 
-Result<QueueCounts> count_in_detour(const std::string& detour) {
-  const auto qdiscs = ask_json({"tc", "-json", "-s", "qdisc", "show", "dev", detour});
+Result<QueueCounts> queue_counts_in(std::string_view text, const std::string& detour) {
+  const auto qdiscs = parse_json(text);
   if (!qdiscs) return fail(qdiscs.error());
   if (qdiscs->items.empty() || !qdiscs->items[0].has("packets"))
     return fail("tc has no counts for {}", detour);
@@ -180,6 +180,12 @@ Result<QueueCounts> count_in_detour(const std::string& detour) {
     return parse_u64(qdiscs->items[0][name].text).value_or(0);
   };
   return QueueCounts{count("packets"), count("qlen"), count("drops"), count("overlimits")};
+}
+
+Result<QueueCounts> count_in_detour(const std::string& detour) {
+  return ask({"tc", "-json", "-s", "qdisc", "show", "dev", detour}).and_then([&](const std::string& text) {
+    return queue_counts_in(text, detour);
+  });
 }
 
 }  // namespace backstay::chaos::traffic

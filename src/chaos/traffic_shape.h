@@ -29,6 +29,8 @@ struct QueueCounts {
   std::uint64_t throttled = 0;
 };
 
+// From what `tc -json -s qdisc show` prints.
+[[nodiscard]] Result<QueueCounts> queue_counts_in(std::string_view text, const std::string& detour);
 [[nodiscard]] Result<QueueCounts> count_in_detour(const std::string& detour);
 
 }  // namespace backstay::chaos::traffic

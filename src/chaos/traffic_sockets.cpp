@@ -67,23 +67,27 @@ std::vector<std::string> open_files_of(const SystemFiles& files, int pid) {
   return names;
 }
 
-std::vector<Connection> connections_of(const SystemFiles& files, const std::vector<int>& pids) {
-  std::map<std::string, int> holders;
-  for (const int pid : pids) {
-    for (const auto& file : open_files_of(files, pid)) holders.emplace(file, pid);
-  }
+std::vector<Connection> connected_sockets(const SystemFiles& files, std::string_view protocol) {
   std::vector<Connection> connections;
-  for (const auto* path : {"/proc/net/tcp", "/proc/net/tcp6"}) {
-    const auto table = files.bytes(path, kMostTableBytes).value_or("");
+  for (const auto* version : {"", "6"}) {
+    const auto table =
+        files.bytes(fmt::format("/proc/net/{}{}", protocol, version), kMostTableBytes).value_or("");
     for (const auto line : split(table, '\n')) {
-      auto connection = connection_in(line);
-      if (!connection) continue;
-      const auto holder = holders.extract(fmt::format("socket:[{}]", connection->inode));
-      if (holder.empty()) continue;
-      connection->pid = holder.mapped();
-      connections.push_back(std::move(*connection));
+      if (auto connection = connection_in(line)) connections.push_back(std::move(*connection));
     }
   }
+  return connections;
+}
+
+std::vector<Connection> connections_of(const SystemFiles& files, const std::vector<int>& pids) {
+  std::set<std::string> held;
+  for (const int pid : pids) {
+    for (const auto& file : open_files_of(files, pid)) held.insert(file);
+  }
+  auto connections = connected_sockets(files, "tcp");
+  std::erase_if(connections, [&](const Connection& one) {
+    return held.erase(fmt::format("socket:[{}]", one.inode)) == 0;
+  });
   return connections;
 }
 
@@ -112,7 +116,7 @@ Result<void> add_interfaces(std::vector<Connection>& connections) {
     }
   }
   if (interfaces.empty())
-    return fail("cannot find the routes of the job's connections: {}", trim(asked->errors));
+    return fail("cannot find the routes of this node's connections: {}", trim(asked->errors));
   for (auto& one : connections) one.interface = interfaces[{one.local, one.peer}];
   return {};
 }

@@ -10,21 +10,23 @@
 
 namespace backstay::chaos::traffic {
 
-// An established TCP connection.
+// An established TCP connection, or a connected UDP socket.
 struct Connection {
   std::string local;
   std::uint64_t local_port = 0;
   std::string peer;
   std::uint64_t peer_port = 0;
   std::uint64_t inode = 0;
-  int pid = 0;
   std::string interface;  // that its packets leave by; empty until add_interfaces()
 };
 
 // What the descriptors of a process lead to: "socket:[123]", "/dev/infiniband/uverbs0".
 std::vector<std::string> open_files_of(const SystemFiles& files, int pid);
 
-// Those that these processes hold, each once. They must be in our network namespace.
+// All of our network namespace. `protocol` is "tcp" or "udp".
+std::vector<Connection> connected_sockets(const SystemFiles& files, std::string_view protocol);
+
+// The TCP connections that these processes hold, each once. They must be in our network namespace.
 std::vector<Connection> connections_of(const SystemFiles& files, const std::vector<int>& pids);
 
 // Those of our ancestors, such as sshd or slurmstepd. The runner's word comes by one of them.

@@ -27,13 +27,6 @@ std::set<std::string> open_devices(const SystemFiles& files, const std::vector<i
   return devices;
 }
 
-std::string interface_under(const SystemFiles& files, const std::string& device) {
-  const auto folder = "/sys/class/infiniband/" + device;
-  if (auto parent = files.text(folder + "/parent")) return *parent;
-  if (files.exists(folder + "/device")) return "";
-  return files.text(folder + "/ports/1/gid_attrs/ndevs/0").value_or("");
-}
-
 std::size_t count_queue_pairs(const Json& listed, const std::string& device, const std::vector<int>& pids) {
   return static_cast<std::size_t>(std::ranges::count_if(listed.items, [&](const Json& pair) {
     const auto owner = static_cast<int>(parse_u64(pair["pid"].text).value_or(0));
@@ -71,7 +64,23 @@ std::string describe_tcp(const std::string& interface, const std::vector<Connect
                      counted(connections.size(), "connection"), join(peers, ", "));
 }
 
+std::vector<Connection> connections_over(const Transport& transport, const std::string& interface,
+                                         const std::vector<std::string>& peers) {
+  auto connections = transport.connections;
+  std::erase_if(connections, [&](const Connection& one) {
+    return one.interface != interface || (!peers.empty() && std::ranges::count(peers, one.peer) == 0);
+  });
+  return connections;
+}
+
 }  // namespace
+
+std::string interface_under(const SystemFiles& files, const std::string& device) {
+  const auto folder = "/sys/class/infiniband/" + device;
+  if (auto parent = files.text(folder + "/parent")) return *parent;
+  if (files.exists(folder + "/device")) return "";
+  return files.text(folder + "/ports/1/gid_attrs/ndevs/0").value_or("");
+}
 
 std::vector<RdmaUse> rdma_use_of(const SystemFiles& files, const std::vector<int>& pids,
                                  const std::optional<std::string>& queue_pairs) {
@@ -130,15 +139,6 @@ Result<void> check_not_bypassed(const Transport& transport, const std::string& i
         use.device, interface, describe_rdma(use));
   }
   return {};
-}
-
-std::vector<Connection> connections_over(const Transport& transport, const std::string& interface,
-                                         const std::vector<std::string>& peers) {
-  auto connections = transport.connections;
-  std::erase_if(connections, [&](const Connection& one) {
-    return one.interface != interface || (!peers.empty() && std::ranges::count(peers, one.peer) == 0);
-  });
-  return connections;
 }
 
 Result<void> check_used(const Transport& transport, const std::string& interface,

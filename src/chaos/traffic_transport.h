@@ -23,6 +23,8 @@ struct Transport {
   Environment variables;      // those that choose a transport
 };
 
+// As RdmaUse::interface.
+std::string interface_under(const SystemFiles& files, const std::string& device);
 // `queue_pairs` is what `rdma -j resource show qp` prints, if it could be run.
 std::vector<RdmaUse> rdma_use_of(const SystemFiles& files, const std::vector<int>& pids,
                                  const std::optional<std::string>& queue_pairs);
@@ -31,8 +33,6 @@ std::vector<RdmaUse> rdma_use_of(const SystemFiles& files, const std::vector<int
 std::vector<std::string> describe(const Transport& transport);
 [[nodiscard]] Result<void> check_not_bypassed(const Transport& transport, const std::string& interface);
 // No `peers` means any.
-std::vector<Connection> connections_over(const Transport& transport, const std::string& interface,
-                                         const std::vector<std::string>& peers);
 [[nodiscard]] Result<void> check_used(const Transport& transport, const std::string& interface,
                                       const std::vector<std::string>& peers);
 

@@ -97,6 +97,24 @@ TEST_F(CheckpointFault, CorruptKillsTheRankButHasNoHitUnlessTheFileIsRead) {
   EXPECT_THAT(detail_in(status), HasSubstr("Nothing here read"));
 }
 
+TEST_F(CheckpointFault, CorruptCountsTheRankOnceAndTheFoldersOtherUsers) {
+  const StoredFile file = save("model.pt");
+  const Workload job = start_two_ranks(node);
+  const Fault corrupt = fault("checkpoint.corrupt", {{"kill", "true"}}, job);
+  const auto reader = InputFile::open(file.path);
+  EXPECT_THAT(refusal_of(node.inject(corrupt, {.processes = 1})), HasSubstr("would strike 2 processes"));
+  EXPECT_THAT(node.inject(corrupt, {.processes = 2}).value().survey.notes.at(0),
+              HasSubstr(fmt::format("2 processes use {}: {} (", folder, getpid())));
+}
+
+TEST_F(CheckpointFault, RepairRefusesAnOriginalThatWasCutShort) {
+  const StoredFile file = save("model.pt");
+  ASSERT_TRUE(damage_file(file, "truncate", kept()));
+  std::filesystem::resize_file(kept() + "/original", std::filesystem::file_size(kept() + "/original") - 1);
+  EXPECT_THAT(refusal_of(repair_file(folder, kept())), HasSubstr("original: is damaged"));
+  EXPECT_EQ(text_of(file), "01234");
+}
+
 TEST_F(CheckpointFault, CorruptIsUndoneWhenTheRunnerDies) {
   const StoredFile file = save("model.pt");
   Companion holder = Holding::inject_unattended(fault("checkpoint.corrupt", {{"how", "truncate"}}));

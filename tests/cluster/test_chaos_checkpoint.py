@@ -91,6 +91,24 @@ def test_fill_has_no_hits_without_a_writer_and_is_undone_when_the_runner_dies(tr
     assert free_blocks() == before
 
 
+def test_fill_counts_the_volumes_writers_and_cut_the_folders_users(trial):
+    mount_small_volume(trial, "tmpfs")
+    saves = trial.checkpoints / "saves"
+    trial.sandbox.sh(f"mkdir {saves}; touch {saves}/.backstay-chaos")
+    # Two write outside the folder, one of them by a mount of its own; the third only reads, within it.
+    script = """
+        setpriv --pdeathsig KILL sleep 600 3<checkpoints/saves/.backstay-chaos &
+        mkdir bound
+        setpriv --pdeathsig KILL unshare -m sh -c 'mount --bind checkpoints bound; exec sleep 600 3>bound/a' &
+        exec sleep 600 3>checkpoints/b
+    """
+    trial.start_job("sh", "-c", script)
+    wait_for(lambda: trial.sandbox.sh(f"ls {trial.checkpoints}").split() == ["a", "b", "saves"], "writers")
+    assert "would strike 2 processes" in trial.refusal(fault(trial, "fill", folder=saves, max_size="8MiB"))
+    trial.sandbox.run("touch", trial.checkpoints / ".backstay-chaos")
+    assert "would strike 2 processes" in trial.refusal(fault(trial, "cut"))
+
+
 def test_slow_holds_saves_up(trial):
     trial.start_tiny_job()
     assert trial.passes(fault(trial, "slow", delay="1m", duration="8s"), trial.logs("rank 0 timed out"))

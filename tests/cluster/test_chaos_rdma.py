@@ -191,8 +191,11 @@ def test_a_failure_is_counted_though_it_ends_the_job(guest, path, complaint):
 def test_a_port_flaps_so_many_times_and_keeps_its_settings(guest):
     settings, downs = guest.sh(SETTINGS), counter(guest, "link_downed")
     with job(guest):
+        other = guest.sh("sleep 600 3<>/dev/udp/192.0.2.9/9 >/dev/null 2>&1 & echo $!").strip()
         holder = Holder(guest, "rdma.flap", port="rxe0/1", down="2s", up="1s", times="2", baseline="2s")
         holder.await_hits(2)
+        guest.sh(f"kill {other}")
+        assert holder.answer["notes"][0].startswith(f"2 processes use rxe0/1: {other} (sleep), ")
         assert {"rxe0/1", "v0"} <= set(holder.answer["components"])
         await_port(guest, "ACTIVE")
         assert holder.kill_runner()["hits"] == 2

@@ -216,6 +216,23 @@ def test_what_would_miss_the_job_or_disturb_the_site_is_refused(network):
     assert "v0 has an ingress qdisc" in network.refusal("traffic.bandwidth", interface="v0", rate="1mbit")
 
 
+def test_others_whom_it_would_strike_count_towards_the_blast_radius(network):
+    def hold(path):
+        pid = network.start(f"bash -c 'exec sleep 600 3<>/dev/{path}'")
+        wait_for(lambda: network.sh(f"cat /proc/{pid}/comm") == "sleep\n", "a bystander")
+        return pid
+
+    tcp, udp = hold(f"tcp/{PEER}/7000"), hold(f"udp/{PEER}/7001")
+    for missed in [f"tcp/{PEER}/7001", f"tcp/{OTHER}/7000", "udp/127.0.0.1/9"]:
+        hold(missed)
+    fault = network.inject("traffic.partition", interface="v0", peers=PEER, spare_ports=7001)
+    assert f"3 processes use v0 with those peers: {tcp} (sleep), {udp} (sleep), " in fault.notes()
+    fault.kill_runner()
+    for _ in range(6):
+        hold(f"udp/{PEER}/9")
+    assert "would strike 11 processes" in network.refusal("traffic.partition", interface="v0")
+
+
 def test_the_example_passes(namespaces):
     before = namespaces.settings()
     example = REPOSITORY / "examples/chaos/traffic-partition.yaml"
@@ -250,4 +267,5 @@ def test_soft_roce_is_found_by_its_queue_pairs_and_is_not_refused(guest_network)
     network.sh(f"kill -STOP {client}")
     fault = network.inject("traffic.delay", interface="v0", delay="1ms")
     assert "software RDMA over v0: 1 queue pair on rxe0." in fault.notes()
+    assert f"2 processes use v0: {client} (ib_write_bw), " in fault.notes()
     fault.kill_runner()
