@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "fuzz/chaos_numa.h"
 #include "fuzz/chaos_reports.h"
+#include "fuzz/chaos_targets.h"
 #include "fuzz/collect.h"
 #include "fuzz/fault_history.h"
 #include "fuzz/health.h"
@@ -74,6 +75,9 @@ constexpr FuzzTarget kTargets[] = {
     {"node_texts", fuzz_node_texts, "tests/data/health/burn tests/data/health/host tests/data/health/numa"},
     {"agent_reports", fuzz_agent_reports, "tests/data/agent"},
     {"injection_marker", fuzz_injection_marker, "tests/data/injected"},
+    {"chaos_proc", fuzz_chaos_proc, "tests/fuzz/seeds/chaos-proc"},
+    {"chaos_network_tools", fuzz_chaos_network_tools, "tests/fuzz/seeds/chaos-network"},
+    {"chaos_original", fuzz_chaos_original, "", chaos_original_seeds},
     {"probe_result", fuzz_probe_result, "tests/data/probe"},
     {"health_table", fuzz_health_table, "tests/fuzz/seeds/health.csv examples/placement/health.csv"},
     {"run_log", fuzz_run_log, "tests/data/run"},
