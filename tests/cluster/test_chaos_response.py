@@ -64,7 +64,7 @@ class Drill:
             "steady_state": {"promql": "rate(training_steps_total[4s])", "at_least": 1, "hold": "3s"},
             "fault": target | fault,
             "expect": expect,
-            "safety": {"blast_radius": {"nodes": 1, "processes": 2, "gpus": 0}, "max_duration": "1m"},
+            "safety": {"blast_radius": {"nodes": 1, "processes": 8, "gpus": 0}, "max_duration": "1m"},
             "placement": placement,
         }
         experiment["safety"] |= {"max_temperature": "none", "max_power": "none", "abort": []}
