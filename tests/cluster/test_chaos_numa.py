@@ -57,9 +57,10 @@ class Sockets(Machine):
     def order(self, code):
         return self.sh(f"echo '{code}' >{FOLDER}/orders; cat {FOLDER}/answers")
 
-    def free_mib(self, node):
+    def anonymous_mib(self, node):
+        """Unlike what is free, it does not move with the page cache."""
         meminfo = self.sh(f"cat /sys/devices/system/node/node{node}/meminfo")
-        return int(re.search(r"MemFree: +(\d+)", meminfo)[1]) // 1024
+        return int(re.search(r"AnonPages: +(\d+)", meminfo)[1]) // 1024
 
     def affinities(self, pid):
         lines = self.sh(f"grep -H Cpus_allowed_list /proc/{pid}/task/*/status")
@@ -118,10 +119,10 @@ def test_each_page_goes_away_and_comes_back_to_its_own_node(guest, job):
 
 
 def test_pressure_pushes_the_jobs_new_pages_to_the_other_node(guest, job):
-    free = guest.free_mib(0)
+    before = guest.anonymous_mib(0)
     fault = guest.inject("numa.pressure", leave="1MiB")
     wait_for(lambda: guest.sh(f"ls {FOLDER}/state/*/{fault.id}/scratch").count("taken"), "the hog")
-    assert guest.free_mib(0) < free - 150
+    assert guest.anonymous_mib(0) > before + 150
     assert len(guest.hogs()) == 1
     guest.order("len(more := filled(45000, None))")
     maps = guest.sh(f"cat /proc/{job}/numa_maps")
@@ -130,7 +131,7 @@ def test_pressure_pushes_the_jobs_new_pages_to_the_other_node(guest, job):
     assert 10_000 < fault.kill_runner()["hits"] < 46_000
     guest.order("more.close()")
     assert guest.hogs() == []
-    wait_for(lambda: guest.free_mib(0) > free - 30, "the memory")
+    wait_for(lambda: guest.anonymous_mib(0) < before + 30, "the memory")
     assert "Out of memory" not in guest.sh("dmesg")
 
 
