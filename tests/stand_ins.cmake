@@ -22,4 +22,11 @@ add_test(NAME NvmlDeclarations COMMAND tests/stand_ins/check_declarations.sh ${C
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 set_tests_properties(NvmlDeclarations PROPERTIES SKIP_RETURN_CODE 77)
 
-add_custom_target(stand_ins DEPENDS stand_in_nvml stand_in_old_nvml stand_in_dcgm)
+# Every program of a chaos run inherits it, so it must not need a sanitizer's library.
+add_library(step_reporter MODULE stand_ins/step_reporter.cpp)
+target_compile_options(step_reporter PRIVATE -fno-exceptions -fno-threadsafe-statics -fno-sanitize=all)
+target_link_options(step_reporter PRIVATE -fno-sanitize=all LINKER:--as-needed)
+target_link_libraries(step_reporter PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(step_reporter PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/stand_ins)
+
+add_custom_target(stand_ins DEPENDS stand_in_nvml stand_in_old_nvml stand_in_dcgm step_reporter)
