@@ -27,7 +27,10 @@ Result<void> look_at_shared_folder(const Fault& fault, Survey& survey) {
 
 void count_with_ranks(const Fault& fault, Users users, std::string_view target, Survey& survey) {
   // These faults need no workload, and one that is named may run on another node.
-  if (const auto job = find_workload(fault))
+  // Only a fault that kills a rank is aimed at one.
+  Fault struck = fault;
+  if (!fault.flag("kill")) struck.workload.rank.reset();
+  if (const auto job = find_workload(struck))
     for (const JobProcess& rank : main_processes(*job)) users.insert(rank.pid);
   count_users(SystemFiles(), users, target, survey);
 }

@@ -19,6 +19,7 @@ Result<std::uint64_t> read_site_counter(const Fault& fault) {
 }
 
 Result<void> note_site_counter(const Fault& fault, Facts& facts) {
+  if (!fault.has("hits")) return {};
   const auto count = read_site_counter(fault);
   if (!count) return fail("{}; it must print a count before the fault too", count.error().message);
   facts.known["count_before"] = std::to_string(*count);
@@ -32,9 +33,8 @@ Result<void> look_at_site_commands(const Fault& fault, Survey& survey) {
     if (!words.empty() && !can_run(words.front())) return fail("{}: cannot run \"{}\"", name, words.front());
   }
   survey.targets.push_back("command " + join(fault.words("apply"), " "));
-  if (fault.has("hits")) return note_site_counter(fault, survey.facts);
-  survey.notes.emplace_back("With no hits command, the verdict cannot be a pass.");
-  return {};
+  if (!fault.has("hits")) survey.notes.emplace_back("With no hits command, the verdict cannot be a pass.");
+  return note_site_counter(fault, survey.facts);
 }
 
 std::vector<Action> site_command_actions(const Fault& fault, const Facts& /*facts*/) {
@@ -70,6 +70,7 @@ Family command_faults() {
                      {"hits", Type::kWords, "A command that prints a count; its increase is the hits"},
                      {"background", Type::kFlag, "Whether `apply` goes on until it is ended", "false"}},
       .look = look_at_site_commands,
+      .look_again = note_site_counter,
       .actions = site_command_actions,
       .hits = ask_hits_command};
   return {.kinds = {kind}};

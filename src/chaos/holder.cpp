@@ -149,6 +149,10 @@ class Holder {
   }
 
   void inject() {
+    if (kind_->look_again != nullptr) {
+      if (const auto looked = kind_->look_again(request_.fault, prepared_.survey.facts); !looked)
+        return stop(End::kFailed, looked.error().message);
+    }
     began_ = wall_clock();
     if (const auto marked = mark(began_ + request_.fault.duration + kToUndo); !marked)
       return stop(End::kFailed, marked.error().message);

@@ -70,6 +70,8 @@ struct FaultKind {
   // Reads the target and changes nothing. `survey` comes with the scratch folder and the id. An error refuses
   // the fault.
   Result<void> (*look)(const Fault&, Survey& survey) = nullptr;
+  // Just before the first action, for a baseline of the hits: the runner may have waited since `look`.
+  Result<void> (*look_again)(const Fault&, Facts& facts) = nullptr;
   // Pure, and must bear facts that read "<name>".
   std::vector<Action> (*actions)(const Fault&, const Facts&) = nullptr;
   // Asked about once a second while the fault lasts, and just before its undo. The greatest count stands.

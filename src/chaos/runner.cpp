@@ -66,7 +66,7 @@ Result<void> check_opt_in_early(const Experiment& experiment) {
 }
 
 Timeline trial_in_folders(const Experiment& experiment, const std::function<void(std::string_view)>& say) {
-  auto work = WorkFolder::create(experiment.work, experiment.id);
+  auto work = WorkFolder::create(experiment);
   if (!work) return refused_timeline(work.error());
   const auto before = enter_folder(experiment.folder);
   const auto ready = before.and_then([&](const std::string&) { return check_opt_in_early(experiment); });

@@ -1,14 +1,14 @@
 #include "chaos/runner_folder.h"
 
+#include <algorithm>
 #include <thread>
 
+#include "base/text.h"
 #include "chaos/common_ops.h"
-#include "chaos/injector.h"
 #include "os/deadline.h"
 #include "os/file_status.h"
 #include "os/files.h"
 #include "os/work_folder.h"
-#include "records/injection_marker.h"
 
 namespace backstay::chaos {
 namespace {
@@ -21,14 +21,12 @@ Result<void> make_work_folder(std::span<const std::string> words) {
       [&] { return write_file(words[0] + "/.backstay-chaos", ""); });
 }
 
-// Under sudo the journal is root's, and can only be waited for.
 bool comes_undone(const std::string& run_id) {
   const std::string own = active_folder() + "/" + run_id;
-  const std::string roots = fmt::format("{}/active/{}", kRootsChaosFolder, run_id);
   for (const Deadline patience(kToAwaitUndo); !patience.passed();
        std::this_thread::sleep_for(std::chrono::milliseconds(50))) {
     if (!recover_fault(own).left_behind.empty()) return false;
-    if (!path_exists(own) && !path_exists(roots)) return true;
+    if (!path_exists(own)) return true;
   }
   return false;
 }
@@ -41,18 +39,29 @@ Result<void> remove_work_folder(std::span<const std::string> words) {
   return {};
 }
 
+// Only a local holder of this user has a journal that tells when it is done with the folder.
+bool may_be_needed_unseen(const Experiment& experiment) {
+  if (experiment.route.via == Route::Via::kLocal && !experiment.route.sudo) return false;
+  return std::ranges::any_of(experiment.fault.parameters, [&](const auto& parameter) {
+    return contains(join(parameter.second, " "), experiment.work);
+  });
+}
+
 }  // namespace
 
-Result<WorkFolder> WorkFolder::create(const std::string& path, const std::string& run_id) {
+Result<WorkFolder> WorkFolder::create(const Experiment& experiment) {
+  const std::string& path = experiment.work;
   if (path_exists(path)) return fail("cannot create {}: it is there already", path);
   const Action make{.says = "make the folder " + path,
                     .op = {"make-work", {path}},
-                    .undo = {{"remove-work", {path, run_id}}},
+                    .undo = {{"remove-work", {path, experiment.id}}},
                     .outlasts_reboot = true};
   WorkFolder folder;
   folder.path_ = path;
   // A runner whose faults are all remote needs no state folder, and may have a read-only home.
-  if (auto custody = Custody::take(new_run_id(), "work", {})) folder.custody_ = std::move(*custody);
+  if (!may_be_needed_unseen(experiment)) {
+    if (auto custody = Custody::take(new_run_id(), "work", {})) folder.custody_ = std::move(*custody);
+  }
   const auto made = folder.custody_ ? folder.custody_->apply(make) : carry_out(make.op);
   if (!made) return fail(made.error());
   return folder;

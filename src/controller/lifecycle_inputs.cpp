@@ -52,7 +52,9 @@ void record_past_faults(Turn& turn, const Node& node, const AgentReport& report)
 }
 
 // A verdict comes when the whole probe has ended, which may be some rounds after the one that felt the fault.
-bool may_have_felt_a_drill(const Node& node, Time now) {
+bool may_have_felt_a_drill(const Node& node, const ProbedNode& verdict, Time now) {
+  // No drill makes a sound node compute wrong numbers.
+  if (verdict.glyph == "fabric.wrong_data" || verdict.glyph == "gpu.wrong_result") return false;
   constexpr std::chrono::minutes kProbeLasts{15};
   return node.report && node.report->drill_end >= now - kProbeLasts;
 }
@@ -61,7 +63,7 @@ void blame(Turn& turn, Node& node, const ProbedNode& verdict) {
   const Finding fault{.status = verdict.status,
                       .detail = verdict.detail,
                       .glyph = verdict.glyph,
-                      .injected = may_have_felt_a_drill(node, turn.now),
+                      .injected = may_have_felt_a_drill(node, verdict, turn.now),
                       .name = std::string(kProbeCheck),
                       .since = turn.now};
   if (node.is_waived(fault)) return;

@@ -79,7 +79,8 @@ bool Injections::explain(const Finding& finding, Time from, Time until) const {
 }
 
 std::optional<Time> end_of_drill_that_probes_feel(const Readings& readings) {
-  constexpr std::array<std::string_view, 5> kFelt{"traffic.", "rdma.", "gpu-burn.", "numa.", "command"};
+  constexpr std::array<std::string_view, 6> kFelt{"traffic.",  "rdma.flap", "rdma.nic-loss",
+                                                  "gpu-burn.", "numa.load", "numa.pressure"};
   std::optional<Time> latest;
   for (const Reading* marker : readings.all(kInjectionKind)) {
     const auto is_kind = [&](std::string_view start) { return marker->text("fault").starts_with(start); };

@@ -38,6 +38,17 @@ TEST(CommandFault, HasNoHitsUnlessTheCountRises) {
   }
 }
 
+TEST(CommandFault, DoesNotCountARiseBetweenTheLookAndTheFault) {
+  Holding node;
+  const Fault fault =
+      touching_command(node.scratch.path("harm"), {{"hits", "cat", node.scratch.write("count", "1")}});
+  const auto injector = make_injector(new_run_id(), fault, {}, {});
+  ASSERT_TRUE(injector->prepare());
+  node.scratch.write("count", "9");
+  ASSERT_TRUE(injector->inject([] { return false; }));
+  EXPECT_EQ(hits_in(injector->end()), 0);
+}
+
 TEST(CommandFault, DoesNoHarmIfItsCountCannotBeRead) {
   Holding node;
   const std::string file = node.scratch.path("harm");

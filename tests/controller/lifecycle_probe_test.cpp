@@ -26,14 +26,16 @@ TEST(Lifecycle, WhatAProbeFoundOnlyAProbeCanClear) {
 
 TEST(Lifecycle, AProbeThatMayHaveFeltADrillCountsAsInjected) {
   Bench bench(enforcing());
-  for (const auto& [name, ago] : {std::pair("n1", 5min), std::pair("n2", 20min)}) {
+  for (const auto& [name, ago] : {std::pair("n1", 5min), std::pair("n2", 20min), std::pair("n3", 0min)}) {
     bench.reports[name].drill_end = bench.now - ago;
     bench.reports[name] = parse_reports(reports_json({&bench.reports[name], 1})).value().at(0);
     bench.report(name);
-    bench.give(name, Probed{{.status = Status::kFailed, .glyph = "fabric.slow_node"}});
+    bench.give(name, Probed{{.status = Status::kFailed,
+                             .glyph = ago > 0min ? "fabric.slow_node" : "gpu.wrong_result"}});
   }
   EXPECT_TRUE(bench.node("n1").injected);
   EXPECT_FALSE(bench.node("n2").evidence.at(0).injected);
+  EXPECT_FALSE(bench.node("n3").evidence.at(0).injected);
 }
 
 TEST(Lifecycle, AFaultWhileItWaitsForItsPeersFailsTheRetest) {
