@@ -58,7 +58,7 @@ def large_fleet_rows(backstay: str, folder: Path, hosts: int, lines: int) -> lis
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         progress(f"writing {hosts:,} hosts of {lines:,} lines")
         fleet = Path(scratch) / "fleet"
-        size = ["--hosts", str(hosts), "--lines", str(lines)]
+        size = ["--nodes", str(hosts), "--lines", str(lines)]
         run([backstay, "demo", *size, "--out", str(fleet), "--write-only"])
         return digest_rows(backstay, fleet, f"digests of {hosts:,} hosts")
 

@@ -59,7 +59,7 @@ def check_disk(folder: Path, hosts: int, lines: int) -> None:
 
 def write_fleet(backstay: str, fleet: Path, hosts: int, lines: int) -> None:
     progress(f"writing {hosts:,} hosts of {lines:,} lines")
-    size = ["--hosts", str(hosts), "--lines", str(lines)]
+    size = ["--nodes", str(hosts), "--lines", str(lines)]
     run([backstay, "demo", "--scenario", "storm", *size, "--out", str(fleet), "--write-only"])
     os.sync()  # or writing back would compete with what is timed
 

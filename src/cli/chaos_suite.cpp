@@ -44,7 +44,7 @@ Result<int> carry_out_drill(chaos::Drill& drill, const Arguments& arguments, con
 Result<int> run_chaos_suite(const Arguments& arguments, const Console& console) {
   auto drill = drill_asked_for(arguments);
   if (!drill) return fail(drill.error());
-  if (arguments.has("--plan")) {
+  if (arguments.has("--dry-run")) {
     console.out(arguments.has(kJsonOption.name) ? chaos::drill_json(*drill)
                                                 : chaos::drill_plan_text(*drill, console.out_terminal));
     return 0;
@@ -60,13 +60,13 @@ Command chaos_suite_command() {
   std::vector<Option> options{
       {"FILE", "", "The suite", Option::Count::kOne},
       {"--seed", "N", "Draws experiments and targets (default: the year and week, as 202653)"},
-      {"--plan", "", "Print what is drawn; run and write nothing"}};
+      {"--dry-run", "", "Print what is drawn; run and write nothing"}};
   for (const Option& option : chaos_report_options()) options.push_back(option);
   return {.name = "suite",
           .summary = "Run a list of experiments, on targets drawn anew each week",
           .options = std::move(options),
           .examples =
-              "  backstay chaos suite weekly.yaml --plan\n"
+              "  backstay chaos suite weekly.yaml --dry-run\n"
               "  backstay chaos suite weekly.yaml --junit drill.xml --history drills.jsonl",
           .run = run_chaos_suite};
 }

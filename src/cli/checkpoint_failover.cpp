@@ -19,12 +19,12 @@ Result<replica::NodeRequest> standby_nodes_of(const Arguments& arguments) {
   replica::NodeRequest nodes{.check = arguments.one("--check"),
                              .ssh = {arguments.one(kReplicaSshOption.name)}};
   for (const std::string_view option : {"--check", "--min-nodes", "--grace"}) {
-    if (arguments.has(option) && !arguments.has("--nodes")) return fail("{} needs --nodes", option);
+    if (arguments.has(option) && !arguments.has("--hosts")) return fail("{} needs --hosts", option);
   }
-  if (arguments.has("--nodes")) {
-    nodes.names = expand_host_list(arguments.one("--nodes")).value_or(std::vector<std::string>());
+  if (arguments.has("--hosts")) {
+    nodes.names = expand_host_list(arguments.one("--hosts")).value_or(std::vector<std::string>());
     if (nodes.names.empty()) {
-      return fail("--nodes: expected a host list such as n[001-064], found \"{}\"", arguments.one("--nodes"));
+      return fail("--hosts: expected a host list such as n[001-064], found \"{}\"", arguments.one("--hosts"));
     }
     std::set<std::string> seen;
     std::erase_if(nodes.names, [&](const std::string& name) { return !seen.insert(name).second; });
@@ -112,15 +112,17 @@ Command checkpoint_failover_command() {
       .options = {{"REPLICA", "", "Where the copies are; it may be FOLDER itself", Option::Count::kOne},
                   {"FOLDER", "", "The folder that the trainer is to use here", Option::Count::kOne},
                   {"--power-on", "COMMAND", "Run this first, while the checkpoint is fetched"},
-                  {"--nodes", "HOSTS", "Wait for these, and run 'backstay check' on each over ssh"},
+                  {"--hosts", "HOSTS", "Wait for these, and run 'backstay check' on each over ssh"},
                   {"--check", "COMMAND", "Check each $BACKSTAY_NODE with this command, run here, instead"},
                   {"--min-nodes", "N", "Go on with this many good nodes (default: all)"},
-                  {"--wait", "TIME", "How long to wait for the nodes, or through an outage (default: 20m)"},
-                  {"--grace", "TIME", "How long to wait for silent nodes once enough are good (default: 1m)"},
+                  {"--wait", "DURATION",
+                   "How long to wait for the nodes, or through an outage (default: 20m)"},
+                  {"--grace", "DURATION",
+                   "How long to wait for silent nodes once enough are good (default: 1m)"},
                   {"--step", "N", "Resume from this step or an earlier one"},
                   {"--resume", "COMMAND",
                    "Start this last, with $BACKSTAY_NODES, $BACKSTAY_FOLDER and $BACKSTAY_STEP"},
-                  {"--watch", "TIME", "How long to watch it for an early failure (default: 10s)"},
+                  {"--watch", "DURATION", "How long to watch it for an early failure (default: 10s)"},
                   {"--dry-run", "", "Say what would be done and lost; change and run nothing"},
                   kBandwidthOption,
                   kReplicaSshOption,
@@ -128,7 +130,7 @@ Command checkpoint_failover_command() {
                   kJsonOption},
       .examples =
           "  backstay checkpoint failover s3:bucket/run7 /scratch/run7 --dry-run\n"
-          "  backstay checkpoint failover s3:bucket/run7 /scratch/run7 --nodes 'b[01-64]' --min-nodes 60 \\\n"
+          "  backstay checkpoint failover s3:bucket/run7 /scratch/run7 --hosts 'b[01-64]' --min-nodes 60 \\\n"
           "      --power-on 'scontrol power up $BACKSTAY_NODES' --resume 'sbatch -w $BACKSTAY_NODES "
           "train.sh'",
       .run = watched<run_failover>};

@@ -10,7 +10,7 @@ inline constexpr Option kBandwidthOption{"--bwlimit", "RATE",
 inline constexpr Option kReplicaSshOption{"--ssh-config", "FILE",
                                           "Use this in place of your ssh configuration"};
 inline constexpr Option kReplicaTimeoutOption{
-    "--timeout", "TIME", "How long a file system or the far end may be silent (default: 2m)"};
+    "--timeout", "DURATION", "How long a file system or the far end may be silent (default: 2m)"};
 
 // The far end that the positional argument `name` and the three options above give.
 [[nodiscard]] Result<std::unique_ptr<replica::Store>> store_of(Disk& disk, const Arguments& arguments,

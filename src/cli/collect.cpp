@@ -129,7 +129,7 @@ Command collect_command() {
       .summary = "Gather the logs and state of hosts, BMCs or a job into a bundle for diagnose",
       .options =
           {{.name = "--hosts",
-            .value = "LIST",
+            .value = "HOSTS",
             .help = "Ask these hosts over ssh: [USER@]n[001-064], or a file (default: this host alone)",
             .count = Option::Count::kAny},
            {.name = "--job", .value = "ID", .help = "A Slurm job: its records, its output and its nodes"},

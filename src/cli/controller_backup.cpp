@@ -10,7 +10,7 @@ namespace backstay {
 namespace {
 
 Result<int> run_backup(const Arguments& arguments, const Console& console) {
-  const std::string path = arguments.one("FILE");
+  const std::string path = arguments.one("--out");
   if (const auto copied = fleet::stored::back_up(arguments.one("--state"), path); !copied) {
     return fail(copied.error());
   }
@@ -36,12 +36,14 @@ Command controller_backup_command() {
                    .value = "DIR",
                    .help = "The controller's state folder",
                    .count = Option::Count::kOne},
-                  {.name = "FILE",
+                  {.name = "--out",
+                   .value = "FILE",
                    .help = "The copy, which must not exist. To restore it, put it in an empty folder as "
                            "controller.db",
                    .count = Option::Count::kOne},
                   kJsonOption},
-      .examples = "  backstay controller backup --state /var/lib/backstay-controller /backups/$(date +%F).db",
+      .examples =
+          "  backstay controller backup --state /var/lib/backstay-controller --out /backups/$(date +%F).db",
       .run = run_backup};
 }
 

@@ -11,7 +11,7 @@ namespace {
 
 Result<FleetSpec> spec_of(const Arguments& arguments) {
   const FleetSpec usual;
-  const auto hosts = arguments.number("--hosts", usual.hosts, 1, 1'000'000);
+  const auto hosts = arguments.number("--nodes", usual.hosts, 1, 1'000'000);
   if (!hosts) return fail(hosts.error());
   const auto seed = arguments.number("--seed", usual.seed, 0, UINT64_MAX);
   if (!seed) return fail(seed.error());
@@ -61,7 +61,7 @@ Result<int> run(const Arguments& arguments, const Console& console) {
 
 std::string examples_and_scenarios() {
   std::string text =
-      "  backstay demo\n  backstay demo --scenario leak --hosts 6000 --out fleet\n\nScenarios:";
+      "  backstay demo\n  backstay demo --scenario leak --nodes 6000 --out fleet\n\nScenarios:";
   for (const ScenarioInfo& scenario : demo_scenarios())
     text += fmt::format("\n  {:<19}{}", scenario.name, scenario.summary);
   return text;
@@ -74,7 +74,7 @@ Command demo_command() {
   return {.name = "demo",
           .summary = "Write the logs of a synthetic incident and diagnose them",
           .options = {{.name = "--scenario", .value = "NAME", .help = "What goes wrong (default: storm)"},
-                      {.name = "--hosts", .value = "N", .help = "The size of the fleet (default: 600)"},
+                      {.name = "--nodes", .value = "N", .help = "The size of the fleet (default: 600)"},
                       {.name = "--seed",
                        .value = "N",
                        .help = "Picks the hosts, the times and the cause (default: 1)"},

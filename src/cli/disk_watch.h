@@ -10,7 +10,7 @@ namespace backstay {
 
 inline constexpr Option kDiskTimeoutOption{
     .name = "--timeout",
-    .value = "TIME",
+    .value = "DURATION",
     .help = "Give up if the file system does not answer a call for this long (default: 2m)"};
 
 // The file system calls of a command that must not hang on a dead mount.

@@ -49,7 +49,7 @@ std::vector<Option> health_options() {
       {"--root", "DIR", "Read /sys and /proc from this copy"},
       {"--kernel-log", "FILE", "Read the kernel's log from this file"},
       {"--driver-root", "DIR", "Where NVIDIA's driver is, if not in the system or /run/nvidia/driver"},
-      {"--dcgm", "HOST", "Where DCGM's host engine listens, or off (default: 127.0.0.1:5555)"}};
+      {"--dcgm", "ADDRESS", "Where DCGM's host engine listens, or off (default: 127.0.0.1:5555)"}};
 }
 
 Result<health::Selection> selection_of(const Arguments& arguments) {

@@ -194,7 +194,7 @@ std::vector<Command> node_verbs() {
           "maintenance", "Do nothing about nodes for a while, whatever they report",
           {kNodesOption,
            kReasonOption,
-           {.name = "--for", .value = "TIME", .help = "How long (default: 4h)"},
+           {.name = "--for", .value = "DURATION", .help = "How long (default: 4h)"},
            {.name = "--end", .help = "End it now"}},
           "  backstay node maintenance 'n[001-016]' --for 2h --reason 'BIOS update'\n"
           "  backstay node maintenance 'n[001-016]' --end"),

@@ -93,7 +93,7 @@ Command place_command() {
            {"--level-cost", "PERCENT", "What each further level of switches costs the job (default: 5)"},
            {"--gpus-per-node", "N", "Take only so many GPUs of each node, and choose them"},
            {"--layout", "FILE", "A node's hwloc XML or nvidia-smi topo -m, to choose cores and NICs too"},
-           {"--format", "NAME", "text, hostlist, hostfile, sbatch or affinity"},
+           {"--format", "FORMAT", "text, hostlist, hostfile, sbatch or affinity"},
            kJsonOption,
            kTopologyNameOption,
            kTopologyLabelsOption,

@@ -91,7 +91,7 @@ Result<int> run_probe_command(const Arguments& arguments, const Console& console
                                                   kTokenFileOption.name, kCaFileOption.name};
     if (is_saved && std::ranges::count(allowed, name) == 0)
       return fail("{} is for running tests, and PATH for reading saved ones{}", name,
-                  name == "--history" ? "" : "; nodes are named by --nodes");
+                  name == "--history" ? "" : "; nodes are named by --hosts");
   }
   // Saved output may be old, so the environment alone does not send it to a controller that would act on it.
   const auto access = controller_access(arguments);
@@ -121,23 +121,23 @@ Command probe_command() {
       .summary = "Run collectives between idle nodes, and name a slow or faulty node or uplink",
       .options =
           {{"PATH", "", "Saved output of nccl-tests, to judge instead; - for standard input", kAny},
-           {"--nodes", "LIST", "The nodes to judge, as in n[01-16] (default: all that are idle)", kAny},
+           {"--hosts", "HOSTS", "The nodes to judge, as in n[01-16] (default: all that are idle)", kAny},
            {"--max-nodes", "N", "Judge only so many, those that have waited longest"},
-           {"--borrow", "", "Let other idle nodes be the partners of --nodes"},
+           {"--borrow", "", "Let other idle nodes be the partners of --hosts"},
            {"--scheduler", "NAME", "Launch through slurm (the default) or kubernetes"},
            {"--partition", "NAME", "Slurm: use only this partition", kAny},
            {"--image", "IMAGE", "Kubernetes: an image with Python and PyTorch"},
            {"--namespace", "NAME", "Kubernetes: where the pods go (default: backstay-probe)"},
            {"--kubeconfig", "FILE", "Kubernetes: in place of $KUBECONFIG"},
            {"--ssh", "", "Launch by ssh, without a scheduler"},
-           {"--launch", "PREFIX", "Launch behind these words, in which {node} is the node's name"},
+           {"--launch", "COMMAND", "Launch behind these words, in which {node} is the node's name"},
            {"--topology", "FILE", "Each node's leaf switch: topology.conf, ibnetdiscover and the like"},
            {"--inventory", "FILE", "A table of hosts with a column leaf, switch or rack, or address"},
            {"--python", "PROGRAM", "The Python on the nodes that has PyTorch (default: python)"},
            {"--nccl-tests", "DIR", "Where nccl-tests is on the nodes, or none (default: on PATH, if it is)"},
            {"--min-bytes", "SIZE", "The smallest payload (default: 16)"},
            {"--max-bytes", "SIZE", "The largest payload (default: 4G with GPUs, 64M without)"},
-           {"--time-limit", "TIME", "For one group's test (default: 5m)"},
+           {"--timeout", "DURATION", "For one group's test (default: 5m)"},
            {"--canary", "", "Also train a small model, and compare its speed and loss"},
            {"--workload", "COMMAND", "Run this as the canary, on each node of a group"},
            {"--history", "FILE", "Compare with the earlier results in this file, and add this one"},
@@ -147,8 +147,8 @@ Command probe_command() {
            kJsonOption},
       .examples =
           "  backstay probe --canary\n"
-          "  backstay probe --nodes n17 --borrow\n"
-          "  backstay probe --ssh --nodes 'n[01-16]' --topology topology.conf --history probes.jsonl\n"
+          "  backstay probe --hosts n17 --borrow\n"
+          "  backstay probe --ssh --hosts 'n[01-16]' --topology topology.conf --history probes.jsonl\n"
           "  backstay probe all_reduce_*.log",
       .run = run_probe_command};
 }

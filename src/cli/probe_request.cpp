@@ -23,10 +23,10 @@ using fleet::Wiring;
 
 Result<std::vector<std::string>> nodes_of(const Arguments& arguments) {
   std::set<std::string> nodes;
-  for (const auto& list : arguments.all("--nodes")) {
+  for (const auto& list : arguments.all("--hosts")) {
     const auto hosts = expand_host_list(list);
     if (!hosts || hosts->empty() || !std::ranges::all_of(*hosts, is_host_name))
-      return fail("--nodes: expected a host list such as n[01-16], found \"{}\"", list);
+      return fail("--hosts: expected a host list such as n[01-16], found \"{}\"", list);
     nodes.insert(hosts->begin(), hosts->end());
   }
   return std::vector(nodes.begin(), nodes.end());
@@ -52,7 +52,7 @@ Result<ProbeSettings> settings_of(const Arguments& arguments) {
   const auto most_nodes = arguments.number("--max-nodes", 0, 2, 1'000'000);
   if (!most_nodes) return fail(most_nodes.error());
   settings.most_nodes = *most_nodes;
-  const auto time_limit = duration_of(arguments, "--time-limit", settings.time_limit);
+  const auto time_limit = duration_of(arguments, "--timeout", settings.time_limit);
   if (!time_limit) return fail(time_limit.error());
   settings.time_limit = *time_limit;
   settings.nccl_tests = arguments.one("--nccl-tests");
@@ -94,7 +94,7 @@ Result<std::unique_ptr<Launcher>> launcher_of(const Arguments& arguments,
   if (std::ranges::count_if(ways, [&](const char* way) { return arguments.has(way); }) > 1)
     return fail("give only one of --scheduler, --ssh and --launch");
   if (!arguments.has("--ssh") && !arguments.has("--launch")) return scheduled_launcher(arguments);
-  if (nodes.empty()) return fail("without a scheduler, give --nodes; they must be idle");
+  if (nodes.empty()) return fail("without a scheduler, give --hosts; they must be idle");
   if (arguments.has("--ssh"))
     return fleet::shell_launcher(
         nodes, [](const std::string& node) { return ssh_shell(node, {}); }, wiring.addresses);
@@ -109,7 +109,7 @@ Result<ProbePlan> probe_plan(const Arguments& arguments, const Console& console)
   auto nodes = nodes_of(arguments);
   if (!nodes) return fail(nodes.error());
   if (!nodes->empty() && arguments.has("--max-nodes"))
-    return fail("give only one of --nodes and --max-nodes");
+    return fail("give only one of --hosts and --max-nodes");
   auto settings = settings_of(arguments);
   if (!settings) return fail(settings.error());
   auto wiring = wiring_of(arguments, *nodes);

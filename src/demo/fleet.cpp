@@ -130,7 +130,7 @@ std::string readme(const FleetSpec& spec) {
   return fmt::format(
       "Everything in this folder is synthetic. These machines do not exist, and no product or\n"
       "firmware version named here is known to have the fault that was planted.\n\n"
-      "Written by:   backstay demo --scenario {} --hosts {} --seed {} --lines {}\n"
+      "Written by:   backstay demo --scenario {} --nodes {} --seed {} --lines {}\n"
       "To diagnose:  backstay diagnose logs --inventory inventory.csv\n"
       "To check:     answer.json says what was planted\n",
       spec.scenario, spec.hosts, spec.seed, spec.lines_per_host);

@@ -27,9 +27,9 @@ def chaos_run(folder):
 
 # Each gives the command line, and may first write inputs into the folder.
 REPORTS = {
-    "storm": lambda _: ["demo", "--scenario", "wrong-clocks", "--hosts", "200"],
-    "large": lambda _: ["demo", "--scenario", "storm-partial", "--hosts", "6000", "--lines", "10"],
-    "quiet": lambda _: ["demo", "--scenario", "quiet", "--hosts", "40"],
+    "storm": lambda _: ["demo", "--scenario", "wrong-clocks", "--nodes", "200"],
+    "large": lambda _: ["demo", "--scenario", "storm-partial", "--nodes", "6000", "--lines", "10"],
+    "quiet": lambda _: ["demo", "--scenario", "quiet", "--nodes", "40"],
     "no-inventory": lambda _: ["diagnose", DATA / "fleet-example/logs"],
     "one-host": lambda _: ["diagnose", DATA / "cases/xid48-63-dmesg-t/logs"],
     "job": lambda _: ["diagnose", DATA / "cases/cuda-oom-then-timeouts/logs"],

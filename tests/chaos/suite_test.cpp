@@ -52,7 +52,7 @@ TEST_F(ChaosSuite, TheSeedIsTheIsoWeek) {
 TEST_F(ChaosSuite, ASeedDrawsTheSameAgainAndAllAreDrawnInTime) {
   const std::string path = write_suite("choose: 2", "node: localhost", "node: n[1-4]");
   const auto plan = [&](int seed) {
-    return run_suite({path, "--plan", "--json", "--seed", std::to_string(seed)});
+    return run_suite({path, "--dry-run", "--json", "--seed", std::to_string(seed)});
   };
   EXPECT_EQ(plan(7).out, plan(7).out);
   std::set<std::string> seen;
@@ -126,7 +126,7 @@ TEST_F(ChaosSuite, TheShippedSuitesAndRecipesLoad) {
   node.set("JOB", "12");
   node.set("NODES", "n[1-3]");
   for (const char* name : {"laptop.yaml", "slurm/weekly.yaml", "kubernetes/weekly.yaml"})
-    EXPECT_EQ(run_suite({fmt::format("examples/chaos-suites/{}", name), "--plan"}).err, "");
+    EXPECT_EQ(run_suite({fmt::format("examples/chaos-suites/{}", name), "--dry-run"}).err, "");
   for (const char* tool : {"chaos-mesh", "litmus"}) {
     const auto experiment = load_experiment(fmt::format("deploy/chaos/{}/experiment.yaml", tool), 1);
     EXPECT_TRUE(experiment) << experiment.error().message;

@@ -67,8 +67,8 @@ TEST(Output, NoControlCharacterFromALogOrItsNameGetsOut) {
 }
 
 TEST(Demo, SaysThatItIsSynthetic) {
-  EXPECT_THAT(backstay({"demo", "--hosts", "60"}).out, AllOf(StartsWith("SYNTHETIC"), HasSubstr("Survivor")));
-  EXPECT_EQ(backstay({"demo", "--hosts", "60", "--json"}).json()["synthetic"].text, "true");
+  EXPECT_THAT(backstay({"demo", "--nodes", "60"}).out, AllOf(StartsWith("SYNTHETIC"), HasSubstr("Survivor")));
+  EXPECT_EQ(backstay({"demo", "--nodes", "60", "--json"}).json()["synthetic"].text, "true");
 }
 
 TEST(Glyphs, SummaryShowsKnownGlyphsAndTemplates) {

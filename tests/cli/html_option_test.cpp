@@ -73,7 +73,7 @@ TEST_F(HtmlOption, GivesTheSameBytesOnAnyNumberOfThreads) {
 
 TEST_F(HtmlOption, DemoMarksItsReportAsSynthetic) {
   const std::string file = scratch.path("demo.html");
-  EXPECT_EQ(backstay({"demo", "--hosts", "40", "--html", file}).status, 0);
+  EXPECT_EQ(backstay({"demo", "--nodes", "40", "--html", file}).status, 0);
   EXPECT_THAT(read_file(file).value(), HasSubstr("SYNTHETIC"));
   EXPECT_THAT(backstay({"demo", "--write-only", "--out", scratch.path("out"), "--html", file}).err,
               HasSubstr("--html needs a diagnosis"));

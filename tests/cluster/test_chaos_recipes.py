@@ -105,7 +105,7 @@ def test_the_cronjob_is_accepted_as_restricted_and_its_command_finds_the_suite(s
     suite = REPOSITORY / "examples/chaos-suites/kubernetes"
     words = [word.replace("/drill/", f"{suite}/") for word in container["command"]]
     env = {one["name"]: one.get("value", "") for one in container["env"]}
-    (drawn,) = sandbox.json(*words, "--plan", env=env)["drawn"]
+    (drawn,) = sandbox.json(*words, "--dry-run", env=env)["drawn"]
     assert drawn["node"] in ("n1", "n2", "n3")
 
 

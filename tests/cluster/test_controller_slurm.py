@@ -107,7 +107,7 @@ def test_a_fatal_line_takes_the_node_out_and_a_retest_brings_it_back(fleet, site
 def test_a_node_taken_out_after_a_backup_stays_out_when_that_is_restored(fleet, site):
     controller, _ = site.start()
     backup = site.folder / "backup.db"
-    controller.backstay("controller", "backup", "--state", controller.state, backup)
+    controller.backstay("controller", "backup", "--state", controller.state, "--out", backup)
     controller.order("quarantine", "n2")
     wait_for(lambda: fleet.drained() == ["n2"], "the drain")
 

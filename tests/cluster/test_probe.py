@@ -11,7 +11,7 @@ PYTHON = REPOSITORY / ".venv/bin/python"
 HOSTS = [f"h{number}" for number in range(1, 9)]
 # So modest that the link sets the pace, however busy the processors are.
 USUAL, THROTTLED = 40, 8  # Mbit/s
-PAYLOADS = ["--min-bytes", "4K", "--max-bytes", "1M", "--time-limit", "10m"]
+PAYLOADS = ["--min-bytes", "4K", "--max-bytes", "1M", "--timeout", "10m"]
 
 
 class Fabric:
@@ -51,7 +51,7 @@ class Fabric:
 
     def words(self, nodes, python=PYTHON):
         launch = ["--launch", "ip netns exec {node} env NODE={node}", "--inventory", self.inventory]
-        return ["backstay", "probe", "--nodes", nodes, *launch, "--python", python, *PAYLOADS]
+        return ["backstay", "probe", "--hosts", nodes, *launch, "--python", python, *PAYLOADS]
 
     def probe(self, nodes, *more, python=PYTHON):
         return outcome_of(self.sandbox, *self.words(nodes, python), *more)
@@ -157,13 +157,13 @@ def test_by_ssh(sandbox):
     for node in ["n1", "n2"]:
         start_sshd(sandbox, node)
     sandbox.write("bin/ssh", f'#!/bin/sh\nexec /usr/bin/ssh -F {ssh_config(sandbox)} "$@"\n', 0o755)
-    words = ["backstay", "probe", "--ssh", "--nodes", "n[1-2]", "--python", PYTHON, *PAYLOADS]
+    words = ["backstay", "probe", "--ssh", "--hosts", "n[1-2]", "--python", PYTHON, *PAYLOADS]
     status, result = outcome_of(sandbox, *words)
     assert (status, result["method"]) == (0, "torch-gloo up to 1 MiB")
 
 
 def test_through_slurm(sandbox, slurm):
-    words = ["backstay", "probe", "--nodes", "n[3-4]", "--python", PYTHON, *PAYLOADS]
+    words = ["backstay", "probe", "--hosts", "n[3-4]", "--python", PYTHON, *PAYLOADS]
     status, result = outcome_of(sandbox, *words)
     assert (status, result["method"]) == (0, "torch-gloo up to 1 MiB")
     assert sandbox.sh("squeue -h -t pending,running") == ""

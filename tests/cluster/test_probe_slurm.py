@@ -29,7 +29,7 @@ def start_probe(fleet, *flags, env=None, python=None):
 
 def start_slow_probe(fleet, *flags):
     fleet.slow.touch()
-    probe = start_probe(fleet, "--nodes", "n[1-2]", *flags)
+    probe = start_probe(fleet, "--hosts", "n[1-2]", *flags)
     wait_for(lambda: len(fleet.probes_started()) == 2, "the probe")
     return probe
 
@@ -104,7 +104,7 @@ def test_a_failing_task_fails_its_group_and_a_missing_program_does_not(fleet):
 
 
 def test_a_hang_ends_at_the_time_limit(fleet):
-    result = result_of(start_slow_probe(fleet, "--time-limit", "3s"))
+    result = result_of(start_slow_probe(fleet, "--timeout", "3s"))
     assert "time limit" in result["groups"][0]["detail"]
     assert fleet.sandbox.sh("squeue -h") == ""
 
@@ -117,7 +117,7 @@ def test_an_interrupt_leaves_nothing_running(fleet):
 
 
 def test_a_kill_leaves_only_a_short_job_of_the_lowest_priority(fleet):
-    probe = start_slow_probe(fleet, "--time-limit", "1m")
+    probe = start_slow_probe(fleet, "--timeout", "1m")
     send(probe, signal.SIGKILL)
     probe.communicate(timeout=120)
     assert fleet.sandbox.sh("squeue -h -o '%l %y'") == "2:00 2147483645\n"

@@ -235,7 +235,7 @@ def test_training_is_replicated_failed_over_and_resumed_bit_for_bit(sandbox, sam
     sandbox.write("tools/n1/backstay", f"#!/bin/sh\ntest -e {work}/on\n", 0o755)
     sandbox.write("tools/n2/backstay", f"#!/bin/sh\necho '{json.dumps(sick)}'; exit 1\n", 0o755)
     resume = f"echo $BACKSTAY_NODES; {PYTHON} {TRAINER} $BACKSTAY_FOLDER 30"
-    nodes = ["--nodes=n[1-3]", "--min-nodes=1", "--grace=5s", f"--power-on=touch {work}/on"]
+    nodes = ["--hosts=n[1-3]", "--min-nodes=1", "--grace=5s", f"--power-on=touch {work}/on"]
     report = fail_over(sandbox, far, work / "standby", *nodes, "--resume", resume, "--watch=5m")
     assert [node["state"] for node in report["nodes"]] == ["good", "bad", "silent"]
     assert report["nodes"][1]["detail"] == "gpu.count failed: 7 of 8"

@@ -13,14 +13,14 @@ def test_a_backup_of_a_running_controller_restores_and_replays(tmp_path):
             controller.wait_for_phase("n1", "healthy")
             agent.change(faults=[fault()])
             controller.wait_for_phase("n1", "quarantined")
-        controller.backstay("controller", "backup", "--state", controller.state, backup)
+        controller.backstay("controller", "backup", "--state", controller.state, "--out", backup)
         second = controller.backstay("controller", "--state", controller.state, check=False)
         assert second.returncode == 2
         assert "another controller" in second.stderr
 
         replays = [
             json.loads(controller.backstay("controller", "replay", "--state", path, "--json").stdout)
-            for path in (controller.state, backup)
+            for path in (controller.state, "--out", backup)
         ]
         assert replays[0] == replays[1]
         assert [policy["taken_out"] for policy in replays[0]["policies"]] == [0, 1]

@@ -302,7 +302,7 @@ TEST_F(StoreTest, ShowsReadersWholeCommitsWhileItIsWritten) {
 TEST_F(StoreTest, BacksUpBesideAControllerAndRestores) {
   const std::string copy = scratch.path("backups/a.db");
   const auto back_up = [&](const std::string& from) {
-    return run({controller_backup_command()}, {"backup", "--state", from, copy, "--json"});
+    return run({controller_backup_command()}, {"backup", "--state", from, "--out", copy, "--json"});
   };
   EXPECT_THAT(back_up(folder).err, HasSubstr("no such file"));
   EXPECT_FALSE(path_exists(folder));

@@ -81,7 +81,7 @@ TEST_F(Digests, GiveTheAnswerOfEachCase) {
 TEST_F(Digests, GiveTheAnswerOfEachDemo) {
   for (const auto& scenario : demo_scenarios()) {
     const std::string fleet = scratch.path(scenario.name);
-    const Names demo{"demo", "--scenario", std::string(scenario.name), "--hosts", "64", "--lines", "30"};
+    const Names demo{"demo", "--scenario", std::string(scenario.name), "--nodes", "64", "--lines", "30"};
     Names words = demo;
     words.insert(words.end(), {"--out", fleet, "--write-only"});
     ASSERT_EQ(backstay(words).status, 0);

@@ -111,7 +111,7 @@ TEST_F(Sharing, FailedJobsKeepTheirDiagnosis) {
 TEST_F(Sharing, EachDemoKeepsItsDiagnosis) {
   for (const auto& scenario : demo_scenarios()) {
     const std::string fleet = scratch.path(scenario.name);
-    ASSERT_EQ(backstay({"demo", "--scenario", std::string(scenario.name), "--hosts", "64", "--lines", "10",
+    ASSERT_EQ(backstay({"demo", "--scenario", std::string(scenario.name), "--nodes", "64", "--lines", "10",
                         "--out", fleet, "--write-only"})
                   .status,
               0);

@@ -22,7 +22,7 @@ def python_with_nccl():
 def probe(name, nodes, launch, *more):
     inventory = RECORDINGS / "probe-hosts.csv"
     inventory.write_text("host,address\na,127.0.0.1\nb,127.0.0.1\n")
-    words = ["--nodes", nodes, "--launch", launch, "--inventory", inventory, "--python", python_with_nccl()]
+    words = ["--hosts", nodes, "--launch", launch, "--inventory", inventory, "--python", python_with_nccl()]
     done = subprocess.run(
         [REPOSITORY / "build/backstay", "probe", "--canary", "--json", *words, *more],
         stdout=subprocess.PIPE,

@@ -34,7 +34,7 @@ echo 'backstay-probe {"event": "payload", "collective": "all_reduce", "bytes": 4
 echo 'backstay-probe {"event": "done"}'
 )");
   EXPECT_TRUE(output_of({.arguments = {"chmod", "+x", python}}));
-  return {"--nodes",  "n[1-4]", "--launch",  "env NODE={node}",
+  return {"--hosts",  "n[1-4]", "--launch",  "env NODE={node}",
           "--python", python,   "--history", scratch.path("history")};
 }
 
@@ -59,7 +59,7 @@ TEST(ProbeCommand, PutsTheVerdictFirstAndKeepsHistory) {
 
 TEST(ProbeCommand, CannotTellWithoutPython) {
   const Outcome outcome =
-      probe({"--nodes", "n[1-3]", "--launch", "env N={node}", "--python", "no-such-python"});
+      probe({"--hosts", "n[1-3]", "--launch", "env N={node}", "--python", "no-such-python"});
   EXPECT_EQ(outcome.status, 2);
   EXPECT_THAT(outcome.out,
               testing::AllOf(HasSubstr("unknown: cannot tell of n[1-3]"), HasSubstr("no-such-python")));
@@ -67,15 +67,15 @@ TEST(ProbeCommand, CannotTellWithoutPython) {
 
 TEST(ProbeCommand, SaysWhatIsWrongWithItsOptions) {
   const std::pair<std::vector<std::string>, const char*> cases[] = {
-      {{"--ssh"}, "give --nodes"},
+      {{"--ssh"}, "give --hosts"},
       {{"--ssh", "--launch", "x {node}"}, "only one of"},
-      {{"--nodes", "n[1-2]", "--launch", "env"}, "expected {node}"},
-      {{"--nodes", "n[1-"}, "expected a host list"},
+      {{"--hosts", "n[1-2]", "--launch", "env"}, "expected {node}"},
+      {{"--hosts", "n[1-"}, "expected a host list"},
       {{"--max-bytes", "lots"}, "expected a size"},
       {{"--min-bytes", "2M", "--max-bytes", "1M"}, "below --min-bytes"},
       {{"--workload", "train 'x"}, "not closed"},
       {{"--scheduler", "kubernetes"}, "--image"},
-      {{"n1", "--canary"}, "named by --nodes"},
+      {{"n1", "--canary"}, "named by --hosts"},
       {{"README.md"}, "README.md"}};
   for (const auto& [words, complaint] : cases) {
     const Outcome outcome = probe(words);

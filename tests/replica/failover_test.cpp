@@ -17,7 +17,7 @@ TEST_F(FailOver, PowersOnChecksFetchesFencesAndResumes) {
   const std::string on = scratch.path("on");
   const Json report =
       failover(store, standby,
-               {"--nodes", "n[1-3]", "--min-nodes", "2", "--power-on", "echo $BACKSTAY_NODES >" + on,
+               {"--hosts", "n[1-3]", "--min-nodes", "2", "--power-on", "echo $BACKSTAY_NODES >" + on,
                 "--check", "test -e " + on + " && test $BACKSTAY_NODE != n2", "--resume",
                 "echo $BACKSTAY_NODES $BACKSTAY_STEP $BACKSTAY_FOLDER", "--json"})
           .json();
@@ -36,7 +36,7 @@ TEST_F(FailOver, ADryRunChangesAndRunsNothing) {
   const std::string touch = "touch " + scratch.path("ran");
   const Outcome outcome =
       failover(store, standby,
-               {"--dry-run", "--power-on", touch, "--nodes", "n1", "--check", touch, "--resume", touch});
+               {"--dry-run", "--power-on", touch, "--hosts", "n1", "--check", touch, "--resume", touch});
   EXPECT_EQ(outcome.status, 0);
   EXPECT_THAT(outcome.out, HasSubstr("step-000000010"));
   EXPECT_EQ(folder_store(disk, scratch.path())->list().value(), before);
@@ -52,7 +52,7 @@ TEST_F(FailOver, LeavesThePrimaryAloneIfItCannotGoOn) {
     EXPECT_EQ(outcome.status, 1);
     return parse_json(outcome.out).value()["outcome"].text;
   };
-  EXPECT_EQ(outcome_of({"--nodes", "n1", "--check", "false", "--wait", "50ms"}), "too-few-nodes");
+  EXPECT_EQ(outcome_of({"--hosts", "n1", "--check", "false", "--wait", "50ms"}), "too-few-nodes");
   EXPECT_EQ(outcome_of({"--power-on", "false"}), "power-on-failed");
   std::filesystem::remove_all(standby);
   flip(store + "/gen-000001/step-000000010/rank-00000.part");
@@ -146,9 +146,9 @@ TEST_F(FailOver, EndsAHungCheckWithTheWaitOrTheGrace) {
   train(primary, {10});
   replicate(primary, store);
   const Deadline soon(std::chrono::seconds(25));
-  EXPECT_EQ(failover(store, standby, {"--nodes", "n1", "--check", "sleep 60", "--wait", "50ms"}).status, 1);
+  EXPECT_EQ(failover(store, standby, {"--hosts", "n1", "--check", "sleep 60", "--wait", "50ms"}).status, 1);
   const Json report = failover(store, standby,
-                               {"--nodes", "n[1-2]", "--min-nodes", "1", "--grace", "50ms", "--json",
+                               {"--hosts", "n[1-2]", "--min-nodes", "1", "--grace", "50ms", "--json",
                                 "--check", "test $BACKSTAY_NODE = n1 || sleep 60"})
                           .json();
   EXPECT_EQ(report["nodes"].items.at(1)["detail"].text, "no answer in time");
