@@ -3,11 +3,12 @@ groups:
   - name: backstay-controller
     rules:
       - alert: BackstayControllerDown
-        expr: up{job="backstay-controller"} == 0
+        # A pod that cannot be scheduled is no target at all.
+        expr: up{job="backstay-controller"} == 0 or absent(up{job="backstay-controller"})
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: 'The controller at {{ $labels.instance }} does not answer, so no bad node is taken out'
+          summary: 'The controller{{ with $labels.instance }} at {{ . }}{{ end }} does not answer, so no bad node is taken out'
 
       - alert: BackstayControllerCannotWrite
         expr: backstay_controller_store_up == 0

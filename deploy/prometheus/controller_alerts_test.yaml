@@ -44,3 +44,14 @@ tests:
         exp_alerts:
           - exp_labels: {kind: storm, severity: critical}
             exp_annotations: {summary: '1 open of the kind storm; see `backstay node incidents`'}
+
+  - name: a controller that is no longer a target is down
+    interval: 1m
+    input_series:
+      - {series: 'up{job="backstay-controller", instance="pod"}', values: 1 1 stale}
+    alert_rule_test:
+      - eval_time: 8m
+        alertname: BackstayControllerDown
+        exp_alerts:
+          - exp_labels: {job: backstay-controller, severity: critical}
+            exp_annotations: {summary: 'The controller does not answer, so no bad node is taken out'}
