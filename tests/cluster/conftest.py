@@ -4,6 +4,7 @@ import os
 
 import pytest
 from fuse_mounts import Fuse
+from helm_chart import Chart
 from hosts import Hosts
 from kubernetes_cluster import Kubernetes
 from sandbox import Sandbox
@@ -38,7 +39,7 @@ def kubernetes(sandbox):
 def kubelet_and_scheduler(kubernetes):
     """With the shipped rights applied, and the controller's token where a pod would find it."""
     kubernetes.start_scheduler()
-    kubernetes.apply("controller-rbac.yaml", "probe.yaml")
+    Chart(kubernetes).apply("controller-rights", "probes", enforce=True, probes={"enabled": True})
     kubernetes.log_in_as_controller()
     with Kubelet(kubernetes) as kubelet:
         yield kubelet

@@ -109,6 +109,17 @@ class Kubernetes:
         files = [f"--filename={DEPLOY / name}" for name in names]
         self.kubectl("apply", "--validate=strict", "--warnings-as-errors", *files)
 
+    def declare(self, kinds, version):
+        """Custom resources without a schema, from {PLURAL.GROUP: KIND}."""
+        schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+        versions = [{"name": version, "served": True, "storage": True, "schema": schema}]
+        for name, kind in kinds.items():
+            plural, group = name.split(".", 1)
+            spec = {"group": group, "scope": "Namespaced", "names": {"plural": plural, "kind": kind}}
+            body = {"metadata": {"name": name}, "spec": spec | {"versions": versions}}
+            self.call("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", body)
+        self.kubectl("wait", "--for=condition=established", "crd", "--all")
+
     def log_in_as_controller(self):
         """Puts a new token where a pod finds its service account's, and returns it. It holds for as long as
         the Secret `binding` does."""

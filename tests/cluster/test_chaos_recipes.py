@@ -7,6 +7,7 @@ import subprocess
 from xml.etree import ElementTree
 
 import pytest
+from helm_chart import DRILLS, Chart
 from sandbox import REPOSITORY, wait_for
 from slurm_cluster import SLURM_CONF, Slurm
 
@@ -68,15 +69,6 @@ def test_the_crontabs_job_drills_the_canary_and_keeps_reports(sandbox, slurm):
     assert (folder / "history.html").exists()
 
 
-def declare(kubernetes, name, kind):
-    plural, group = name.split(".", 1)
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    versions = [{"name": "v1alpha1", "served": True, "storage": True, "schema": schema}]
-    spec = {"group": group, "scope": "Namespaced", "names": {"plural": plural, "kind": kind}}
-    body = {"metadata": {"name": name}, "spec": spec | {"versions": versions}}
-    kubernetes.call("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", body)
-
-
 def apply(kubernetes, *names):
     files = [f"--filename={RECIPES / name}" for name in names]
     kubernetes.kubectl("apply", "--validate=strict", "--warnings-as-errors", *files)
@@ -85,28 +77,15 @@ def apply(kubernetes, *names):
 @pytest.fixture(scope="module")
 def as_drill(sandbox, kubernetes):
     """The environment in which kubectl has the drill's rights, and no others."""
-    for space in ("ml", "litmus"):
+    for space in ("ml", "litmus", "backstay-chaos"):
         kubernetes.call("POST", "namespaces", {"metadata": {"name": space}})
-    for name, kind in THEIR_KINDS.items():
-        declare(kubernetes, name, kind)
-    kubernetes.kubectl("wait", "--for=condition=established", "crd", "--all")
-    apply(kubernetes, "rbac.yaml", "chaos-mesh/rbac.yaml", "litmus/rbac.yaml")
-    token = kubernetes.kubectl("--namespace=backstay-chaos", "create", "token", "backstay-drill").strip()
+    kubernetes.declare(THEIR_KINDS, "v1alpha1")
+    Chart(kubernetes).apply("drill-rights", drills=DRILLS)
+    apply(kubernetes, "chaos-mesh/rbac.yaml", "litmus/rbac.yaml")
+    token = kubernetes.kubectl("--namespace=backstay", "create", "token", "backstay-drill").strip()
     config = json.loads(kubernetes.kubectl("config", "view", "--flatten", "--output=json"))
     config["users"][0]["user"] = {"token": token}
     return {"KUBECONFIG": str(sandbox.write("drill.kubeconfig", json.dumps(config), 0o600))}
-
-
-def test_the_cronjob_is_accepted_as_restricted_and_its_command_finds_the_suite(sandbox, kubernetes, as_drill):
-    kubernetes.kubectl("label", "namespace", "backstay-chaos", "pod-security.kubernetes.io/warn=restricted")
-    apply(kubernetes, "cronjob.yaml")
-    cronjob = kubernetes.call("GET", "/apis/batch/v1/namespaces/backstay-chaos/cronjobs/backstay-drill")
-    (container,) = cronjob["spec"]["jobTemplate"]["spec"]["template"]["spec"]["containers"]
-    suite = REPOSITORY / "examples/chaos-suites/kubernetes"
-    words = [word.replace("/drill/", f"{suite}/") for word in container["command"]]
-    env = {one["name"]: one.get("value", "") for one in container["env"]}
-    (drawn,) = sandbox.json(*words, "--dry-run", env=env)["drawn"]
-    assert drawn["node"] in ("n1", "n2", "n3")
 
 
 def test_the_drill_may_exec_in_the_jobs_pods_and_little_else(sandbox, as_drill):

@@ -335,20 +335,3 @@ def test_each_right_is_needed_and_its_lack_is_named(kubernetes, stack, start):
         lack = f'cannot {verb} resource "{resource}"'
         wait_for(lambda lack=lack, complaints=complaints: lack in complaints(), lack)
         controller.kill()
-
-
-def test_the_deployments_command_starts_with_its_configuration_and_secret(sandbox, kubernetes, stack):
-    kubernetes.apply("controller.yaml")
-    deployment = kubernetes.call("GET", "/apis/apps/v1/namespaces/backstay/deployments/backstay-controller")
-    (container,) = deployment["spec"]["template"]["spec"]["containers"]
-    config = kubernetes.call("GET", "namespaces/backstay/configmaps/backstay-controller")["data"]
-    for name, text in config.items():
-        sandbox.write(f"pod/etc/backstay/config/{name}", text)
-    sandbox.sh("""backstay controller init --trust trust --name backstay-controller.backstay.svc
-        install -D -m440 -t pod/etc/backstay/trust trust/server.pem trust/server.key trust/tokens.json""")
-    kubernetes.add_nodes("n1", labels={"nvidia.com/gpu.present": "true"})
-    command = [f"pod{word}" if word.startswith("/") else word for word in container["command"]]
-    sandbox.start("deployed", *command, env=IN_CLUSTER)
-    sandbox.wait_for_port(container["ports"][0]["containerPort"])
-    access = "--controller https://localhost:9478 --ca-file trust/ca.pem --token-file trust/reader.token"
-    wait_for(lambda: '"n1"' in sandbox.sh(f"backstay node list --json {access}"), "the node to be listed")

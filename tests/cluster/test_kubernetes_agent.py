@@ -1,23 +1,20 @@
-"""deploy/kubernetes/agent.yaml against a real API server and DaemonSet controller. No container runs: the
-pod's command is started by the test."""
+"""The chart's DaemonSet against a real API server and DaemonSet controller. No container runs: the pod's
+command is started by the test."""
 
 import json
 
 import pytest
+from helm_chart import Chart
 from kubernetes_cluster import create
-from sandbox import REPOSITORY, wait_for
+from sandbox import wait_for
 
 CLIENT, EXPORTER = "nvidia.com/gpu.deploy.client", "nvidia.com/gpu.deploy.dcgm-exporter"
 
 
 @pytest.fixture(scope="module")
 def daemon_set(sandbox, kubernetes):
-    create(sandbox, "Namespace", "ml")
-    manifest = REPOSITORY / "deploy/kubernetes/agent.yaml"
-    made = sandbox.run(
-        "kubectl", "create", "-nml", "--validate=strict", "--warnings-as-errors", "-ojson", "-f", manifest
-    )
-    return json.loads(made.stdout)
+    Chart(kubernetes, "ml").apply("agent", controller={"enabled": False})
+    return kubernetes.call("GET", "/apis/apps/v1/namespaces/ml/daemonsets/backstay-agent")
 
 
 def pods_by_node(sandbox):
@@ -60,11 +57,3 @@ def test_its_command_passes_its_probes_with_no_driver_and_takes_the_nodes_name(s
     for probe in ["readinessProbe", "livenessProbe"]:
         assert get(container[probe]["httpGet"]["path"]).strip() == "ok"
     wait_for(lambda: json.loads(get("/state"))["host"] == "gpu-7", "the node's name")
-
-
-def test_the_patch_that_makes_it_report_is_accepted(sandbox, daemon_set):
-    patch = REPOSITORY / "deploy/kubernetes/agent-reports.patch"
-    command = f"kubectl patch -nml daemonset backstay-agent --dry-run=server -ojson --patch-file {patch}"
-    (container,) = json.loads(sandbox.sh(command))["spec"]["template"]["spec"]["containers"]
-    names = {variable["name"] for variable in container["env"]}
-    assert {"NODE_NAME", "BACKSTAY_CONTROLLER", "BACKSTAY_TOKEN_FILE"} <= names

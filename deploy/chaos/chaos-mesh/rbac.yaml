@@ -1,4 +1,4 @@
-# What experiment.yaml needs, for the service account of ../rbac.yaml.
+# What experiment.yaml needs, for the service account of the Helm chart's drills.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -20,4 +20,4 @@ metadata:
   namespace: ml
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: backstay-drill-chaos-mesh}
 subjects:
-  - {kind: ServiceAccount, name: backstay-drill, namespace: backstay-chaos}
+  - {kind: ServiceAccount, name: backstay-drill, namespace: backstay}

@@ -1,5 +1,8 @@
 # Our experiment as a step of a Chaos Mesh workflow, with a fault of theirs to follow only if it passes.
-# It needs ../rbac.yaml, and the ConfigMap of ../cronjob.yaml. A task runs as its namespace's default account.
+# A task runs as its namespace's default account, so it has a namespace of its own. It needs the Role of the
+# Helm chart's drills, and:
+#   kubectl create namespace backstay-chaos
+#   kubectl -n backstay-chaos create configmap drill --from-file=examples/chaos-suites/kubernetes
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:

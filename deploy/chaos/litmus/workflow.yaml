@@ -1,5 +1,6 @@
 # Our experiment as a step of a Litmus workflow, which is one of Argo. The step fails unless the experiment passes.
-# It needs ../rbac.yaml, and the ConfigMap of ../cronjob.yaml in the namespace litmus.
+# It needs the Role of the Helm chart's drills, and:
+#   kubectl -n litmus create configmap drill --from-file=examples/chaos-suites/kubernetes
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:

@@ -10,7 +10,7 @@ fault:
   kind: workload.kill
   node: ${NODES}  # one is drawn
   via: kubernetes
-  through: ml/backstay/chaos=true
+  through: ${NAMESPACE:-ml}/backstay/chaos=true
   workload: {command: train.py}
   duration: 1m
 expect:

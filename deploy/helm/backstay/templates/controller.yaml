@@ -1,34 +1,19 @@
-# The controller. Set the image, and first apply controller-rbac.yaml and make the Secret. See docs/kubernetes.md.
+{{- $controller := .Values.controller }}
+{{- if $controller.enabled }}
 apiVersion: v1
 kind: ConfigMap
 metadata:
-  name: backstay-controller
-  namespace: backstay
+  {{- include "backstay.metadata" (list . "backstay-controller") | nindent 2 }}
 data:
   controller.yaml: |
-    scheduler: kubernetes
-    enforce: false
-    publish: false  # the labels backstay/speed and backstay/risk, once it enforces
-    kubernetes:
-      node_selector: nvidia.com/gpu.present=true
-      eviction: {when: at-once}
+    {{- include "backstay.controllerConfig" . | nindent 4 }}
 ---
-# SQLite needs a block device's file system. The controller refuses NFS and the like.
-apiVersion: v1
-kind: PersistentVolumeClaim
-metadata:
-  name: backstay-controller
-  namespace: backstay
-spec:
-  accessModes: [ReadWriteOnce]
-  resources:
-    requests: {storage: 10Gi}
+{{ include "backstay.claim" (list . "backstay-controller" $controller.storage) }}
 ---
 apiVersion: v1
 kind: Service
 metadata:
-  name: backstay-controller
-  namespace: backstay
+  {{- include "backstay.metadata" (list . "backstay-controller") | nindent 2 }}
 spec:
   selector: {app.kubernetes.io/name: backstay-controller}
   ports:
@@ -37,8 +22,7 @@ spec:
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  name: backstay-controller
-  namespace: backstay
+  {{- include "backstay.metadata" (list . "backstay-controller") | nindent 2 }}
 spec:
   # Only one can have the store. Agents keep their reports while it is away.
   replicas: 1
@@ -48,10 +32,15 @@ spec:
   template:
     metadata:
       labels: {app.kubernetes.io/name: backstay-controller}
+      annotations:
+        backstay/config: {{ include "backstay.controllerConfig" . | sha256sum | quote }}  # it is read only at the start
     spec:
       serviceAccountName: backstay-controller
       priorityClassName: system-cluster-critical
-      terminationGracePeriodSeconds: 60
+      terminationGracePeriodSeconds: {{ int $controller.terminationGracePeriodSeconds }}
+      {{- include "backstay.pullSecrets" . | nindent 6 }}
+      nodeSelector: {{ toJson $controller.nodeSelector }}
+      tolerations: {{ toJson $controller.tolerations }}
       # Not on a node that it may reboot, if there is any other.
       affinity:
         nodeAffinity:
@@ -60,41 +49,40 @@ spec:
               preference:
                 matchExpressions:
                   - {key: nvidia.com/gpu.present, operator: DoesNotExist}
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        fsGroup: 65532
-        fsGroupChangePolicy: OnRootMismatch
-        seccompProfile: {type: RuntimeDefault}
+      {{- include "backstay.restrictedPod" . | nindent 6 }}
       containers:
         - name: controller
-          image: backstay  # any image with backstay, and the site's repair commands, on its PATH
+          {{- include "backstay.image" . | nindent 10 }}
           command: [backstay, controller, --listen, ":9478", --state, /var/lib/backstay/state,
                     --config, /etc/backstay/config/controller.yaml, --trust, /etc/backstay/trust]
+          env: {{ toJson $controller.extraEnv }}
           ports:
             - {name: https, containerPort: 9478}
           # No liveness probe: a restart mends neither a full disk nor an outage of the API server.
           readinessProbe:
             tcpSocket: {port: https}
-          resources:
-            requests: {cpu: 100m, memory: 256Mi}
-            limits: {memory: 2Gi}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
+          resources: {{ toJson $controller.resources }}
+          {{- include "backstay.restrictedContainer" . | nindent 10 }}
           volumeMounts:
             - {name: state, mountPath: /var/lib/backstay}
             - {name: config, mountPath: /etc/backstay/config, readOnly: true}
             - {name: trust, mountPath: /etc/backstay/trust, readOnly: true}  # whole, so that new tokens arrive
             - {name: scratch, mountPath: /tmp}
+            {{- range $controller.extraVolumeMounts }}
+            - {{ toJson . }}
+            {{- end }}
       volumes:
         - name: state
           persistentVolumeClaim: {claimName: backstay-controller}
         - name: config
           configMap: {name: backstay-controller}
         - name: trust
-          secret: {secretName: backstay-trust, defaultMode: 0440}
+          secret: {secretName: {{ quote .Values.trust.controllerSecret }}, defaultMode: 0440}
         - name: scratch
           emptyDir: {sizeLimit: 1Gi}
+        {{- range $controller.extraVolumes }}
+        - {{ toJson . }}
+        {{- end }}
+{{- else if .Values.enforce }}
+{{- fail "enforce needs the controller: set controller.enabled, or turn enforce off" }}
+{{- end }}

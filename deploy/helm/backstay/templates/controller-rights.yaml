@@ -1,14 +1,8 @@
-# All that the controller may do. While it only advises, list and watch suffice. See docs/kubernetes.md.
-apiVersion: v1
-kind: Namespace
-metadata:
-  name: backstay
----
+{{- if .Values.controller.enabled }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: backstay-controller
-  namespace: backstay
+  {{- include "backstay.metadata" (list . "backstay-controller") | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -17,16 +11,18 @@ metadata:
 rules:
   - apiGroups: [""]
     resources: [nodes]
-    verbs: [list, watch, patch]  # patch: the taint, the cordon and the labels
+    verbs: [list, watch{{ if .Values.enforce }}, patch{{ end }}]  # patch: the taint, the cordon and the labels
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
+  {{- if .Values.enforce }}
   - apiGroups: [""]
     resources: [nodes/status]
     verbs: [patch]  # the condition
   - apiGroups: [""]
-    resources: [pods]
-    verbs: [list, watch]
-  - apiGroups: [""]
     resources: [pods/eviction]
     verbs: [create]  # and no delete, so it cannot get round a disruption budget
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -34,4 +30,5 @@ metadata:
   name: backstay-controller
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: backstay-controller}
 subjects:
-  - {kind: ServiceAccount, name: backstay-controller, namespace: backstay}
+  - {kind: ServiceAccount, name: backstay-controller, namespace: {{ quote .Release.Namespace }}}
+{{- end }}

@@ -1,21 +1,19 @@
+{{- if .Values.drills.enabled }}
+{{- $namespace := required "set drills.namespace to that of the job to drill" .Values.drills.namespace | quote }}
+{{- if eq .Values.drills.namespace .Release.Namespace }}
+{{- fail "drills.namespace must not be the release's, where a drill could exec in the agents and the controller" }}
+{{- end }}
 # All that a drill with `via: kubernetes` may do: find a pod in the job's namespace, and run the holder in it.
-# Set that namespace, here ml. Whoever may exec in a pod can read its Secrets. See docs/chaos-drills.md.
-apiVersion: v1
-kind: Namespace
-metadata:
-  name: backstay-chaos
----
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: backstay-drill
-  namespace: backstay-chaos
+  {{- include "backstay.metadata" (list . "backstay-drill") | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: backstay-drill
-  namespace: ml
+  namespace: {{ $namespace }}
 rules:
   - apiGroups: [""]
     resources: [pods]
@@ -28,7 +26,8 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: backstay-drill
-  namespace: ml
+  namespace: {{ $namespace }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: backstay-drill}
 subjects:
-  - {kind: ServiceAccount, name: backstay-drill, namespace: backstay-chaos}
+  - {kind: ServiceAccount, name: backstay-drill, namespace: {{ quote .Release.Namespace }}}
+{{- end }}

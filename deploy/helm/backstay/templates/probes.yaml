@@ -1,8 +1,10 @@
-# Only for probes of the fabric. Whoever may create pods in a namespace can read its Secrets, so they have their own.
+{{- if .Values.probes.enabled }}
+{{- $namespace := dig "kubernetes" "probe_namespace" "backstay-probe" .Values.controller.config | quote }}
+# Whoever may create pods in a namespace can read its Secrets, so probes have their own.
 apiVersion: v1
 kind: Namespace
 metadata:
-  name: backstay-probe
+  name: {{ $namespace }}
 ---
 apiVersion: scheduling.k8s.io/v1
 kind: PriorityClass
@@ -16,7 +18,7 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
   name: backstay-probe
-  namespace: backstay-probe
+  namespace: {{ $namespace }}
 rules:
   - apiGroups: [""]
     resources: [pods]
@@ -24,12 +26,15 @@ rules:
   - apiGroups: [""]
     resources: [pods/log]
     verbs: [get]
+{{- if .Values.enforce }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
   name: backstay-probe
-  namespace: backstay-probe
+  namespace: {{ $namespace }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: backstay-probe}
 subjects:
-  - {kind: ServiceAccount, name: backstay-controller, namespace: backstay}
+  - {kind: ServiceAccount, name: backstay-controller, namespace: {{ quote .Release.Namespace }}}
+{{- end }}
+{{- end }}

@@ -1,9 +1,16 @@
-# The agent on each node of NVIDIA's GPU Operator. Set the image. See docs/metrics.md.
-# Its namespace must allow privileged pods, as the Operator's own does.
+{{- $agent := .Values.agent }}
+{{- $reports := .Values.controller.enabled }}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "backstay.metadata" (list . "backstay-agent") | nindent 2 }}
+data:
+  health.yaml: {{ toYaml $agent.config | quote }}
+---
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
-  name: backstay-agent
+  {{- include "backstay.metadata" (list . "backstay-agent") | nindent 2 }}
 spec:
   selector:
     matchLabels: {app.kubernetes.io/name: backstay-agent}
@@ -12,14 +19,20 @@ spec:
   template:
     metadata:
       labels: {app.kubernetes.io/name: backstay-agent}
+      annotations:
+        backstay/config: {{ toYaml $agent.config | sha256sum | quote }}  # it is read only at the start
     spec:
       hostPID: true  # the driver names processes by the host's numbers
       hostNetwork: true  # RoCE ports' interfaces are in the host's namespace
+      dnsPolicy: ClusterFirstWithHostNet
       automountServiceAccountToken: false
       priorityClassName: system-node-critical
       terminationGracePeriodSeconds: 15
+      {{- include "backstay.pullSecrets" . | nindent 6 }}
       tolerations:
         - operator: Exists
+      nodeSelector: {{ toJson $agent.nodeSelector }}
+      {{- if $agent.followGpuOperator }}
       # A process with NVML open keeps the driver from unloading. The Operator changes these labels to clear
       # the node for a driver upgrade or a new MIG layout. The first exists from its release 26.7.
       affinity:
@@ -31,15 +44,22 @@ spec:
               - matchExpressions:
                   - {key: nvidia.com/gpu.deploy.client, operator: DoesNotExist}
                   - {key: nvidia.com/gpu.deploy.dcgm-exporter, operator: In, values: ["true"]}
+      {{- end }}
       containers:
         - name: agent
-          image: backstay  # any image with backstay on its PATH
-          command: [backstay, agent, --listen, ":9477", --driver-root, /run/nvidia/driver]
+          {{- include "backstay.image" . | nindent 10 }}
+          command: [backstay, agent, --listen, ":9477", --driver-root, {{ ternary "/host" "/run/nvidia/driver" $agent.hostDriver }}]
+          args: {{ toJson $agent.extraArgs }}
           env:
             - name: NODE_NAME
               valueFrom: {fieldRef: {fieldPath: spec.nodeName}}
             # The container toolkit is to inject nothing: that would fail until the driver is there.
             - {name: NVIDIA_VISIBLE_DEVICES, value: void}
+            {{- if $reports }}
+            - {name: BACKSTAY_CONTROLLER, value: "https://{{ include "backstay.controllerHost" . }}:9478"}
+            - {name: BACKSTAY_CA_FILE, value: /run/backstay/ca.pem}
+            - {name: BACKSTAY_TOKEN_FILE, value: /run/backstay/agent.token}
+            {{- end }}
           ports:
             - {name: metrics, containerPort: 9477}
           # /healthz tells of the agent and not of the node, so a failed GPU restarts nothing.
@@ -52,17 +72,14 @@ spec:
             periodSeconds: 30
             timeoutSeconds: 10
             failureThreshold: 4
-          # No nvidia.com/gpu: that would take a GPU from jobs. The limit leaves room for NVIDIA's libraries.
-          resources:
-            requests: {cpu: 10m, memory: 64Mi}
-            limits: {memory: 512Mi}
+          resources: {{ toJson $agent.resources }}
           securityContext:
             privileged: true  # nothing less opens /dev/kmsg and GPUs that the pod was not given
             runAsUser: 0
             readOnlyRootFilesystem: true
           volumeMounts:
-            # The parent of the driver's folder, so that its mount is seen to come and to go.
-            - {name: nvidia, mountPath: /run/nvidia, readOnly: true, mountPropagation: HostToContainer}
+            # A parent of the driver's folder, so that its mount is seen to come and to go.
+            - {name: driver, mountPath: {{ ternary "/host" "/run/nvidia" $agent.hostDriver }}, readOnly: true, mountPropagation: HostToContainer}
             - {name: kernel-log, mountPath: /dev/kmsg, readOnly: true}
             - {name: state, mountPath: /var/lib/backstay}
             # The markers of injected faults. `backstay chaos` writes them, and its undo, through this pod.
@@ -72,9 +89,15 @@ spec:
             - {name: pod-logs, mountPath: /var/log/pods, readOnly: true}
             - {name: container-logs, mountPath: /var/log/containers, readOnly: true}
             - {name: device-plugins, mountPath: /var/lib/kubelet/device-plugins, readOnly: true}
+            {{- if and $reports .Values.trust.agentsHostPath }}
+            - {name: trust, mountPath: /run/backstay, readOnly: true}
+            {{- else if $reports }}
+            - {name: trust, mountPath: /run/backstay/ca.pem, subPath: ca.pem, readOnly: true}
+            - {name: trust, mountPath: /run/backstay/agent.token, subPathExpr: $(NODE_NAME).token, readOnly: true}
+            {{- end }}
       volumes:
-        - name: nvidia
-          hostPath: {path: /run/nvidia, type: DirectoryOrCreate}
+        - name: driver
+          hostPath: {path: {{ ternary "/" "/run/nvidia" $agent.hostDriver }}, type: DirectoryOrCreate}
         - name: kernel-log
           hostPath: {path: /dev/kmsg, type: CharDevice}
         - name: state
@@ -82,10 +105,17 @@ spec:
         - name: chaos
           hostPath: {path: /var/lib/backstay-chaos, type: DirectoryOrCreate}
         - name: config
-          configMap: {name: backstay, optional: true}  # with the key health.yaml
+          configMap: {name: backstay-agent}
         - name: pod-logs
           hostPath: {path: /var/log/pods, type: DirectoryOrCreate}
         - name: container-logs
           hostPath: {path: /var/log/containers, type: DirectoryOrCreate}
         - name: device-plugins
-          hostPath: {path: /var/lib/kubelet/device-plugins, type: DirectoryOrCreate}
+          hostPath: {path: {{ printf "%s/device-plugins" $agent.kubeletDir | quote }}, type: DirectoryOrCreate}
+        {{- if and $reports .Values.trust.agentsHostPath }}
+        - name: trust
+          hostPath: {path: {{ quote .Values.trust.agentsHostPath }}, type: Directory}
+        {{- else if $reports }}
+        - name: trust
+          secret: {secretName: {{ quote .Values.trust.agentsSecret }}, defaultMode: 0400}
+        {{- end }}

@@ -1,72 +1,67 @@
-# A weekly drill. Apply rbac.yaml, set the image and the three variables, and make the suite a ConfigMap:
-#   kubectl -n backstay-chaos create configmap drill --from-file=examples/chaos-suites/kubernetes
+{{- $drills := .Values.drills }}
+{{- if $drills.enabled }}
+{{- if not $drills.configMap }}
 apiVersion: v1
-kind: PersistentVolumeClaim
+kind: ConfigMap
 metadata:
-  name: drill-reports
-  namespace: backstay-chaos
-spec:
-  accessModes: [ReadWriteOnce]
-  resources:
-    requests: {storage: 1Gi}
+  {{- include "backstay.metadata" (list . "backstay-drill") | nindent 2 }}
+data:
+  {{- (.Files.Glob "files/drill/*.yaml").AsConfig | nindent 2 }}
+---
+{{- end }}
+{{ include "backstay.claim" (list . "backstay-drill" $drills.storage) }}
 ---
 apiVersion: batch/v1
 kind: CronJob
 metadata:
-  name: backstay-drill
-  namespace: backstay-chaos
+  {{- include "backstay.metadata" (list . "backstay-drill") | nindent 2 }}
 spec:
-  schedule: 30 10 * * 2
-  timeZone: Etc/UTC
+  schedule: {{ quote $drills.schedule }}
+  timeZone: {{ quote $drills.timeZone }}
   concurrencyPolicy: Forbid
   startingDeadlineSeconds: 3600  # a drill that missed its hour must not start when nobody is watching
   jobTemplate:
     spec:
       backoffLimit: 0  # a failed drill is a result, and a retry would inject again
-      activeDeadlineSeconds: 7200
+      activeDeadlineSeconds: {{ int $drills.deadlineSeconds }}
       template:
         spec:
           serviceAccountName: backstay-drill
           restartPolicy: Never
           terminationGracePeriodSeconds: 120  # for the undo and the reports
-          securityContext:
-            runAsNonRoot: true
-            runAsUser: 65532
-            fsGroup: 65532
-            seccompProfile: {type: RuntimeDefault}
+          {{- include "backstay.pullSecrets" . | nindent 10 }}
+          {{- include "backstay.restrictedPod" . | nindent 10 }}
           containers:
             - name: drill
-              image: backstay  # any image with backstay and kubectl on its PATH
+              {{- include "backstay.image" . | nindent 14 }}
               command:
                 - backstay
                 - chaos
                 - suite
-                - /drill/weekly.yaml
+                - {{ printf "/drill/%s" $drills.suite | quote }}
                 - --history=/reports/history.jsonl
                 - --junit=/reports/$(DRILL).xml
                 - --html=/reports/$(DRILL).html
               env:
-                - {name: PROMETHEUS, value: "http://prometheus.monitoring:9090"}
-                - {name: JOB, value: train}
-                - {name: NODES, value: "n[1-3]"}
+                {{- range list "namespace" "job" "nodes" "prometheus" }}
+                - {name: {{ upper . }}, value: {{ get $drills . | required (printf "set drills.%s; values.yaml says to what" .) | quote }}}
+                {{- end }}
                 - name: DRILL
                   valueFrom: {fieldRef: {fieldPath: metadata.name}}
                 - {name: HOME, value: /tmp}
               resources:
                 requests: {cpu: 100m, memory: 128Mi}
                 limits: {memory: 512Mi}
-              securityContext:
-                allowPrivilegeEscalation: false
-                readOnlyRootFilesystem: true
-                capabilities: {drop: [ALL]}
+              {{- include "backstay.restrictedContainer" . | nindent 14 }}
               volumeMounts:
                 - {name: drill, mountPath: /drill, readOnly: true}
                 - {name: reports, mountPath: /reports}
                 - {name: tmp, mountPath: /tmp}
           volumes:
             - name: drill
-              configMap: {name: drill}
+              configMap: {name: {{ $drills.configMap | default "backstay-drill" | quote }}}
             - name: reports
-              persistentVolumeClaim: {claimName: drill-reports}
+              persistentVolumeClaim: {claimName: backstay-drill}
             - name: tmp
               emptyDir: {}
+{{- end }}
