@@ -1,7 +1,7 @@
 # A thin front for the presets in CMakePresets.json. Each target installs what it lacks.
 JOBS ?= $(shell nproc)
 
-.PHONY: build python demo test test-sanitize test-browser test-python test-python-oldest test-cluster test-gpu fuzz lint format bench clean
+.PHONY: build python demo test test-sanitize test-browser test-python test-python-oldest test-cluster test-gpu fuzz lint format docs bench clean
 
 build:
 	@tools/install-deps build
@@ -55,6 +55,10 @@ lint:
 format:
 	@tools/install-deps lint
 	@tools/lint --fix
+
+docs: build
+	@cmake --build --preset release --parallel $(JOBS) --target backstay-reference
+	@build/backstay-reference pages docs/reference
 
 bench: build python
 	@tools/install-deps bench launchers

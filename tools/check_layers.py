@@ -11,7 +11,7 @@ ORDER = [
     *["correlate", "redact", "diagnose", "health", "collect", "probe", "checkpoint", "replica"],
     *["placement", "planning", "demo"],
     *["agent", "controller", "shim", "chaos"],
-    *["cli", "burn", "binding"],
+    *["cli", "reference", "burn", "binding"],
 ]
 # The generator must not know what the analysis looks for, or the demo and the tests would prove nothing.
 # Checkpoints are linked into trainers, which nothing of the network or the outside may bring down.

@@ -74,14 +74,6 @@ void show_how_to_opt_in(Page& page, const std::vector<ListedKind>& listed) {
     page.paragraph(allowed.error().message, Style::kFaint);
 }
 
-std::vector<std::string> parameter_row(const Parameter& parameter) {
-  return {
-      std::string(parameter.name),
-      parameter.choices.empty() ? std::string(listed_type(parameter)) : join(listed_choices(parameter), "|"),
-      std::string(parameter.need == Parameter::Need::kRequired ? "(required)" : parameter.otherwise),
-      std::string(parameter.help)};
-}
-
 void write_listed_parameter(JsonWriter& json, const Parameter& parameter) {
   json.begin_object().key("name").string(parameter.name).key("type").string(listed_type(parameter));
   json.key("required").boolean(parameter.need == Parameter::Need::kRequired);
@@ -110,6 +102,14 @@ Result<std::vector<ListedKind>> list_kinds(const std::vector<FaultKind>& kinds, 
   }
   if (listed.empty() && !wanted.empty()) return fail(no_such_kind(kinds, wanted));
   return listed;
+}
+
+std::vector<std::string> parameter_row(const Parameter& parameter) {
+  return {
+      std::string(parameter.name),
+      parameter.choices.empty() ? std::string(listed_type(parameter)) : join(listed_choices(parameter), "|"),
+      std::string(parameter.need == Parameter::Need::kRequired ? "(required)" : parameter.otherwise),
+      std::string(parameter.help)};
 }
 
 void show_kinds(Page& page, const std::vector<ListedKind>& listed) {

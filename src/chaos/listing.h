@@ -17,6 +17,8 @@ struct ListedKind {
 [[nodiscard]] Result<std::vector<ListedKind>> list_kinds(const std::vector<FaultKind>& kinds,
                                                          std::string_view wanted);
 
+// Its name, type or choices, default and meaning.
+std::vector<std::string> parameter_row(const Parameter& parameter);
 void show_kinds(Page& page, const std::vector<ListedKind>& listed);
 // With its parameters and its caveat.
 void show_kind(Page& page, const ListedKind& listed);
