@@ -5,8 +5,9 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "cli/controller_access.h"
-#include "cli/duration_option.h"
 #include "cli/health_options.h"
+#include "cli/option_values.h"
+#include "formats/json_writer.h"
 #include "os/daemon.h"
 #include "os/interrupt.h"
 #include "os/machine.h"
@@ -69,6 +70,12 @@ Result<int> run_complain(const Arguments& arguments, const Console& console) {
   const auto is_new =
       fleet::send_complaint(arguments.one("--agent", health::kDefaultAgentAddress), complaint);
   if (!is_new) return fail(is_new.error());
+  if (arguments.has(kJsonOption.name)) {
+    JsonWriter json;
+    json.begin_object().key("schema").string("backstay.complaint-result/1");
+    console.out(json.key("passed_on").boolean(*is_new).end_object().finish());
+    return 0;
+  }
   console.out(*is_new ? "The agent passes this on to the controller.\n"
                       : "The agent has just passed on another complaint, which has the same effect.\n");
   return 0;
@@ -79,7 +86,8 @@ Command complain_command() {
           .summary = "Have the controller retest this node once it is idle",
           .options = {{"TEXT", "", "What went wrong", Option::Count::kAtLeastOne},
                       {"--job", "ID", "The job that saw it (default: $SLURM_JOB_ID)"},
-                      {"--agent", "ADDRESS", "Where this node's agent listens (default: 127.0.0.1:9477)"}},
+                      {"--agent", "ADDRESS", "Where this node's agent listens (default: 127.0.0.1:9477)"},
+                      kJsonOption},
           .examples = "  backstay agent complain 'rank 12 was the slowest in every step'",
           .run = run_complain};
 }

@@ -27,7 +27,10 @@ Command chaos_command() {
           .examples =
               "  backstay chaos list\n"
               "  backstay chaos plan examples/chaos/workload.yaml\n"
-              "  backstay chaos run examples/chaos/workload.yaml",
+              "  backstay chaos run examples/chaos/workload.yaml\n\n"
+              "An experiment is YAML, with name, steady_state, fault, expect, safety and placement. Start "
+              "from a copy\n"
+              "of one in examples/chaos; 'backstay chaos list KIND' gives a fault's parameters.",
           .verbs = std::move(verbs)};
 }
 

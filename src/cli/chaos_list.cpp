@@ -8,7 +8,10 @@ namespace {
 Result<int> run_chaos_list(const Arguments& arguments, const Console& console) {
   const std::string wanted = arguments.one("KIND");
   const auto listed = chaos::list_kinds(chaos::all_kinds(), wanted);
-  if (!listed) return fail(listed.error());
+  if (!listed) {
+    const std::string& message = listed.error().message;
+    return fail("{}{}", message, message.ends_with('?') ? "" : "; 'backstay chaos list' shows them all");
+  }
   if (arguments.has(kJsonOption.name)) {
     console.out(chaos::kinds_json(*listed));
     return 0;

@@ -33,7 +33,8 @@ Command chaos_run_command() {
           .options = std::move(options),
           .examples =
               "  backstay chaos run kill-a-rank.yaml\n"
-              "  backstay chaos run drill.yaml --seed 7 --junit drill.xml --history drills.jsonl",
+              "  backstay chaos run drill.yaml --seed 7 --junit drill.xml --history drills.jsonl\n\n"
+              "Exit 0: passed; 1: a response was late or missed; 2: inconclusive or aborted.",
           .run = run_chaos_run};
 }
 

@@ -67,7 +67,8 @@ Command chaos_suite_command() {
           .options = std::move(options),
           .examples =
               "  backstay chaos suite weekly.yaml --dry-run\n"
-              "  backstay chaos suite weekly.yaml --junit drill.xml --history drills.jsonl",
+              "  backstay chaos suite weekly.yaml --junit drill.xml --history drills.jsonl\n\n"
+              "A suite is YAML, with a name and a list of files under experiments.",
           .run = run_chaos_suite};
 }
 

@@ -5,9 +5,8 @@
 
 #include "base/text.h"
 #include "base/unicode.h"
-#include "catalog/spelling.h"
-#include "cli/duration_option.h"
 #include "cli/health_options.h"
+#include "cli/option_values.h"
 #include "health/nccl_settings.h"
 #include "os/files.h"
 #include "os/machine.h"
@@ -32,11 +31,11 @@ bool is_live(const Arguments& arguments) {
 
 bool wants_load(const Arguments& arguments) { return arguments.one("--level", "passive") != "passive"; }
 
-Result<void> vet_choice(const Arguments& arguments, std::string_view option,
-                        const std::vector<std::string_view>& known) {
-  const std::string given = arguments.one(option, known.front());
-  if (std::ranges::count(known, given) > 0) return {};
-  return fail("{}: unknown value \"{}\"{}", option, given, spelling_hint(given, known));
+Result<void> vet_check_choices(const Arguments& arguments) {
+  return choice_of(arguments, "--level", {"passive", "bootstrap", "burn-in"})
+      .and_then([&](std::size_t) { return choice_of(arguments, "--backend", {"cuda", "cpu"}); })
+      .and_then([&](std::size_t) { return choice_of(arguments, "--drain-on", {"failed", "degraded"}); })
+      .map([](std::size_t) {});
 }
 
 Result<std::optional<Duration>> duration_if_given(const Arguments& arguments, std::string_view option) {
@@ -66,6 +65,7 @@ Result<health::ActiveRequest> load_of(const Arguments& arguments, const health::
 }  // namespace
 
 Result<void> vet_check_options(const Arguments& arguments) {
+  if (auto chosen = vet_check_choices(arguments); !chosen) return chosen;
   const auto capture = first_given(arguments, kCaptures);
   if (const auto other = capture.empty() ? first_given(arguments, kOfReading) : capture;
       arguments.has("--replay") && !other.empty())
@@ -77,11 +77,10 @@ Result<void> vet_check_options(const Arguments& arguments) {
   if (arguments.has("--interval") && !is_live(arguments))
     return fail("--interval needs a running machine; for rates from captures, give two of them");
   for (const std::string_view option : {"--drain", "--drain-on"}) {
-    if (arguments.has(option) && !arguments.has("--as"))
-      return fail("{} needs --as; see 'backstay check --help'", option);
+    if (arguments.has(option) && !arguments.has("--as")) return fail("{} needs --as", option);
   }
   for (const std::string_view option : {"--json", "--nccl-profile", "--clear"}) {
-    if (arguments.has(option) && arguments.has("--as")) return fail("--as cannot go with {}", option);
+    if (arguments.has(option) && arguments.has("--as")) return fail("give --as or {}, not both", option);
   }
   if (arguments.has("--nccl-version") && !health::nccl::parse_version(arguments.one("--nccl-version")))
     return fail("--nccl-version: expected a version such as 2.27.3, found \"{}\"",
@@ -89,9 +88,7 @@ Result<void> vet_check_options(const Arguments& arguments) {
   // A drop-in, like the agent, may run before the driver has arrived.
   if (arguments.has("--driver-root") && !arguments.has("--as") && !is_folder(arguments.one("--driver-root")))
     return fail("--driver-root: {}: no such folder", arguments.one("--driver-root"));
-  return vet_choice(arguments, "--level", {"passive", "bootstrap", "burn-in"})
-      .and_then([&] { return vet_choice(arguments, "--backend", {"cuda", "cpu"}); })
-      .and_then([&] { return vet_choice(arguments, "--drain-on", {"failed", "degraded"}); });
+  return {};
 }
 
 Result<health::CheckRequest> check_request_of(const Arguments& arguments, const Console& console) {

@@ -1,12 +1,10 @@
 #include "cli/checkpoint_failover.h"
 
-#include <set>
-
 #include "base/hosts.h"
 #include "base/unicode.h"
 #include "cli/checkpoint_replicate.h"
 #include "cli/disk_watch.h"
-#include "cli/duration_option.h"
+#include "cli/option_values.h"
 #include "os/interrupt.h"
 #include "replica/ticker.h"
 #include "replica/views.h"
@@ -21,14 +19,9 @@ Result<replica::NodeRequest> standby_nodes_of(const Arguments& arguments) {
   for (const std::string_view option : {"--check", "--min-nodes", "--grace"}) {
     if (arguments.has(option) && !arguments.has("--hosts")) return fail("{} needs --hosts", option);
   }
-  if (arguments.has("--hosts")) {
-    nodes.names = expand_host_list(arguments.one("--hosts")).value_or(std::vector<std::string>());
-    if (nodes.names.empty()) {
-      return fail("--hosts: expected a host list such as n[001-064], found \"{}\"", arguments.one("--hosts"));
-    }
-    std::set<std::string> seen;
-    std::erase_if(nodes.names, [&](const std::string& name) { return !seen.insert(name).second; });
-  }
+  auto hosts = hosts_of(arguments, "--hosts");
+  if (!hosts) return fail(hosts.error());
+  nodes.names = std::move(*hosts);
   const auto least = arguments.number("--min-nodes", nodes.names.size(), 1, nodes.names.size());
   if (!least) return fail(least.error());
   nodes.least = *least;
@@ -112,7 +105,8 @@ Command checkpoint_failover_command() {
       .options = {{"REPLICA", "", "Where the copies are; it may be FOLDER itself", Option::Count::kOne},
                   {"FOLDER", "", "The folder that the trainer is to use here", Option::Count::kOne},
                   {"--power-on", "COMMAND", "Run this first, while the checkpoint is fetched"},
-                  {"--hosts", "HOSTS", "Wait for these, and run 'backstay check' on each over ssh"},
+                  {"--hosts", "HOSTS", "Wait for these, and run 'backstay check' on each over ssh",
+                   Option::Count::kAny},
                   {"--check", "COMMAND", "Check each $BACKSTAY_NODE with this command, run here, instead"},
                   {"--min-nodes", "N", "Go on with this many good nodes (default: all)"},
                   {"--wait", "DURATION",
@@ -132,7 +126,8 @@ Command checkpoint_failover_command() {
           "  backstay checkpoint failover s3:bucket/run7 /scratch/run7 --dry-run\n"
           "  backstay checkpoint failover s3:bucket/run7 /scratch/run7 --hosts 'b[01-64]' --min-nodes 60 \\\n"
           "      --power-on 'scontrol power up $BACKSTAY_NODES' --resume 'sbatch -w $BACKSTAY_NODES "
-          "train.sh'",
+          "train.sh'\n\n"
+          "Exit 0: done; 1: no sound copy, too few nodes, or a command failed; 2: refused or given up.",
       .run = watched<run_failover>};
 }
 

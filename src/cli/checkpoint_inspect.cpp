@@ -142,7 +142,7 @@ Command checkpoint_list_command() {
 
 Command checkpoint_verify_command() {
   return {.name = "verify",
-          .summary = "Read every byte against its checksum. Exit 0: sound; 1: damaged; 2: cannot tell",
+          .summary = "Read every byte against its checksum",
           .options = {{.name = "PATH",
                        .help = "A checkpoint of backstay, DCP or torch.save, or a folder of them",
                        .count = Option::Count::kAtLeastOne},
@@ -152,7 +152,8 @@ Command checkpoint_verify_command() {
                       kDiskTimeoutOption},
           .examples =
               "  backstay checkpoint verify ckpt --newest\n"
-              "  backstay checkpoint verify outputs/step-4000 model.pt",
+              "  backstay checkpoint verify outputs/step-4000 model.pt\n\n"
+              "Exit 0: sound; 1: damaged; 2: cannot tell.",
           .run = watched<verify>};
 }
 

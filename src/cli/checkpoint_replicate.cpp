@@ -4,7 +4,7 @@
 
 #include "base/unicode.h"
 #include "cli/disk_watch.h"
-#include "cli/duration_option.h"
+#include "cli/option_values.h"
 #include "net/http_server.h"
 #include "os/daemon.h"
 #include "os/durable_file.h"
@@ -32,9 +32,8 @@ Result<replica::ReplicationRequest> replication_request_of(const Arguments& argu
   const auto interval = duration_of(arguments, "--interval", request.interval);
   if (!interval) return fail(interval.error());
   request.interval = *interval;
-  const auto settle = parse_duration(arguments.one("--settle", "10s"));
-  if (!settle)
-    return fail("--settle: expected a duration such as 30s, found \"{}\"", arguments.one("--settle"));
+  const auto settle = duration_or_zero_of(arguments, "--settle", std::chrono::seconds(10));
+  if (!settle) return fail(settle.error());
   request.settle = *settle;
   if (arguments.has("--give-up") && !arguments.has("--once")) return fail("--give-up needs --once");
   return duration_of(arguments, "--give-up", std::chrono::minutes(1)).map([&](Duration patience) {
@@ -236,7 +235,9 @@ Command checkpoint_replicate_command() {
       .examples =
           "  backstay checkpoint replicate ckpt /mnt/standby/ckpt --once\n"
           "  backstay checkpoint replicate ckpt standby:/data/ckpt --keep 3 --bwlimit 500M\n"
-          "  backstay checkpoint replicate ckpt s3:bucket/run7 --keep 3 --listen :9479",
+          "  backstay checkpoint replicate ckpt s3:bucket/run7 --keep 3 --listen :9479\n\n"
+          "Exit 0: done; 1: the standby has taken over, or --once left the copy behind; 2: refused or given "
+          "up.",
       .run = start_replicate};
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cli/duration_option.h"
+#include "cli/option_values.h"
 #include "cli/redact_option.h"
 #include "collect/destination.h"
 #include "collect/views.h"

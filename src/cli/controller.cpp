@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "base/unicode.h"
-#include "catalog/spelling.h"
 #include "cli/controller_backup.h"
 #include "cli/controller_init.h"
 #include "cli/controller_replay.h"
 #include "cli/controller_token.h"
+#include "cli/option_values.h"
 #include "controller/api.h"
 #include "controller/settings_check.h"
 #include "controller/webhooks.h"
@@ -26,12 +26,9 @@ Result<Settings> settings_of(const Arguments& arguments) {
   if (arguments.has("--enforce")) settings->policy.enforce = true;
   if (!arguments.has("--scheduler")) return settings;
   const auto& names = Settings::kSchedulerNames;
-  const std::string name = arguments.one("--scheduler");
-  const auto* const found = std::ranges::find(names, name);
-  if (found == names.end())
-    return fail("--scheduler: unknown value \"{}\"{}", name,
-                spelling_hint(name, {names.begin(), names.end()}));
-  settings->scheduler = static_cast<Settings::SchedulerKind>(found - names.begin());
+  const auto chosen = choice_of(arguments, "--scheduler", {names.begin(), names.end()});
+  if (!chosen) return fail(chosen.error());
+  settings->scheduler = static_cast<Settings::SchedulerKind>(*chosen);
   return settings;
 }
 
@@ -57,8 +54,7 @@ std::string manner_of(const Settings& settings) {
 
 Result<int> run_controller(const Arguments& arguments, const Console& console) {
   const std::string folder = arguments.one("--state");
-  if (folder.empty())
-    return fail("give --state DIR, a folder on a local disk; see 'backstay controller --help'");
+  if (folder.empty()) return fail("give --state DIR, a folder on a local disk");
   const auto settings = settings_of(arguments);
   if (!settings) return fail(settings.error());
   const auto doubts = fleet::check_before_start(settings->policy);

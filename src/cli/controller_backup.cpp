@@ -43,7 +43,7 @@ Command controller_backup_command() {
                    .count = Option::Count::kOne},
                   kJsonOption},
       .examples =
-          "  backstay controller backup --state /var/lib/backstay-controller --out /backups/$(date +%F).db",
+          "  backstay controller backup --state /var/lib/backstay-controller --out /backups/2026-03-03.db",
       .run = run_backup};
 }
 

@@ -37,7 +37,7 @@ Result<Comparison> from_trace(const Arguments& arguments, std::span<const NamedP
 }
 
 Result<Comparison> from_record(const Arguments& arguments, std::span<const NamedPolicy> policies) {
-  if (arguments.has("--nodes")) return fail("--nodes goes only with --trace");
+  if (arguments.has("--nodes")) return fail("--nodes needs --trace");
   const auto store = fleet::Store::open_to_read(arguments.one("--state"));
   if (!store) return fail(store.error());
   return fleet::replay::replay_record(*store, policies);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/unicode.h"
+#include "cli/option_values.h"
 #include "controller/trust_folder.h"
 #include "formats/json_writer.h"
 
@@ -51,9 +52,9 @@ Result<std::string> issue(const Arguments& arguments, const std::vector<Caller>&
 }
 
 Result<int> run_token(const Arguments& arguments, const Console& console) {
-  const auto role = fleet::role_named(arguments.one("--role"));
-  if (!role) return fail("--role: expected agent, reader or operator, found \"{}\"", arguments.one("--role"));
-  const auto callers = fleet::callers_named(*role, arguments.all("NAME"));
+  const auto role = choice_of(arguments, "--role", {"agent", "reader", "operator"});  // in the order of Role
+  if (!role) return fail(role.error());
+  const auto callers = fleet::callers_named(static_cast<fleet::Role>(*role), arguments.all("NAME"));
   if (!callers) return fail(callers.error());
   const auto text = arguments.has("--revoke") ? revoke(arguments, *callers) : issue(arguments, *callers);
   if (!text) return fail(text.error());

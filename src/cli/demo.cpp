@@ -4,6 +4,7 @@
 #include "cli/diagnose.h"
 #include "cli/html_option.h"
 #include "demo/fleet.h"
+#include "formats/json_writer.h"
 #include "view/page.h"
 
 namespace backstay {
@@ -11,13 +12,19 @@ namespace {
 
 Result<FleetSpec> spec_of(const Arguments& arguments) {
   const FleetSpec usual;
-  const auto hosts = arguments.number("--nodes", usual.hosts, 1, 1'000'000);
+  const auto hosts = arguments.number("--nodes", usual.hosts, 40, 100'000);
   if (!hosts) return fail(hosts.error());
   const auto seed = arguments.number("--seed", usual.seed, 0, UINT64_MAX);
   if (!seed) return fail(seed.error());
   const auto lines = arguments.number("--lines", usual.lines_per_host, 1, 1'000'000);
   if (!lines) return fail(lines.error());
   return FleetSpec{arguments.one("--scenario", usual.scenario), *hosts, *seed, *lines};
+}
+
+std::string written_fleet_json(const FleetSpec& spec, const std::string& folder) {
+  JsonWriter json;
+  json.begin_object().key("schema").string("backstay.demo-fleet/1").key("folder").string(folder);
+  return json.key("scenario").string(spec.scenario).key("hosts").integer(spec.hosts).end_object().finish();
 }
 
 Result<int> write_and_diagnose(const FleetSpec& spec, const std::string& folder, const Arguments& arguments,
@@ -34,7 +41,10 @@ Result<int> write_and_diagnose(const FleetSpec& spec, const std::string& folder,
   page.paragraph("Planted, and not told to the analysis: " + truth->story, Style::kFaint);
   page.blank_line();
   (json ? console.err : console.out)(page.text());
-  if (arguments.has("--write-only")) return 0;
+  if (arguments.has("--write-only")) {
+    if (json) console.out(written_fleet_json(spec, folder));
+    return 0;
+  }
 
   auto diagnosis = diagnose_as_asked(
       {.paths = {folder + "/logs"}, .inventories = {folder + "/inventory.csv"}}, arguments, console);
@@ -82,7 +92,7 @@ Command demo_command() {
                        .value = "N",
                        .help = "About this many syslog lines for each host (default: 100)"},
                       {.name = "--out", .value = "DIR", .help = "Keep the fleet in this new or empty folder"},
-                      {.name = "--write-only", .help = "Do not diagnose it"},
+                      {.name = "--write-only", .help = "With --out, do not diagnose it"},
                       kJsonOption,
                       kHtmlOption},
           .examples = examples,

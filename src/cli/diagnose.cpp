@@ -14,8 +14,7 @@ namespace {
 constexpr std::size_t kWarningsShown = 8;
 
 Result<int> run(const Arguments& arguments, const Console& console) {
-  if (!arguments.has("PATH") && !arguments.has("--job"))
-    return fail("PATH is required, or else --job ID; see 'backstay diagnose --help'");
+  if (!arguments.has("PATH") && !arguments.has("--job")) return fail("PATH is required, or else --job ID");
   if (const auto usable = check_html_file(arguments); !usable) return fail(usable.error());
   DiagnoseRequest request{.paths = arguments.all("PATH"), .inventories = arguments.all("--inventory")};
   if (const auto ready = redact_if_asked(request, arguments); !ready) return fail(ready.error());

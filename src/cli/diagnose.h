@@ -11,7 +11,7 @@ inline constexpr Option kPathsOption{.name = "PATH",
 inline constexpr Option kTimeZoneOption{
     .name = "--timezone",
     .value = "ZONE",
-    .help = "The zone of stamps that name none, such as Europe/Berlin or local (default: UTC)"};
+    .help = "The zone of timestamps that name none, such as Europe/Berlin or local (default: UTC)"};
 
 Command diagnose_command();
 

@@ -3,7 +3,7 @@
 #include <future>
 #include <thread>
 
-#include "cli/duration_option.h"
+#include "cli/option_values.h"
 
 namespace backstay {
 namespace {

@@ -1,115 +1,122 @@
 #include "cli/dispatch.h"
 
-#include <CLI/CLI.hpp>
 #include <algorithm>
+#include <span>
 
+#include "base/text.h"
 #include "base/unicode.h"
+#include "catalog/spelling.h"
+#include "cli/next_step.h"
+#include "cli/parse.h"
+#include "cli/usage.h"
 
 namespace backstay {
 namespace {
 
 constexpr int kBadUsageOrInput = 2;
 
-void add_option(CLI::App& app, const Option& option) {
-  const std::string name(option.name);
-  const std::string help(option.help);
-  const bool positional = !name.starts_with('-');
-  if (!positional && option.value.empty()) {
-    app.add_flag(name)->description(help);
-    return;
-  }
-  CLI::Option* added = app.add_option(name == "--out" ? "-o,--out" : name)
-                           ->description(help)
-                           ->type_name(std::string(option.value));
-  if (option.count == Option::Count::kAny || option.count == Option::Count::kAtLeastOne) {
-    added->take_all();
-    if (positional) added->expected(1, CLI::detail::expected_max_vector_size)->allow_extra_args();
-  }
-  added->required(option.count == Option::Count::kOne || option.count == Option::Count::kAtLeastOne);
-}
-
-void add_command(CLI::App& app, const Command& command) {
-  CLI::App* parser = app.add_subcommand(std::string(command.name), std::string(command.summary));
-  parser->footer(fmt::format("Examples:\n{}", command.examples));
-  for (const Option& option : command.options) add_option(*parser, option);
-  for (const Command& verb : command.verbs) add_command(*parser, verb);
-}
+// What the leading words name, and the words after those.
+struct Invocation {
+  const Command* command = nullptr;
+  std::span<const std::string> rest;
+  std::string path = "backstay";
+  bool after_help = false;  // as in "backstay help node list"
+};
 
 int refuse(std::string_view message, const Console& console) {
   console.err(fmt::format("backstay: {}\n", printable(message)));
   return kBadUsageOrInput;
 }
 
-int run(const Command& command, const CLI::App& app, const Console& console) {
-  Arguments arguments;
-  for (const Option& option : command.options) {
-    const CLI::Option* parsed = app.get_option(std::string(option.name));
-    if (parsed->count() > 0) arguments.given.emplace(option.name, parsed->results());
+const Command* verb_named(const Command& command, std::string_view name) {
+  const auto found = std::ranges::find(command.verbs, name, &Command::name);
+  return found == command.verbs.end() ? nullptr : &*found;
+}
+
+// A verb one level down, a flag without its dashes, or a slip of the finger.
+std::vector<std::string> verbs_meant(const Command& command, const std::string& word) {
+  std::vector<std::string> meant;
+  std::vector<std::string_view> known;
+  for (const Command& verb : command.verbs) {
+    known.push_back(verb.name);
+    if (verb_named(verb, word) != nullptr) meant.push_back(fmt::format("{} {}", verb.name, word));
   }
-  const auto status = command.run(arguments, console);
+  if (std::ranges::count(command.options, "--" + word, &Option::name) > 0) meant.push_back("--" + word);
+  return meant.empty() ? near_spellings(word, known, 1) : meant;
+}
+
+Error unknown_verb(const Invocation& call, const std::string& word) {
+  const auto meant = verbs_meant(*call.command, word);
+  const std::string hint = meant.empty() ? "" : "; did you mean \"" + join(meant, "\" or \"") + "\"?";
+  return {pointing_to_help(fmt::format("unknown command \"{}\"{}", word, hint), call.path)};
+}
+
+Result<Invocation> invocation_of(const Command& program, std::span<const std::string> words) {
+  Invocation call{.command = &program, .rest = words};
+  for (const std::string& word : words) {
+    if (call.command->verbs.empty() || word.starts_with('-')) break;
+    if (const Command* verb = verb_named(*call.command, word)) {
+      call.command = verb;
+      call.path += ' ' + word;
+    } else if (word == "help") {
+      call.after_help = true;
+    } else {
+      return fail(unknown_verb(call, word));
+    }
+    call.rest = call.rest.subspan(1);
+  }
+  return call;
+}
+
+bool asks_for_help(const Invocation& call) {
+  return call.after_help || std::any_of(call.rest.begin(), std::ranges::find(call.rest, "--"),
+                                        [](const auto& word) { return word == "--help" || word == "-h"; });
+}
+
+std::string usage_error(const Invocation& call, const Error& error) {
+  for (const std::string& word : call.rest) {
+    if (verb_named(*call.command, word) == nullptr) continue;
+    const std::string path = fmt::format("{} {}", call.path, word);
+    return pointing_to_help(fmt::format("put options after '{}'", path), path);
+  }
+  return pointing_to_help(error.message, call.path);
+}
+
+int run_unparsed(const Invocation& call, const Console& console) {
+  std::vector<std::string> words(call.rest.begin(), call.rest.end());
+  if (call.after_help) words = {"--help"};
+  const auto status = call.command->run_unparsed(words, console);
   return status ? *status : refuse(status.error().message, console);
 }
 
-// What the leading words name: a command, one of its verbs, or nothing.
-struct Named {
-  const Command* command = nullptr;
-  CLI::App* parser = nullptr;
-  std::string path = "backstay";
-};
-
-Result<Named> find_named(const std::vector<Command>& commands, const std::vector<std::string>& words,
-                         CLI::App& app) {
-  Named named{.parser = &app};
-  for (const std::string& word : words) {
-    const std::vector<Command>& choices = named.command == nullptr ? commands : named.command->verbs;
-    if (choices.empty() || word.empty() || word.starts_with('-')) break;
-    const auto found = std::ranges::find(choices, word, &Command::name);
-    if (found == choices.end())
-      return fail("unknown command \"{}\"; '{} --help' lists the commands", word, named.path);
-    named = {&*found, named.parser->get_subcommand(word), fmt::format("{} {}", named.path, word)};
+int run_parsed(const Invocation& call, std::string_view version, const Console& console) {
+  const Command& command = *call.command;
+  const auto arguments = parse_arguments(command, call.rest);
+  if (!arguments) return refuse(usage_error(call, arguments.error()), console);
+  if (arguments->has("--version")) {
+    console.out(fmt::format("backstay {}\n", version));
+    return 0;
   }
-  return named;
-}
-
-// Empty unless the parser met a verb after an option.
-std::string late_verb_hint(const Named& named) {
-  const auto late = named.parser->get_subcommands();
-  return late.empty() ? "" : fmt::format("put options after '{} {}'", named.path, late.front()->get_name());
+  if (command.run == nullptr) {
+    console.err(help_text(call.path, command, console.err_terminal.columns));
+    return kBadUsageOrInput;
+  }
+  const auto status = command.run(*arguments, console);
+  if (status) return *status;
+  return refuse(with_next_step(status.error().message, call.path, command, *arguments), console);
 }
 
 }  // namespace
 
-int dispatch(const std::vector<Command>& commands, std::vector<std::string> words, std::string_view version,
-             const Console& console) {
-  CLI::App app("backstay keeps GPU training clusters training.", "backstay");
-  app.set_version_flag("--version", fmt::format("backstay {}", version));
-  app.require_subcommand(0, 1);
-  for (const Command& command : commands) add_command(app, command);
-  const auto named = find_named(commands, words, app);
-  if (!named) return refuse(named.error().message, console);
-  if (named->command != nullptr && named->command->run_unparsed != nullptr) {
-    const auto status = named->command->run_unparsed({words.begin() + 1, words.end()}, console);
-    return status ? *status : refuse(status.error().message, console);
-  }
-  try {
-    std::ranges::reverse(words);  // CLI11 takes them from the back
-    app.parse(words);
-  } catch (const CLI::CallForHelp&) {
-    console.out(app.help());
-    return 0;
-  } catch (const CLI::CallForVersion& request) {
-    console.out(fmt::format("{}\n", request.what()));
-    return 0;
-  } catch (const CLI::ParseError& error) {
-    if (const std::string hint = late_verb_hint(*named); !hint.empty() && named->command != nullptr)
-      return refuse(hint, console);
-    return refuse(fmt::format("{}; see '{} --help'", error.what(), named->path), console);
-  }
-  if (const std::string hint = late_verb_hint(*named); !hint.empty()) return refuse(hint, console);
-  if (named->command != nullptr && named->command->run != nullptr)
-    return run(*named->command, *named->parser, console);
-  console.err(app.help());
-  return kBadUsageOrInput;
+int dispatch(const std::vector<Command>& commands, const std::vector<std::string>& words,
+             std::string_view version, const Console& console) {
+  const Command program = program_of(commands);
+  const auto call = invocation_of(program, words);
+  if (!call) return refuse(call.error().message, console);
+  if (call->command->run_unparsed != nullptr) return run_unparsed(*call, console);
+  if (!asks_for_help(*call)) return run_parsed(*call, version, console);
+  console.out(help_text(call->path, *call->command, console.out_terminal.columns));
+  return 0;
 }
 
 }  // namespace backstay

@@ -9,7 +9,7 @@
 namespace backstay {
 
 // Parses `words` (the command line without the program's name), runs the command and returns the exit status.
-int dispatch(const std::vector<Command>& commands, std::vector<std::string> words, std::string_view version,
-             const Console& console);
+int dispatch(const std::vector<Command>& commands, const std::vector<std::string>& words,
+             std::string_view version, const Console& console);
 
 }  // namespace backstay

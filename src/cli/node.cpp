@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "base/unicode.h"
 #include "cli/controller_access.h"
-#include "cli/duration_option.h"
+#include "cli/option_values.h"
 #include "controller/node_client.h"
 #include "controller/node_remarks.h"
 #include "controller/node_views.h"
@@ -22,16 +22,6 @@ constexpr Option kNodesOption{
     .name = "NODES", .help = "Names or host lists, such as n[001-004]", .count = Option::Count::kAtLeastOne};
 constexpr Option kReasonOption{.name = "--reason", .value = "TEXT", .help = "Why, for the audit"};
 
-Result<std::vector<std::string>> names_in(const Arguments& arguments) {
-  std::vector<std::string> names;
-  for (const std::string& list : arguments.all(kNodesOption.name)) {
-    const auto some = expand_host_list(list);
-    if (!some) return fail("\"{}\" is not a node's name, nor a host list such as n[001-004]", list);
-    names.insert(names.end(), some->begin(), some->end());
-  }
-  return names;
-}
-
 std::string indented(const Json& document) {
   JsonWriter json;
   fleet::write_parsed(document, json);
@@ -47,7 +37,7 @@ int print(const Json& document, const Page& page, const Arguments& arguments, co
 Result<int> list(ControllerClient& client, const Arguments& arguments, const Console& console) {
   const bool json = arguments.has(kJsonOption.name);
   if (json && arguments.has("--csv")) return fail("give --json or --csv, not both");
-  const auto names = names_in(arguments);
+  const auto names = hosts_of(arguments, kNodesOption.name);
   if (!names) return fail(names.error());
   const auto nodes = fleet::fetch_nodes(
       client, {*names, join(arguments.all("--only"), ","), join(arguments.all("--label"), ",")});
@@ -78,15 +68,19 @@ Result<int> save_bundle(ControllerClient& client, const std::string& name, const
     return write_durably(path, bytes);
   });
   if (!saved) return fail(saved.error());
-  if (is_file() && !arguments.has(kJsonOption.name))
-    console.out(fmt::format("Saved the bundle of {} as {}.\n", name, printable(path)));
+  if (!is_file()) return 0;
+  JsonWriter json;
+  json.begin_object().key("schema").string("backstay.saved-bundle/1").key("node").string(name);
+  console.out(arguments.has(kJsonOption.name)
+                  ? json.key("path").string(path).end_object().finish()
+                  : fmt::format("Saved the bundle of {} as {}.\n", name, printable(path)));
   return 0;
 }
 
 Result<int> show(ControllerClient& client, const Arguments& arguments, const Console& console) {
   const std::string name = arguments.one("NODE");
   if (!is_host_name(name))
-    return fail("\"{}\" is not the name of one node; `backstay node list` takes several", name);
+    return fail("\"{}\" is not the name of one node; 'backstay node list' takes several", name);
   if (arguments.has("--bundle")) return save_bundle(client, name, arguments, console);
   const auto node = fleet::fetch(client, "/api/v1/nodes/" + name, "backstay.node/1");
   if (!node) return fail(node.error());
@@ -117,12 +111,10 @@ std::string own_user_name() {
 
 template <Verb OfVerb>
 Result<int> order(ControllerClient& client, const Arguments& arguments, const Console& console) {
-  const auto names = names_in(arguments);
+  const auto names = hosts_of(arguments, kNodesOption.name);
   if (!names) return fail(names.error());
   const auto length = duration_of(arguments, "--for", Duration());
   if (!length) return fail(length.error());
-  if (const std::string given = arguments.one("--for"); parse_double(trim(given)))
-    return fail("--for: give a unit, such as {0}m, {0}h or {0}d", trim(given));
   if (arguments.has("--end") && arguments.has("--for")) return fail("give --for or --end, not both");
   const fleet::GivenOrder given{*names,
                                 {.verb = arguments.has("--end") ? Verb::kEndMaintenance : OfVerb,

@@ -1,11 +1,10 @@
 #include "cli/place.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/text.h"
-#include "catalog/spelling.h"
 #include "cli/controller_access.h"
+#include "cli/option_values.h"
 #include "cli/place_request.h"
 #include "cli/topology_options.h"
 #include "placement/for_schedulers.h"
@@ -17,19 +16,18 @@ namespace {
 
 using placement::Placement;
 
-constexpr std::array<std::string_view, 5> kFormats{"text", "hostlist", "hostfile", "sbatch", "affinity"};
-
 Result<void> check_usage(const Arguments& arguments) {
-  const std::string format = arguments.one("--format", "text");
-  if (std::ranges::count(kFormats, format) == 0)
-    return fail("--format: unknown value \"{}\"{}", format,
-                spelling_hint(format, {kFormats.begin(), kFormats.end()}));
+  const auto format =
+      choice_of(arguments, "--format", {"text", "hostlist", "hostfile", "sbatch", "affinity"});
+  if (!format) return fail(format.error());
+  const auto scheduler = choice_of(arguments, "--scheduler", {"slurm", "kubernetes"});
+  if (!scheduler) return fail(scheduler.error());
   if (arguments.has("--format") && arguments.has(kJsonOption.name))
-    return fail("give either --format or --json");
+    return fail("give --format or --json, not both");
   std::ptrdiff_t piped = 0;
   for (const auto* option : {"--topology", "--health", "--layout", "--learn-from"})
     piped += std::ranges::count(arguments.all(option), "-");
-  if (piped > 1) return fail("only one file can come from standard input");
+  if (piped > 1) return fail("give - for one file only, since there is one standard input");
   return {};
 }
 
@@ -89,11 +87,12 @@ Command place_command() {
            {"--low-priority", "", "Steer it to the slower nodes, whatever that costs it"},
            {"--learn-from", "FILE", "Tell whether it is tolerant from the --events of its past runs", kAny},
            {"--class", "NAME", "Use the speeds that were measured for this class of workload"},
-           {"--min-speed", "SHARE", "Take nothing slower than this, even if the job then does not fit"},
+           {"--min-speed", "SHARE",
+            "Take nothing slower than this, such as 0.9 or 90%, even if the job then does not fit"},
            {"--level-cost", "PERCENT", "What each further level of switches costs the job (default: 5)"},
            {"--gpus-per-node", "N", "Take only so many GPUs of each node, and choose them"},
            {"--layout", "FILE", "A node's hwloc XML or nvidia-smi topo -m, to choose cores and NICs too"},
-           {"--format", "FORMAT", "text, hostlist, hostfile, sbatch or affinity"},
+           {"--format", "FORMAT", "text (the default), hostlist, hostfile, sbatch or affinity"},
            kJsonOption,
            kTopologyNameOption,
            kTopologyLabelsOption,

@@ -39,9 +39,8 @@ Result<void> add_controller(const Arguments& arguments, const Topology& topology
 }
 
 Result<std::unique_ptr<fleet::Scheduler>> scheduler_from(const Arguments& arguments) {
-  const std::string name = arguments.one("--scheduler", "slurm");
-  if (name == "slurm") return fleet::slurm_scheduler({.partitions = arguments.all("--partition")});
-  if (name != "kubernetes") return fail("--scheduler: expected slurm or kubernetes, found \"{}\"", name);
+  if (arguments.one("--scheduler") != "kubernetes")
+    return fleet::slurm_scheduler({.partitions = arguments.all("--partition")});
   if (arguments.has("--partition")) return fail("--partition goes only with Slurm");
   return fleet::kubernetes_scheduler({});
 }
@@ -56,7 +55,7 @@ Result<void> add_scheduler(const Arguments& arguments, const Topology& topology,
 }
 
 // An empty list is no error: sinfo prints that when nothing is idle.
-Result<std::vector<std::string>> hosts_of(const Arguments& arguments, std::string_view option) {
+Result<std::vector<std::string>> hosts_or_none_of(const Arguments& arguments, std::string_view option) {
   const std::string lists = join(arguments.all(option), " ");
   if (auto hosts = placement::hosts_in_lists(lists)) return std::move(*hosts);
   return fail("{}: expected a host list such as n[001-004], found \"{:.80}\"", option, lists);
@@ -66,7 +65,7 @@ Result<std::vector<std::string>> hosts_of(const Arguments& arguments, std::strin
 Result<void> add_list(const Arguments& arguments, std::string_view option, bool to_listed,
                       std::string_view state, const Topology& topology, FleetHealth& health) {
   if (!arguments.has(option)) return {};
-  const auto hosts = hosts_of(arguments, option);
+  const auto hosts = hosts_or_none_of(arguments, option);
   if (!hosts) return fail(hosts.error());
   const placement::NodeFinder finder(topology);
   std::vector<bool> is_listed(topology.nodes.size());

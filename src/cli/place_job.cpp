@@ -23,7 +23,7 @@ Result<void> add_size(const Arguments& arguments, FleetHealth& health, Job& job)
   if (!nodes) return fail(nodes.error());
   job.nodes = *nodes;
   if (!arguments.has("--gpus-per-node")) {
-    if (arguments.has("--layout")) return fail("--layout goes with --gpus-per-node");
+    if (arguments.has("--layout")) return fail("--layout needs --gpus-per-node");
     return {};
   }
   const auto gpus = arguments.number("--gpus-per-node", 1, 1, kMostGpus);
@@ -69,7 +69,7 @@ Result<void> add_allowed_states(const Arguments& arguments, const FleetHealth& h
 Result<void> add_sensitivity(const Arguments& arguments, const topology::Topology& topology,
                              FleetHealth& health, Job& job) {
   if (arguments.has("--tolerant")) {
-    if (arguments.has("--learn-from")) return fail("give either --tolerant or --learn-from");
+    if (arguments.has("--learn-from")) return fail("give --tolerant or --learn-from, not both");
     job.sensitivity = {.is_tolerant = true, .basis = "as given"};
   }
   if (!arguments.has("--learn-from")) return {};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "cli/option_values.h"
 #include "cli/plan_history.h"
 #include "os/threads.h"
 
@@ -103,13 +104,11 @@ void read_job(OptionReader& read, PlanInputs& inputs) {
 
 void read_simulation(OptionReader& read, const Arguments& arguments, PlanInputs& inputs) {
   const bool history = names_history(arguments);
-  const std::string name = arguments.one("--failures", history ? "replay" : "bursts");
   const auto& names = planning::kFailureModelNames;
-  if (const auto* found = std::ranges::find(names, name); found != names.end()) {
-    inputs.failures = static_cast<FailureModel>(found - names.begin());
-  } else {
-    read.refuse(fmt::format("--failures: expected bursts, exponential or replay, found \"{}\"", name));
-  }
+  const auto chosen = choice_of(arguments, "--failures", {names.begin(), names.end()});
+  if (!chosen) read.refuse(chosen.error().message);
+  inputs.failures = history ? FailureModel::kReplay : FailureModel::kBursts;
+  if (chosen && read.has("--failures")) inputs.failures = static_cast<FailureModel>(*chosen);
   if (!history && (inputs.failures == FailureModel::kReplay || read.has("--history-nodes")))
     read.refuse("--failures replay and --history-nodes need --history or --controller");
   if (read.has("--runs")) inputs.runs = read.whole("--runs", 0, 1, kMostRuns);

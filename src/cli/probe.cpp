@@ -36,7 +36,7 @@ Result<ProbeRun> judge_saved(const std::vector<std::string>& roots, const Consol
       if (!found) console.warn(found.error().message);
     }
   }
-  if (runs.empty()) return fail("found no output of nccl-tests");
+  if (runs.empty()) return fail("PATH holds no output of nccl-tests");
   return ProbeRun{.result =
                       fleet::judge_nccl_tests(runs, std::chrono::floor<std::chrono::seconds>(wall_clock()))};
 }
@@ -137,7 +137,7 @@ Command probe_command() {
            {"--nccl-tests", "DIR", "Where nccl-tests is on the nodes, or none (default: on PATH, if it is)"},
            {"--min-bytes", "SIZE", "The smallest payload (default: 16)"},
            {"--max-bytes", "SIZE", "The largest payload (default: 4G with GPUs, 64M without)"},
-           {"--timeout", "DURATION", "For one group's test (default: 5m)"},
+           {"--timeout", "DURATION", "The deadline for one group's test (default: 5m)"},
            {"--canary", "", "Also train a small model, and compare its speed and loss"},
            {"--workload", "COMMAND", "Run this as the canary, on each node of a group"},
            {"--history", "FILE", "Compare with the earlier results in this file, and add this one"},
@@ -149,7 +149,8 @@ Command probe_command() {
           "  backstay probe --canary\n"
           "  backstay probe --hosts n17 --borrow\n"
           "  backstay probe --ssh --hosts 'n[01-16]' --topology topology.conf --history probes.jsonl\n"
-          "  backstay probe all_reduce_*.log",
+          "  backstay probe all_reduce_*.log\n\n"
+          "Exit 0: healthy; 1: a node or an uplink is faulty; 2: cannot tell.",
       .run = run_probe_command};
 }
 

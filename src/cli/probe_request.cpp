@@ -1,10 +1,9 @@
 #include "cli/probe_request.h"
 
 #include <algorithm>
-#include <set>
 
 #include "base/hosts.h"
-#include "cli/duration_option.h"
+#include "cli/option_values.h"
 #include "cluster/kubernetes_scheduler.h"
 #include "cluster/slurm_scheduler.h"
 #include "cluster/ssh.h"
@@ -20,17 +19,6 @@ namespace {
 using fleet::Launcher;
 using fleet::ProbeSettings;
 using fleet::Wiring;
-
-Result<std::vector<std::string>> nodes_of(const Arguments& arguments) {
-  std::set<std::string> nodes;
-  for (const auto& list : arguments.all("--hosts")) {
-    const auto hosts = expand_host_list(list);
-    if (!hosts || hosts->empty() || !std::ranges::all_of(*hosts, is_host_name))
-      return fail("--hosts: expected a host list such as n[01-16], found \"{}\"", list);
-    nodes.insert(hosts->begin(), hosts->end());
-  }
-  return std::vector(nodes.begin(), nodes.end());
-}
 
 Result<void> read_payloads(const Arguments& arguments, ProbeSettings& settings) {
   for (const auto& [name, bytes] :
@@ -78,10 +66,11 @@ Result<Wiring> wiring_of(const Arguments& arguments, const std::vector<std::stri
 }
 
 Result<std::unique_ptr<Launcher>> scheduled_launcher(const Arguments& arguments) {
-  const std::string name = arguments.one("--scheduler", "slurm");
-  if (name == "slurm") return fleet::slurm_launcher({.partitions = arguments.all("--partition")});
-  if (name != "kubernetes") return fail("--scheduler: expected slurm or kubernetes, found \"{}\"", name);
-  if (!arguments.has("--image")) return fail("on Kubernetes, give an --image that has Python and PyTorch");
+  const auto chosen = choice_of(arguments, "--scheduler", {"slurm", "kubernetes"});
+  if (!chosen) return fail(chosen.error());
+  if (*chosen == 0) return fleet::slurm_launcher({.partitions = arguments.all("--partition")});
+  if (!arguments.has("--image"))
+    return fail("--scheduler kubernetes needs an --image that has Python and PyTorch");
   fleet::KubernetesSettings settings{.kubeconfig = arguments.one("--kubeconfig"),
                                      .probe_image = arguments.one("--image")};
   settings.probe_namespace = arguments.one("--namespace", settings.probe_namespace);
@@ -94,7 +83,7 @@ Result<std::unique_ptr<Launcher>> launcher_of(const Arguments& arguments,
   if (std::ranges::count_if(ways, [&](const char* way) { return arguments.has(way); }) > 1)
     return fail("give only one of --scheduler, --ssh and --launch");
   if (!arguments.has("--ssh") && !arguments.has("--launch")) return scheduled_launcher(arguments);
-  if (nodes.empty()) return fail("without a scheduler, give --hosts; they must be idle");
+  if (nodes.empty()) return fail("give --hosts, since no scheduler says which are idle");
   if (arguments.has("--ssh"))
     return fleet::shell_launcher(
         nodes, [](const std::string& node) { return ssh_shell(node, {}); }, wiring.addresses);
@@ -106,10 +95,10 @@ Result<std::unique_ptr<Launcher>> launcher_of(const Arguments& arguments,
 }  // namespace
 
 Result<ProbePlan> probe_plan(const Arguments& arguments, const Console& console) {
-  auto nodes = nodes_of(arguments);
+  auto nodes = hosts_of(arguments, "--hosts");
   if (!nodes) return fail(nodes.error());
-  if (!nodes->empty() && arguments.has("--max-nodes"))
-    return fail("give only one of --hosts and --max-nodes");
+  std::ranges::sort(*nodes);
+  if (!nodes->empty() && arguments.has("--max-nodes")) return fail("give --hosts or --max-nodes, not both");
   auto settings = settings_of(arguments);
   if (!settings) return fail(settings.error());
   auto wiring = wiring_of(arguments, *nodes);

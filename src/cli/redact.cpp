@@ -47,8 +47,7 @@ std::string summary(const RedactedLogs& done, const std::string& output, bool as
 
 Result<int> run(const Arguments& arguments, const Console& console) {
   const std::string output = arguments.one("--out");
-  if (output.empty() && !arguments.has("--reverse"))
-    return fail("--out is required; see 'backstay redact --help'");
+  if (output.empty() && !arguments.has("--reverse")) return fail("--out is required, or else --reverse");
   if (output == "-" && arguments.has("--json")) return fail("--json and --out - both need standard output");
   const auto keys = open_keys(arguments);
   if (!keys) return fail(keys.error());

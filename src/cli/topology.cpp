@@ -1,5 +1,6 @@
 #include "cli/topology.h"
 
+#include "cli/option_values.h"
 #include "cli/topology_options.h"
 #include "topology/source_text.h"
 #include "topology/views.h"
@@ -22,8 +23,8 @@ void write_conf(const topology::Topology& network, std::string_view format, cons
 
 Result<int> run_topology(const Arguments& arguments, const Console& console) {
   const std::string format = arguments.one("--format");
-  if (arguments.has("--format") && format != "conf" && format != "blocks")
-    return fail("--format: expected conf or blocks, found \"{}\"", format);
+  if (const auto known = choice_of(arguments, "--format", {"conf", "blocks"}); !known)
+    return fail(known.error());
   if (!format.empty() && arguments.has("--json")) return fail("give --format or --json, not both");
   const auto read = topology::read_topology_or_layout(arguments.one("FILE"), topology_options(arguments));
   if (!read) return fail(read.error());

@@ -101,9 +101,9 @@ std::string no_such_node_text(const Fleet& fleet, std::string_view name) {
   known.reserve(by_plain_name.size());
   for (const auto& entry : by_plain_name) known.emplace_back(entry.first);
   const auto near = near_spellings(plain, known, 1);
-  return fmt::format(
-      R"(there is no node "{:.80}"{})", name,
-      near.empty() ? "" : fmt::format(R"(; did you mean "{}"?)", by_plain_name.at(near.front())));
+  return fmt::format(R"(there is no node "{:.80}"{})", name,
+                     near.empty() ? "; `backstay node list` shows those whose agents have reported"
+                                  : fmt::format(R"(; did you mean "{}"?)", by_plain_name.at(near.front())));
 }
 
 std::optional<NodeCopy> copy_of_node(const Engine& engine, std::string_view name) {

@@ -239,11 +239,13 @@ Error nothing_to_read(const std::vector<std::string>& paths, const std::vector<s
   if (paths == std::vector<std::string>{"-"} && warnings.empty()) {
     return {"no readable record on standard input; if it comes from dmesg or journalctl, run that with sudo"};
   }
+  constexpr std::string_view kRemedy = "give logs, or folders or archives that hold some";
   const std::string where = paths.size() == 1 ? paths.front() : counted(paths.size(), "path");
-  if (warnings.empty()) return {fmt::format("no readable record in {}", where)};
+  if (warnings.empty()) return {fmt::format("no readable record in {}; {}", where, kRemedy)};
   return {fmt::format(
-      "no readable record in {} ({}{})", where, warnings.front(),
-      warnings.size() > 1 ? fmt::format(", and {}", counted(warnings.size() - 1, "more warning")) : "")};
+      "no readable record in {} ({}{}); {}", where, warnings.front(),
+      warnings.size() > 1 ? fmt::format(", and {}", counted(warnings.size() - 1, "more warning")) : "",
+      kRemedy)};
 }
 
 }  // namespace backstay

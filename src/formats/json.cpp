@@ -104,6 +104,10 @@ Result<Json> parse_json_counting(std::string_view text, std::size_t& values) {
     return json;
   } catch (const simdjson::simdjson_error& error) {
     if (error.error() == simdjson::MEMALLOC) return fail("{}too large for the memory at hand", kPastLimit);
+    // The library's own words for these two are meant for its programmers.
+    if (error.error() == simdjson::EMPTY) return fail("not valid JSON: it is empty");
+    if (error.error() == simdjson::SCALAR_DOCUMENT_AS_VALUE)
+      return fail("not valid JSON: expected an object or an array");
     return fail("not valid JSON: {}", error.what());
   }
 }

@@ -54,7 +54,7 @@ std::string bash_case(const Usage& usage) {
 }  // namespace
 
 std::string bash_completion(const std::vector<Command>& commands) {
-  const Command root = root_of(commands);
+  const Command root = program_of(commands);
   std::string text = "# shellcheck shell=bash\n_backstay_table() {\n  case $1 in\n" + bash_case({"", &root});
   for (const Usage& usage : usages_of(commands)) text += bash_case(usage);
   return text + "  esac\n}\n" + std::string(kBashDriver);

@@ -51,7 +51,7 @@ std::string fish_rules(const Usage& usage) {
 }  // namespace
 
 std::string fish_completion(const std::vector<Command>& commands) {
-  const Command root = root_of(commands);
+  const Command root = program_of(commands);
   std::string names = "set -g __backstay_usages";
   std::string rules = fish_rules({"", &root});
   for (const Usage& usage : usages_of(commands)) {

@@ -6,24 +6,6 @@
 #include "base/text.h"
 
 namespace backstay::reference {
-namespace {
-
-bool is_required(const Option& option) {
-  return option.count == Option::Count::kOne || option.count == Option::Count::kAtLeastOne;
-}
-
-std::string in_synopsis(const Option& option) {
-  if (!is_positional(option))
-    return is_required(option) ? fmt::format(" {} {}", option.name, option.value) : "";
-  const std::string name = fmt::format("{}{}", option.name, is_repeatable(option) ? "..." : "");
-  return is_required(option) ? " " + name : " [" + name + "]";
-}
-
-}  // namespace
-
-Command root_of(const std::vector<Command>& commands) {
-  return {.options = {{.name = "--version", .help = "Show the version"}}, .verbs = commands};
-}
 
 std::vector<Usage> usages_of(const Command& command) {
   std::vector<Usage> usages{{std::string(command.name), &command}};
@@ -39,13 +21,7 @@ std::vector<Usage> usages_of(const std::vector<Command>& commands) {
 }
 
 std::string synopsis(const Usage& usage) {
-  const Command& command = *usage.command;
-  std::string line = "backstay " + usage.words;
-  if (command.run_unparsed != nullptr) return line + " [OPTIONS] SCRIPT [ARGUMENTS...]";
-  if (command.run == nullptr) return line + " VERB";
-  if (!std::ranges::all_of(command.options, is_positional)) line += " [OPTIONS]";
-  for (const Option& option : command.options) line += in_synopsis(option);
-  return line;
+  return backstay::synopsis("backstay " + usage.words, *usage.command);
 }
 
 std::vector<std::string> example_lines(const Command& command) {
@@ -55,12 +31,6 @@ std::vector<std::string> example_lines(const Command& command) {
     if (!line.empty()) lines.emplace_back(line);
   }
   return lines;
-}
-
-bool is_positional(const Option& option) { return !option.name.starts_with('-'); }
-
-bool is_repeatable(const Option& option) {
-  return option.count == Option::Count::kAny || option.count == Option::Count::kAtLeastOne;
 }
 
 bool takes_path(const Option& option) {
@@ -73,16 +43,6 @@ bool takes_paths(const Command& command) {
   return command.run_unparsed != nullptr || std::ranges::any_of(command.options, [](const Option& option) {
            return is_positional(option) && takes_path(option);
          });
-}
-
-std::string heading_of(const Option& option) {
-  return fmt::format("{}{}{}", join(spellings_of(option), ", "), option.value.empty() ? "" : " ",
-                     option.value);
-}
-
-std::vector<std::string> spellings_of(const Option& option) {
-  if (option.name == "--out") return {"-o", "--out"};
-  return {std::string(option.name)};
 }
 
 std::vector<Option> flags_of(const Command& command) {

@@ -55,7 +55,7 @@ std::string zsh_function(const Usage& usage) {
 }  // namespace
 
 std::string zsh_completion(const std::vector<Command>& commands) {
-  const Command root = root_of(commands);
+  const Command root = program_of(commands);
   std::string text = "#compdef backstay\n" + zsh_function({"", &root});
   for (const Usage& usage : usages_of(commands)) text += zsh_function(usage);
   return text + "\n_backstay \"$@\"\n";

@@ -114,7 +114,7 @@ TEST_F(CheckpointCommand, PrunesLeftoversAndKeepsMultiples) {
 
 TEST_F(CheckpointCommand, PrunesNothingThatItDoesNotUnderstand) {
   EXPECT_THAT(checkpoint({"prune", root_, "--keep", "0"}).err, HasSubstr("--keep"));
-  EXPECT_THAT(checkpoint({"prune", folder(10), "--keep", "1"}).err, HasSubstr("such as " + root_ + "\n"));
+  EXPECT_THAT(checkpoint({"prune", folder(10), "--keep", "1"}).err, HasSubstr("such as " + root_ + ";"));
   EXPECT_THAT(checkpoint({"prune", kForeign + "dcp", "--keep", "1"}).err,
               HasSubstr("it holds dcp checkpoints"));
   run_.scratch().write("ckpt/gen-000001/claim.json", "lost");

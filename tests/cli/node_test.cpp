@@ -107,6 +107,8 @@ TEST_F(NodeCommand, ShowsEvidenceAndHistoryAndFetchesTheBundle) {
   EXPECT_THAT(node(save).out, StartsWith("Saved the bundle of n1 as "));
   EXPECT_THAT(node(save).err, HasSubstr("is there already"));
   EXPECT_EQ(read_file(engine->scratch.path("copy")).value(), bytes);
+  EXPECT_EQ(node({"show", "n1", "--bundle", engine->scratch.path("other"), "--json"}).json()["schema"].text,
+            "backstay.saved-bundle/1");
 }
 
 TEST_F(NodeCommand, OrdersAllOfAHostListOrNone) {
@@ -155,7 +157,7 @@ TEST_F(NodeCommand, SaysWhatAnOrderWaivedLeftOutOrDidNotChange) {
                                                  ContainsRegex("n2 is not back in service yet; .*cabling")));
   EXPECT_EQ(node({"release", "n1"}).out, "Nothing changed for n1, which backstay had not taken out.\n");
   EXPECT_THAT(node({"maintenance", "n1", "--end"}).out, StartsWith("Nothing changed for n1"));
-  EXPECT_THAT(node({"maintenance", "n1", "--for", "2"}).err, HasSubstr("give a unit"));
+  EXPECT_THAT(node({"maintenance", "n1", "--for", "2"}).err, HasSubstr("has no unit"));
   EXPECT_EQ(node({"maintenance", "n1"}).status, 0);
   EXPECT_EQ(node({"maintenance", "n1", "--end"}).out, "Ended the maintenance of n1.\n");
 }

@@ -113,7 +113,7 @@ TEST(PlanCommand, RefusesWithTheReason) {
            {"--nodes 0", "--nodes: expected a whole number"},
            {"--nodes 8 --gpus 64", "not both"},
            {"--nodes 8 --price free", "--price: expected a number"},
-           {"--nodes 8 --failures weibull", "expected bursts, exponential or replay"},
+           {"--nodes 8 --failures weibull", "--failures: unknown value \"weibull\"; expected one of"},
            {"--nodes 8 --failures replay", "need --history"},
            {"--nodes 8 --assume drills=2", "unknown key \"drills\""},
            {"--nodes 8 --assume warm_share", "expected KEY=VALUE"},
