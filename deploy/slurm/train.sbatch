@@ -11,6 +11,8 @@
 #SBATCH --no-kill
 #SBATCH --requeue
 #SBATCH --open-mode=append
+# Keeps the controller from requeueing the job when it drains one of its nodes: the spare is far quicker.
+#SBATCH --comment=backstay:moves-itself
 # Two minutes to save before the time limit, for a Checkpointer with on_signal=signal.SIGTERM.
 #SBATCH --signal=TERM@120
 

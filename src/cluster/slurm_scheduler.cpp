@@ -19,6 +19,8 @@ constexpr Duration kReconcileLimit = std::chrono::seconds(60);
 constexpr int kMostRounds = 5;
 constexpr std::size_t kBatchFrom = 8;
 constexpr std::size_t kMostJobsNamed = 20;
+// In the comment of a job that moves off a failed node by itself. A requeue would only throw its spares away.
+constexpr std::string_view kMovesItself = "backstay:moves-itself";
 
 // Makes the reservation hold these nodes and no others.
 Result<void> reserve(const Client& client, const Cluster& cluster, const Names& nodes) {
@@ -79,6 +81,7 @@ class Reconciliation {
         }
       }
     }
+    std::erase_if(by_job, [&](const auto& job) { return must_be_left(job.first, job.second); });
     requeue(by_job);
   }
 
@@ -188,6 +191,15 @@ class Reconciliation {
     node.tried = true;
     node.batched = batched;
     node.outcome = outcome;
+  }
+
+  // A comment is free text, so each is asked for alone: in a list, one could pose as another job's row.
+  bool must_be_left(const std::string& id, const std::vector<Pending*>& nodes) {
+    const auto comment = client_.ask({"squeue", "--all", "--noheader", "--jobs=" + id, "--format=%k"});
+    if (comment) return contains(*comment, kMovesItself);
+    for (Pending* node : nodes)
+      obstruct(*node, fmt::format("cannot read the comment of job {}: {}", id, comment.error().message));
+    return true;
   }
 
   void requeue(const std::map<std::string, std::vector<Pending*>>& by_job) {

@@ -42,6 +42,7 @@ class FakeSlurm {
   Names reserved;
   std::string others_reservations;
   std::string jobs;
+  std::map<std::string, std::string> comments;  // by job
   std::vector<std::string> changes;
   int processes = 0;
   int answers_left = 1'000'000;
@@ -55,6 +56,7 @@ class FakeSlurm {
     ++processes;
     if (--answers_left < 0) return Finished{.status = 1, .errors = "Unable to contact slurm controller"};
     const std::string line = join(program.arguments, " ");
+    if (line.ends_with("%k")) return Finished{.output = comments[program.arguments[3].substr(7)]};
     if (line.starts_with("squeue")) return Finished{.output = jobs};
     if (contains(line, " show ")) return Finished{.output = show(line)};
     Finished finished;
@@ -185,6 +187,16 @@ TEST(SlurmScheduler, RequeuesEachJobOnceAndAfterTheDrains) {
   EXPECT_EQ(results[2].obstacle, "");
   EXPECT_THAT(slurm.scheduler({.requeue = false})->reconcile(wanted)[0].obstacle, HasSubstr("slurm.requeue"));
   EXPECT_EQ(slurm.changes.size(), 5);
+}
+
+TEST(SlurmScheduler, LeavesAJobThatMovesItselfToItsSpares) {
+  FakeSlurm slurm(1);
+  slurm.jobs = "7;RUNNING;501;1;1;n1;spared\n8;RUNNING;501;1;1;n1;plain\n";
+  slurm.comments = {{"7", "team=a backstay:moves-itself\n"}, {"8", "(null)\n"}};
+  const Reconciled result = reconcile(*slurm.scheduler(), want("n1", Hold::kOut, true));
+  EXPECT_THAT(result.did, ElementsAre("drained", "requeued job 8"));
+  EXPECT_THAT(result.work, Contains("job 7"));
+  EXPECT_EQ(result.obstacle, "");
 }
 
 TEST(SlurmScheduler, RequeuesNothingFromANodeThatItCouldNotDrain) {

@@ -11,7 +11,8 @@ import pytest
 from drill_site import NODES, PROMETHEUS, Site, Training
 from sandbox import REPOSITORY, wait_for
 
-OUR_LAUNCHER = [REPOSITORY / "deploy/slurm/train.sbatch", "--spares=0", "--metrics=9479"]
+# Without the recipe's comment, the controller requeues the job.
+OUR_LAUNCHER = ["--comment=none", REPOSITORY / "deploy/slurm/train.sbatch", "--spares=0", "--metrics=9479"]
 TORCHRUN = """\
 #!/bin/sh
 first=$(scontrol show hostnames | head -1)
