@@ -540,6 +540,13 @@ glyphs:
     hardware: false
     summary: a checkpoint could not be written
     action: 'The volume is most likely full or over its quota: check with df -h, and if it is not, read dmesg -T. Resume from the checkpoint before this one.'
+  job.storage.keeper_lost:
+    subject: job
+    category: storage
+    role: cause
+    severity: error
+    summary: the process that was writing a checkpoint died
+    action: Resume from the checkpoint before this one. Look in that host's kernel log, with dmesg -T, for the out-of-memory killer; otherwise find who sent the signal.
   job.storage.io:
     subject: job
     category: storage

@@ -50,6 +50,13 @@ rules:
     no_match: PytorchStreamWriter writer(path);
     source: PyTorch source
 
+  - glyph: job.storage.keeper_lost
+    words: keeper process
+    pattern: 'CheckpointError: .*its keeper, process \d+, (?:was killed|exited|does not answer)'
+    match: 'backstay._errors.CheckpointError: step 5 was not saved: its keeper, process 71, was killed by signal 9'
+    no_match: 'backstay._errors.CheckpointError: cannot hand the snapshot to the keeper, process 71'
+    source: backstay.Checkpointer
+
   - glyph: job.storage.corrupt
     words: PytorchStreamReader
     pattern: 'PytorchStreamReader failed (?:reading|locating)'

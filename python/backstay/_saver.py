@@ -194,11 +194,21 @@ class Saver:
                 copy, self._copy = self._copy, None
                 copy.result()
             if self._keeper is not None:
-                self._keeper.collect(block=block)
+                self._collect(self._keeper, block)
         except Warning:  # the user has made warnings errors
             raise
         except Exception as error:
             raise CheckpointError(f"step {self._step} was not saved: {describe(error)}") from error
+
+    def _collect(self, keeper: Keeper, block: bool) -> None:
+        try:
+            keeper.collect(block=block)
+        except CheckpointError as error:
+            # A dead keeper has told nobody, and the other ranks' would wait for its part until their timeout.
+            if self._ranks.count > 1 and not keeper.is_alive():
+                with contextlib.suppress(CheckpointError):
+                    self._start_keeper().announce_failure(describe(error), **self._place())
+            raise
 
     def close(self) -> None:
         _savers.discard(self)

@@ -25,7 +25,6 @@ parser.add_argument("--steps", type=int, default=40)
 parser.add_argument("--until", help="go on until this file exists")
 parser.add_argument("--step-seconds", type=float, default=0.02)
 parser.add_argument("--pause-seconds", type=float, default=10, help="of an evaluation and the like")
-parser.add_argument("--save-timeout", type=float, default=600)
 parser.add_argument("--uneven", action="store_true")
 parser.add_argument("--slow", help="the rank, or the host, whose work takes 30% longer")
 parser.add_argument("--slow-data", type=int)
@@ -137,7 +136,7 @@ network = torch.nn.Sequential(torch.nn.Linear(32, 64), torch.nn.Tanh(), torch.nn
 model = torch.nn.parallel.DistributedDataParallel(network, find_unused_parameters=True)
 optimizer = torch.optim.AdamW(model.parameters())
 state = {"model": model, "optimizer": optimizer}
-with backstay.Checkpointer("ckpt", keep=3, timeout=options.save_timeout) as ckpt:
+with backstay.Checkpointer("ckpt", keep=3) as ckpt:
     guard = backstay.Guard(model, optimizer, checkpointer=ckpt) if options.guard else None
     first = (0 if options.no_load else ckpt.load(state) or 0) + 1
     say(f"rank {rank} of {dist.get_world_size()} host {HOST} pid {os.getpid()} from {first}")

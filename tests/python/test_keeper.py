@@ -94,6 +94,24 @@ def test_after_an_exception_the_snapshot_is_left_for_a_restart(folder):
     wait_until(lambda: not keepers_of(folder))
 
 
+def save_and_lose_a_keeper(rank, folder):
+    with Checkpointer(folder, timeout=600) as ckpt:
+        keeper = ckpt._saver._keeper._process
+        if rank == 1:
+            keeper.send_signal(signal.SIGSTOP)
+        ckpt.save(1, {"a": torch.ones(4)})
+        if rank == 1:
+            keeper.kill()
+        with pytest.raises(CheckpointError, match="step 1 was not saved: .*its keeper.*killed by signal 9"):
+            ckpt.save(2, {"a": torch.ones(4)})
+        ckpt.save(3, {"a": torch.ones(4)})
+
+
+def test_no_rank_waits_for_the_part_of_a_keeper_that_was_killed(folder):
+    assert [ended.error for ended in run_ranks(2, save_and_lose_a_keeper, folder)] == ["", ""]
+    assert steps_on_disk(folder) == [3]
+
+
 @pytest.mark.parametrize("kill", [True, False], ids=["killed", "stopped"])
 def test_the_loss_of_the_keeper_fails_one_save_and_not_the_next(folder, kill):
     with Checkpointer(folder, timeout=0.5) as ckpt:
