@@ -1,6 +1,7 @@
 #include "diagnose/read_sources.h"
 
 #include <algorithm>
+#include <array>
 #include <deque>
 #include <map>
 #include <memory>
@@ -31,6 +32,21 @@ bool is_event_log(std::string_view start) {
 // backstay run keeps copies of the workers' last lines there, which would tell of each failure twice.
 bool is_in_evidence(const Origin& origin) {
   return origin.path.find(".evidence/incident-", origin.root_bytes) != std::string::npos;
+}
+
+// A job's folder often holds gigabytes of these, and those of torch.save would be unpacked as archives.
+bool is_of_checkpoint(const Origin& origin, std::string_view start) {
+  const std::string_view path = origin.path;
+  constexpr std::array kEnds{".pt", ".pth", ".ckpt", ".safetensors", ".distcp", "/.metadata"};
+  return std::ranges::any_of(kEnds, [&](const char* end) { return path.ends_with(end); }) ||
+         (contains(path, "gen-") && contains(path, "/step-") && contains(path, ".part")) ||
+         start.starts_with(R"({"xxh3":")");
+}
+
+// It quotes the lines that it was made from.
+bool is_diagnosis(std::string_view start) {
+  return start.starts_with('{') &&
+         trim_left(start.substr(1)).starts_with(R"("schema": "backstay.diagnosis/)");
 }
 
 // Sends each record to the folder of its source.
@@ -97,6 +113,7 @@ class FoldingSink final : public LogSink {
       warn("skipped with the rest of that incident's evidence; to diagnose it, name its folder");
       return true;
     }
+    if (!origin.is_argument && (is_of_checkpoint(origin, start) || is_diagnosis(start))) return true;
     if (!is_digest(start)) return false;
     begin(origin);
     if (const auto read = decode_digests(start, rest, glyphs_, files_); !read) warn(read.error().message);

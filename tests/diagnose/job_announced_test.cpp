@@ -1,6 +1,8 @@
 // The output of jobs that backstay run launched. tests/python/test_run_faults.py ties this wording to the
 // launcher.
 
+#include <filesystem>
+
 #include "base/text.h"
 #include "support/logs.h"
 
@@ -127,6 +129,27 @@ TEST(Announced, TheEventLogAndTheEvidenceAddNothing) {
                                   "2026-03-03T08:00:00Z " + error}}),
               ElementsAre("unknown//n2/3"));
   EXPECT_THAT(backstay({"diagnose", "tests/data/run/run-1.jsonl"}).err, HasSubstr("give the job's output"));
+}
+
+TEST(Announced, CheckpointsAndAnEarlierDiagnosisInTheFolderArePassedOver) {
+  const Scratch scratch;
+  const std::string job = scratch.path("job");
+  scratch.write("job/slurm-7.out", kFrozen);
+  const auto alone = backstay({"diagnose", job, "--json"});
+  scratch.write("job/diagnosis.json", alone.out);
+  scratch.write("job/last.pt", "\1\2\3\4");
+  std::filesystem::copy("tests/data/checkpoints/format-1", job + "/ckpt",
+                        std::filesystem::copy_options::recursive);
+  const auto beside = backstay({"diagnose", job, "--json"});
+  EXPECT_EQ(beside.err, "");
+  EXPECT_EQ(beside.out, alone.out);
+}
+
+TEST(Announced, AKeeperThatWasKilledIsNoFaultOfTheScript) {
+  EXPECT_THAT(
+      culprits("[rank1]: backstay._errors.CheckpointError: step 5 was not saved: its keeper, process 71, "
+               "was killed by signal 9\n"),
+      ElementsAre(testing::StartsWith("storage/")));
 }
 
 TEST(Guard, NamesTheRankThatWasWrongAndNotThoseThatRaised) {
