@@ -1,7 +1,7 @@
 # A thin front for the presets in CMakePresets.json. Each target installs what it lacks.
 JOBS ?= $(shell nproc)
 
-.PHONY: build python demo test test-sanitize test-browser test-python test-python-oldest test-cluster test-gpu fuzz lint format docs bench clean
+.PHONY: build python demo test test-sanitize test-browser test-python test-python-oldest test-cluster test-gpu drill fuzz lint format docs bench clean
 
 build:
 	@tools/install-deps build
@@ -39,6 +39,11 @@ test-cluster: build python test-python-oldest
 	@tools/install-deps cluster
 	@cmake --build --preset release --parallel $(JOBS) --target stand_ins
 	@build/venv/bin/pytest -q tests/cluster
+
+drill: build python
+	@tools/install-deps drill
+	@cmake --build --preset release --parallel $(JOBS) --target stand_ins
+	@build/venv/bin/python tests/drill
 
 test-gpu: build
 	@tests/gpu/run

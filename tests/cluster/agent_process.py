@@ -22,13 +22,15 @@ class RealAgent:
     has only a kernel log, and `checks` may add "active.memory" and the like, which load this machine's cores.
     """
 
+    listens_at = "127.0.0.1:0"
+
     def __init__(self, folder, url, name, *flags, gpus=False, checks="kernel", sandbox=None, state=None):
         self.folder, self.sandbox = Path(folder), sandbox
         self.folder.mkdir(parents=True, exist_ok=True)
         self.kernel_log = self.folder / "kern.log"
         self.state = Path(state or self.folder / "state")
         self.env = {"BACKSTAY_PROGRAMS": str(REPOSITORY / "build")}
-        self._words = ["agent", "--controller", url, "--name", name, "--listen", "127.0.0.1:0"]
+        self._words = ["agent", "--controller", url, "--name", name, "--listen", self.listens_at]
         self._words += ["--state", self.state, *flags]
         if gpus:
             self.node = MadeUpNode(self.folder)

@@ -39,6 +39,8 @@ class Controller:
     place, the store; with a sandbox, use sandbox.folder(NAME).
     """
 
+    listens_on = "127.0.0.1"
+
     def __init__(self, folder, config=None, *flags, sandbox=None, env=None, state=None):
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -78,7 +80,7 @@ class Controller:
 
     def start(self):
         words = ["controller", "--state", self.state, "--config", self.folder / "config.yaml"]
-        words += ["--listen", f"127.0.0.1:{self.port}", *self.flags]
+        words += ["--listen", f"{self.listens_on}:{self.port}", *self.flags]
         with (self.folder / "controller.log").open("a") as log:
             before = len(self.log())
             self._process = subprocess.Popen(
@@ -87,7 +89,7 @@ class Controller:
 
         def listening():
             assert self.is_running(), f"the controller ended:\n{self.log()[before:]}"
-            return re.search(r"listening on https?://127\.0\.0\.1:(\d+)\D", self.log()[before:])
+            return re.search(r"listening on https?://[\d.]+:(\d+)\D", self.log()[before:])
 
         self.port = int(wait_for(listening, "the controller to listen")[1])
 

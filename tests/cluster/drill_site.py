@@ -20,11 +20,8 @@ PROMETHEUS = "http://127.0.0.1:9090"
 CONF = re.sub(r"(AccountingStorage|Epilog|NodeName|PartitionName).*\n", "", SLURM_CONF)
 CONF = CONF.replace("localhost(127.0.0.1)", f"localhost({SWITCH_ADDRESS})")
 CONF = CONF.replace("cred_expire=60", "cred_expire=5")  # for so long a requeued job must wait
-CONF += "".join(
-    f"NodeName={node} NodeAddr={address_of(node)} CPUs=8 RealMemory=1000 Features=backstay-chaos\n"
-    for node in NODES
-)
-CONF += "PartitionName=train Nodes=ALL Default=YES State=UP\n"
+NODE = "NodeName={} NodeAddr={} CPUs=8 RealMemory=1000 Features=backstay-chaos\n"
+PARTITION = "PartitionName=train Nodes=ALL Default=YES State=UP\n"
 POLICY = {"scheduler": "slurm", "enforce": True, "look_every": "1s", "report_every": "1s"}
 # The repair never ends, so that the node stays out while the experiment looks.
 POLICY |= {
@@ -55,9 +52,10 @@ SITE_RULES = {
 
 
 class SlurmOnHosts(Slurm):
-    def __init__(self, hosts):
-        self.sandbox, self.folder = hosts.sandbox, hosts.sandbox.folder("slurm")
-        conf = self.sandbox.write("slurm/slurm.conf", CONF.format(s=self.folder))
+    def __init__(self, hosts, nodes=NODES):
+        self.sandbox, self.folder, self.nodes = hosts.sandbox, hosts.sandbox.folder("slurm"), nodes
+        lines = "".join(NODE.format(node, address_of(node)) for node in nodes)
+        conf = self.sandbox.write("slurm/slurm.conf", CONF.format(s=self.folder) + lines + PARTITION)
         self.sandbox.env["SLURM_CONF"] = str(conf)
         # A host's /sys has no cgroups by which slurmd could tell their version. It uses none.
         self.sandbox.write("slurm/cgroup.conf", "CgroupPlugin=cgroup/v1\n")
@@ -65,37 +63,60 @@ class SlurmOnHosts(Slurm):
         self.sandbox.folder("slurm/state")
         self.sandbox.start("slurmctld", "slurmctld", "-D", "-c")
         self.sandbox.wait_for_port(6817)
-        for node in NODES:
+        for node in nodes:
             self.sandbox.folder(f"slurm/spool/{node}")
             hosts.start(node, f"slurmd-{node}", "slurmd", "-D")
         self.wait_until_idle()
 
     def wait_until_idle(self):
-        wait_for(lambda: self.sandbox.sh("sinfo -h -t idle -o %D:%t || true") == "3:idle\n", "idle nodes")
+        idle = f"{len(self.nodes)}:idle\n"
+        wait_for(lambda: self.sandbox.sh("sinfo -h -t idle -o %D:%t || true") == idle, "idle nodes")
 
     def drained(self):
         return self.sandbox.sh("sinfo -hN -t drain -o %N").split()
 
 
+class Prometheus:
+    """At PROMETHEUS in the sandbox. It scrapes and judges each second."""
+
+    def __init__(self, sandbox, rules, scrapes):
+        self.sandbox = sandbox
+        config = {"global": {"scrape_interval": "1s", "evaluation_interval": "1s"}}
+        config |= {"rule_files": list(map(str, rules)), "scrape_configs": scrapes}
+        flags = [f"--config.file={sandbox.write('prometheus.yaml', json.dumps(config))}"]
+        flags += ["--storage.tsdb.path=tsdb", "--web.listen-address=127.0.0.1:9090"]
+        sandbox.start("prometheus", "prometheus", *flags)
+        ready = ["curl", "-fsm20", f"{PROMETHEUS}/-/ready"]
+        wait_for(lambda: sandbox.run(*ready, check=False).returncode == 0, "Prometheus")
+
+    def query(self, promql):
+        """The series of an instant query, which must be a valid one."""
+        words = ["curl", "-sSm60", f"{PROMETHEUS}/api/v1/query", "--data-urlencode", f"query={promql}"]
+        answer = json.loads(self.sandbox.run(*words).stdout)
+        assert answer["status"] == "success", f"{promql}: {answer['error']}"
+        return answer["data"]["result"]
+
+
 class Training:
     """Two ranks on two nodes, opted in. `launch` is what sbatch is given before the script."""
+
+    script = [TRAINING, "--until", "done", "--step-seconds", "0.005"]
+    output_name = "out"
 
     def __init__(self, hosts, *launch):
         self.sandbox = hosts.sandbox
         self.folder = Path(tempfile.mkdtemp(dir=self.sandbox.folder("jobs")))
         (self.folder / ".backstay-chaos").touch()
         env = hosts.env | {"RANKS_PER_NODE": "1", "BACKSTAY_CHAOS": "yes"}
-        flags = ["--parsable", "-oout", "--open-mode=append", "--gres=none", "-N2"]
-        # For so long the other rank waits for the part of a writer that was killed.
-        script = [TRAINING, "--until", "done", "--step-seconds", "0.005", "--save-timeout", "15"]
+        flags = ["--parsable", f"-o{self.output_name}", "--open-mode=append", "--gres=none", "-N2"]
         self.id = self.sandbox.run(
-            "sbatch", *flags, *launch, *script, cwd=self.folder, env=env
+            "sbatch", *flags, *launch, *self.script, cwd=self.folder, env=env
         ).stdout.strip()
+        self.out = self.folder / self.output_name.replace("%j", self.id)
         self.event_log = self.folder / f"events-{self.id}.jsonl"
 
     def output(self):
-        out = self.folder / "out"
-        return out.read_text(errors="replace") if out.exists() else ""
+        return self.out.read_text(errors="replace") if self.out.exists() else ""
 
     def said(self):
         return "\n".join([line for line in self.output().splitlines() if not line.startswith("step ")][-40:])
@@ -130,25 +151,13 @@ class Site:
         rules = [self.sandbox.write("site_alerts.yaml", json.dumps(SITE_RULES))]
         rules += [REPOSITORY / f"deploy/prometheus/{name}.yaml" for name in ("alerts", "run_alerts")]
         launchers = [f"{node}:9479" for node in NODES]
-        config = {
-            "global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
-            "rule_files": list(map(str, rules)),
-            "scrape_configs": [
-                {"job_name": "site", "static_configs": [{"targets": ["127.0.0.1:9200"]}]},
-                {"job_name": "run", "honor_labels": True, "static_configs": [{"targets": launchers}]},
-                {"job_name": "backstay", "file_sd_configs": [{"files": ["agents.json"]}]},
-            ],
-        }
+        scrapes = [
+            {"job_name": "site", "static_configs": [{"targets": ["127.0.0.1:9200"]}]},
+            {"job_name": "run", "honor_labels": True, "static_configs": [{"targets": launchers}]},
+            {"job_name": "backstay", "file_sd_configs": [{"files": ["agents.json"]}]},
+        ]
         self.sandbox.write("agents.json", "[]")
-        path = self.sandbox.write("prometheus.yaml", json.dumps(config))
-        self.sandbox.start(
-            "prometheus",
-            "prometheus",
-            f"--config.file={path}",
-            "--storage.tsdb.path=tsdb",
-            "--web.listen-address=127.0.0.1:9090",
-        )
-        self.sandbox.wait_for_port(9090)
+        self.query = Prometheus(self.sandbox, rules, scrapes).query
 
     def reset(self):
         """Leaves no job, and every node in service."""
@@ -157,11 +166,6 @@ class Site:
         for node in self.slurm.drained():
             self.sandbox.run("scontrol", "update", f"nodename={node}", "state=resume")
         self.slurm.wait_until_idle()
-
-    def query(self, promql):
-        words = ["curl", "-fsm20", f"{PROMETHEUS}/api/v1/query", "--data-urlencode", f"query={promql}"]
-        answer = self.sandbox.run(*words, check=False).stdout
-        return json.loads(answer)["data"]["result"] if answer else []
 
     def controller(self, folder):
         return Controller(folder / "controller", POLICY, sandbox=self.sandbox)

@@ -15,16 +15,20 @@ def ssh_config(sandbox):
     return folder / "config"
 
 
-def start_sshd(sandbox, node, key="user"):
+def sshd_command(sandbox, node, address, key="user"):
     """The node's stand-in tools come first on its PATH. It sees none of this machine's logs."""
     folder = ssh_config(sandbox).parent
     config = sandbox.write(
         f"ssh/{node}.conf",
-        f"ListenAddress {address_of(node)}\nHostKey {folder}/host\nAuthorizedKeysFile {folder}/{key}.pub\n"
+        f"ListenAddress {address}\nHostKey {folder}/host\nAuthorizedKeysFile {folder}/{key}.pub\n"
         f"StrictModes no\nUsePAM no\nPidFile none\nPasswordAuthentication yes\n"
         "Subsystem sftp internal-sftp\n"
         f"SetEnv PATH={sandbox.root}/tools/{node}:{SYSTEM_PATH} HOME={sandbox.env['HOME']}\n",
     )
     script = f"hostname {node} && mount -t tmpfs none /var/log && exec /usr/sbin/sshd -D -e -f {config}"
-    sandbox.start(f"sshd-{node}", "unshare", "--uts", "--mount", "sh", "-c", script)
+    return ["unshare", "--uts", "--mount", "sh", "-c", script]
+
+
+def start_sshd(sandbox, node, key="user"):
+    sandbox.start(f"sshd-{node}", *sshd_command(sandbox, node, address_of(node), key))
     wait_for(lambda: sandbox.sh(f"ss -Hltn src {address_of(node)}:22"), f"sshd on {node}")
