@@ -40,7 +40,10 @@ test-cluster: build python test-python-oldest
 	@cmake --build --preset release --parallel $(JOBS) --target stand_ins
 	@build/venv/bin/pytest -q tests/cluster
 
-drill: build python
+# Root is asked for before the long build, not after it.
+drill:
+	@[ "$$(id -u)" = 0 ] || { echo "The drill needs root, for its private namespaces: sudo make drill" >&2; exit 2; }
+	@$(MAKE) --no-print-directory build python
 	@tools/install-deps drill
 	@cmake --build --preset release --parallel $(JOBS) --target stand_ins
 	@build/venv/bin/python tests/drill

@@ -55,8 +55,8 @@ def has_namespaces():
 def main():
     if not has_namespaces():
         sys.exit(
-            "The drill needs root, to make private namespaces and run slurmd in them: sudo make drill\n"
-            "In a container it also needs the capabilities SYS_ADMIN and NET_ADMIN."
+            "The drill cannot make its private namespaces. It needs root, and in a container also the "
+            "capabilities SYS_ADMIN and NET_ADMIN."
         )
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     shutil.rmtree(KEPT, ignore_errors=True)
