@@ -1,11 +1,10 @@
 #include "agent/metrics.h"
 
 #include "agent/metrics_table.h"
+#include "base/seconds.h"
 
 namespace backstay::health {
 namespace {
-
-double seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
 
 std::optional<double> level_of(Status status) {
   if (status == Status::kSkipped) return std::nullopt;
@@ -18,9 +17,9 @@ void add_node(PrometheusPage& page, const Readings& readings, const Report& repo
   page.start("backstay_node_info", "The node's name, as its scheduler knows it.");
   page.add(MetricLabels().with("host", report.host), 1);
   page.start("backstay_node_uptime_seconds", "Time since the boot.");
-  if (readings.uptime) page.add({}, seconds(*readings.uptime));
+  if (readings.uptime) page.add({}, in_seconds(*readings.uptime));
   page.start("backstay_last_reading_timestamp_seconds", "When the node was last read and judged.");
-  page.add({}, seconds(readings.time.time_since_epoch()));
+  page.add({}, in_seconds(readings.time.time_since_epoch()));
 }
 
 void add_checks(PrometheusPage& page, const Report& report) {

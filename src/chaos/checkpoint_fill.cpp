@@ -1,10 +1,10 @@
 #include <set>
 
+#include "base/sizes.h"
 #include "base/text.h"
 #include "chaos/checkpoint_damage.h"
 #include "chaos/checkpoint_kinds.h"
 #include "chaos/workload_tally.h"
-#include "checkpoint/inventory_views.h"
 #include "os/folder_watch.h"
 #include "os/host_calls.h"
 #include "os/interrupt.h"
@@ -121,7 +121,7 @@ Result<void> look_at_volume_to_fill(const Fault& fault, Survey& survey) {
   const auto room = free_room_at(folder);
   if (!room) return fail(room.error());
   if (*room > fault.bytes("max_size"))
-    return fail("{}: has {} free, which is more than max_size, {}", folder, ckpt::format_size(*room),
+    return fail("{}: has {} free, which is more than max_size, {}", folder, format_size(*room),
                 fault.text("max_size"));
   survey.targets.push_back(fmt::format("volume {}", device));
   return writers_to_volume_of(SystemFiles(), folder).map([&](const Users& writers) {

@@ -1,10 +1,10 @@
 #include "chaos/fault.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "base/duration.h"
+#include "base/sizes.h"
 #include "base/text.h"
 
 namespace backstay::chaos {
@@ -18,24 +18,6 @@ std::optional<double> parse_amount(std::string_view text) {
 std::optional<double> parse_percentage(std::string_view text) {
   const auto percent = text.ends_with('%') ? parse_amount(text.substr(0, text.size() - 1)) : std::nullopt;
   return percent && *percent <= 100 ? std::optional(*percent / 100) : std::nullopt;
-}
-
-std::optional<std::uint64_t> parse_size(std::string_view text) {
-  using Unit = std::pair<std::string_view, double>;
-  constexpr std::array<Unit, 9> kUnits{{{"b", 1},
-                                        {"kb", 1e3},
-                                        {"mb", 1e6},
-                                        {"gb", 1e9},
-                                        {"tb", 1e12},
-                                        {"kib", 0x1p10},
-                                        {"mib", 0x1p20},
-                                        {"gib", 0x1p30},
-                                        {"tib", 0x1p40}}};
-  const auto digits = text.substr(0, text.find_first_not_of("0123456789."));
-  const auto* unit = std::ranges::find(kUnits, lower(trim(text.substr(digits.size()))), &Unit::first);
-  const auto number = parse_amount(digits);
-  if (!number || unit == kUnits.end() || *number * unit->second > 0x1p60) return std::nullopt;
-  return static_cast<std::uint64_t>(*number * unit->second);
 }
 
 // Empty if the word is such a value.

@@ -7,13 +7,6 @@ constexpr std::string_view kSchema = "backstay.undo/1";
 
 }  // namespace
 
-std::vector<std::string> strings_in(const Json& array) {
-  std::vector<std::string> strings;
-  strings.reserve(array.items.size());
-  for (const Json& item : array.items) strings.push_back(item.text);
-  return strings;
-}
-
 void write_op_json(JsonWriter& json, const Op& op) {
   json.begin_object().key("op").string(op.name).key("arguments").strings(op.arguments).end_object();
 }

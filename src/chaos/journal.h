@@ -6,6 +6,7 @@
 
 #include "chaos/action.h"
 #include "formats/json.h"
+#include "formats/json_lists.h"
 #include "formats/json_writer.h"
 
 namespace backstay::chaos {
@@ -33,6 +34,5 @@ std::string journal_json(const Journal& journal);
 
 void write_op_json(JsonWriter& json, const Op& op);
 Op op_from(const Json& json);
-std::vector<std::string> strings_in(const Json& array);
 
 }  // namespace backstay::chaos

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/seconds.h"
 #include "chaos/report_words.h"
 #include "view/chart_curve.h"
 
@@ -26,8 +27,6 @@ Lane moment_lane(std::string_view label, Mark mark, std::optional<Time> time) {
   return {.label = label, .mark = mark, .times = time ? std::vector{*time} : std::vector<Time>()};
 }
 
-double chart_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
-
 // A source that answers with no number tells of a job that is gone, which does no work.
 std::vector<CurvePoint> measure_points(const Outcome& outcome, Time zero) {
   const bool gone_is_zero = !outcome.experiment.steady_state.is_less_better();
@@ -36,7 +35,7 @@ std::vector<CurvePoint> measure_points(const Outcome& outcome, Time zero) {
     const bool is_gone = !reading.value && !reading.is_unanswered && gone_is_zero && !points.empty();
     // The axis must be able to subtract them.
     if (is_gone || (reading.value && std::abs(*reading.value) < 1e100))
-      points.push_back({chart_seconds(reading.at - zero), reading.value.value_or(0)});
+      points.push_back({in_seconds(reading.at - zero), reading.value.value_or(0)});
   }
   return points;
 }
@@ -54,10 +53,10 @@ std::vector<CurveMark> measure_marks(const Outcome& outcome, const std::vector<C
   if (!timeline.injected) return {};
   std::vector<CurveMark> marks{{point_on(points, 0), Mark::kKey, "Fault began"}};
   if (timeline.undone)
-    marks.push_back({point_on(points, chart_seconds(*timeline.undone - *timeline.injected)), Mark::kOther,
-                     "Fault ended"});
+    marks.push_back(
+        {point_on(points, in_seconds(*timeline.undone - *timeline.injected)), Mark::kOther, "Fault ended"});
   if (const auto back = outcome.impact.time_to_recover; back && *back > Duration(0))
-    marks.push_back({point_on(points, chart_seconds(*back)), Mark::kVictim, "Steady again"});
+    marks.push_back({point_on(points, in_seconds(*back)), Mark::kVictim, "Steady again"});
   return marks;
 }
 
@@ -87,7 +86,7 @@ Html measure_curve(const Outcome& outcome) {
   const double most = highest.y - least > 1e-100 ? highest.y : least + 1;
   const auto x =
       round_axis(timeline.injected ? "Seconds since the fault began" : "Seconds since the run began",
-                 std::min(points.front().x, 0.0), chart_seconds(timeline.finished - zero), 1, number_text);
+                 std::min(points.front().x, 0.0), in_seconds(timeline.finished - zero), 1, number_text);
   return curve_chart(x, round_axis("The measure", least, most, 0, number_text), points,
                      measure_marks(outcome, points));
 }

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/seconds.h"
 #include "base/text.h"
 #include "chaos/report.h"
 #include "chaos/report_words.h"
@@ -49,8 +50,6 @@ std::vector<JunitCase> junit_cases(const Outcome& outcome) {
   return cases;
 }
 
-double junit_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
-
 std::string junit_totals(const std::vector<JunitCase>& cases) {
   const auto count = [&](std::string_view element) {
     return std::ranges::count(cases, element, &JunitCase::element);
@@ -59,13 +58,12 @@ std::string junit_totals(const std::vector<JunitCase>& cases) {
   // The links' times lie within their verdict's.
   for (const JunitCase& one : cases) time += one.name == "verdict" ? one.time : Duration();
   return fmt::format(R"(tests="{}" failures="{}" errors="{}" skipped="{}" time="{:.3f}")", cases.size(),
-                     count("failure"), count("error"), count("skipped"), junit_seconds(time));
+                     count("failure"), count("error"), count("skipped"), in_seconds(time));
 }
 
 std::string testcase_element(std::string_view experiment, const JunitCase& one) {
-  const std::string start =
-      fmt::format(R"(    <testcase classname="{}" name="{}" time="{:.3f}")", xml_escaped(experiment),
-                  xml_escaped(one.name), junit_seconds(one.time));
+  const std::string start = fmt::format(R"(    <testcase classname="{}" name="{}" time="{:.3f}")",
+                                        xml_escaped(experiment), xml_escaped(one.name), in_seconds(one.time));
   if (one.element.empty()) return start + "/>\n";
   return fmt::format("{}><{} message=\"{}\"/></testcase>\n", start, one.element, xml_escaped(one.message));
 }

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "base/words.h"
 #include "checkpoint/dcp.h"
 #include "checkpoint/torch_file.h"
 
@@ -15,8 +16,6 @@ constexpr int kMostLevels = 32;
 bool ends_in(std::string_view name, std::initializer_list<std::string_view> suffixes) {
   return std::ranges::any_of(suffixes, [&](std::string_view suffix) { return name.ends_with(suffix); });
 }
-
-std::string_view last_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 bool is_generation(std::string_view name) { return parse_generation_name(name).has_value(); }
 bool is_part(std::string_view name) { return name.starts_with("rank-") && name.ends_with(".part"); }

@@ -3,13 +3,12 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "base/words.h"
 #include "checkpoint/dcp.h"
 #include "checkpoint/lease.h"
 
 namespace backstay::ckpt {
 namespace {
-
-std::string_view last_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 bool has_generations(const std::vector<std::string>& names) {
   return std::ranges::any_of(names,

@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "base/sizes.h"
 #include "base/text.h"
 
 namespace backstay::ckpt {
@@ -199,14 +200,6 @@ bool has_sound(const Inventory& inventory, ForeignKind kind) {
 }
 
 }  // namespace
-
-std::string format_size(std::uint64_t bytes) {
-  if (bytes < 1024) return fmt::format("{} B", bytes);
-  double number = static_cast<double>(bytes) / 1024;
-  std::string_view units = "KMGTPE";
-  for (; number >= 1023.95; units.remove_prefix(1)) number /= 1024;
-  return fmt::format("{:.1f} {}iB", number, units.front());
-}
 
 std::string_view to_word(Soundness soundness) {
   constexpr std::array kWords{"complete", "sound", "damaged", "unknown", "gone"};

@@ -6,9 +6,6 @@
 
 namespace backstay::ckpt {
 
-// "812 B", "4.0 KiB", "1.5 GiB"
-std::string format_size(std::uint64_t bytes);
-
 // kComplete is the best that reading only trailers can show.
 enum class Soundness : std::uint8_t { kComplete, kSound, kDamaged, kUnknown, kGone };
 

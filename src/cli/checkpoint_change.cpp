@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/sizes.h"
 #include "base/text.h"
 #include "checkpoint/fence.h"
 #include "checkpoint/inventory_views.h"
@@ -58,7 +59,7 @@ void write_pruned(const ckpt::Pruned& pruned, bool dry_run, Page& page) {
   const std::size_t leftovers = pruned.leftovers.size();
   page.paragraph(fmt::format("{} {} ({}){}.", dry_run ? "Would remove" : "Removed",
                              counted(std::ranges::count_if(pruned.fates, &Fate::goes), "checkpoint"),
-                             ckpt::format_size(freed_by(pruned)),
+                             format_size(freed_by(pruned)),
                              leftovers == 0 ? "" : " and " + counted(leftovers, "leftover")));
 }
 

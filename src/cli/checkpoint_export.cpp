@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/sizes.h"
 #include "base/text.h"
 #include "checkpoint/export.h"
 #include "checkpoint/inventory_views.h"
@@ -117,8 +118,8 @@ Checked<ExportPlan> export_one(DiskWatch& watch, const Holding& holding, const A
   Output output(watch, arguments.one("--out"));
   const auto written = ckpt::write_export(watch.disk(), *plan, [&](std::string_view bytes) {
     if (!guard) guard.emplace();
-    show_progress(console, fmt::format("Wrote {} of {}", ckpt::format_size(output.size()),
-                                       ckpt::format_size(plan->size_bytes())));
+    show_progress(console,
+                  fmt::format("Wrote {} of {}", format_size(output.size()), format_size(plan->size_bytes())));
     return output.write(bytes);
   });
   if (!written) return tl::unexpected(written.error());
@@ -161,7 +162,7 @@ std::string exported_json(const ExportPlan& plan, const std::string& from, const
 
 void write_exported(const ExportPlan& plan, const std::string& from, const std::string& out, Page& page) {
   page.paragraph(fmt::format("Wrote {}: {} of step {}, {}.", out, counted(plan.tensors.size(), "tensor"),
-                             plan.id.step, ckpt::format_size(plan.size_bytes())));
+                             plan.id.step, format_size(plan.size_bytes())));
   page.field("From", from + ", verified in full");
   if (auto names = differing_by_rank(plan); !names.empty()) {
     const std::string more = names.size() > 5 ? fmt::format(" and {} more", names.size() - 5) : "";

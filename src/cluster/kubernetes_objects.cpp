@@ -4,16 +4,13 @@
 
 #include "base/hosts.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "cluster/kubernetes_labels.h"
 #include "cluster/kubernetes_standing.h"
 #include "logs/stamps.h"
 
 namespace backstay::fleet {
 namespace {
-
-bool starts_with_any(std::string_view name, const std::vector<std::string>& starts) {
-  return std::ranges::any_of(starts, [&](const std::string& start) { return name.starts_with(start); });
-}
 
 // The server writes a thousand as "1k".
 std::uint64_t count_of(std::string_view quantity) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/seconds.h"
 #include "base/unicode.h"
 #include "logs/collection_reader.h"
 #include "os/machine.h"
@@ -23,8 +24,6 @@ HostNote::Entry entry_of(std::string_view kind, std::string_view name, std::stri
           one_line(detail)};
 }
 
-double seconds_of(Duration duration) { return std::chrono::duration<double>(duration).count(); }
-
 }  // namespace
 
 void HostNote::reach(std::string_view way, std::string_view outcome, std::string_view detail) {
@@ -41,10 +40,10 @@ void HostNote::fact(std::string_view name, std::string_view value) {
 
 void HostNote::clock(std::string_view name, Stamp shown, Time ours) {
   std::string value = format_time(shown.time);
-  std::string offset = fmt::format("{:+.3f}s", seconds_of(shown.time - ours));
+  std::string offset = fmt::format("{:+.3f}s", in_seconds(shown.time - ours));
   if (shown.clock == Clock::kNoZone) value.pop_back();
   if (shown.clock == Clock::kUptime) {
-    value = fmt::format("{:.6f}", seconds_of(shown.time.time_since_epoch()));
+    value = fmt::format("{:.6f}", in_seconds(shown.time.time_since_epoch()));
     offset = "seconds since its start";
   }
   entries.emplace_back(entry_of("clock", name, value, offset)).time = ours;

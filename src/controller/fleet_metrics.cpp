@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/seconds.h"
 #include "controller/overview.h"
 
 namespace backstay::fleet {
@@ -10,10 +11,8 @@ namespace {
 // Placement passes over a node below this.
 constexpr double kSlow = 0.9;
 
-double seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
-
 std::optional<double> stamp(std::optional<Time> time) {
-  return time ? std::optional(seconds(time->time_since_epoch())) : std::nullopt;
+  return time ? std::optional(in_seconds(time->time_since_epoch())) : std::nullopt;
 }
 
 void add_one(PrometheusPage& page, std::string_view name, std::string_view help,
@@ -153,8 +152,8 @@ void FleetMetrics::count(const AuditRecord& record) {
     ++(record.injected ? entered_by_injection_ : entered_).at(static_cast<std::size_t>(record.to));
   if (record.kind != AuditRecord::Kind::kCapacity || !record.took) return;
   ++recoveries_;
-  recovery_s_ += seconds(*record.took);
-  last_recovery_s_ = seconds(*record.took);
+  recovery_s_ += in_seconds(*record.took);
+  last_recovery_s_ = in_seconds(*record.took);
 }
 
 // They are absent while the audit cannot be read.

@@ -144,7 +144,7 @@ void write_status(const Json& status, Page& page) {
         Style::kAlarm);
   }
   for (const std::string& line :
-       unmatched_lines(texts_in(status["unknown_agents"]), texts_in(status["agentless_nodes"])))
+       unmatched_lines(strings_in(status["unknown_agents"]), strings_in(status["agentless_nodes"])))
     page.paragraph(line, Style::kCaution);
   if (status.has("inventory_error"))
     page.paragraph(

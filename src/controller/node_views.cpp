@@ -48,7 +48,7 @@ std::string scheduler_text(const Json& node) {
   if (!node.has("scheduler_hold")) return "";
   const std::string& hold = node["scheduler_hold"].text;
   const std::string held = hold == "out" ? "held by backstay" : "held by backstay for tests";
-  const std::string work = join(texts_in(node["work"]), ", ");
+  const std::string work = join(strings_in(node["work"]), ", ");
   return fmt::format("{}; {}{}{}", hold == "none" ? "not held by backstay" : held,
                      is_true(node["busy"]) ? "busy" : "idle", work.empty() ? "" : " with ", work);
 }
@@ -131,7 +131,7 @@ void write_incident(const Json& incident, const Json& now, Page& page) {
   page.paragraph(fmt::format("Incident {}  {}, {}", incident["id"].text, incident["kind"].text, age),
                  open ? Style::kAlarm : Style::kBold);
   page.field("What", incident["summary"].text);
-  field_if(page, "Nodes", folded(texts_in(incident["nodes"])));
+  field_if(page, "Nodes", folded(strings_in(incident["nodes"])));
   std::string_view label = "Common";
   for (const Json& cause : incident["common_causes"].items | std::views::take(kCausesShown))
     page.field(std::exchange(label, ""), cause_text(cause));
@@ -176,7 +176,7 @@ void write_ordered(const Json& ordered, Page& page) {
   const auto* const known =
       std::ranges::find(kOrdered, ordered["verb"].text, [](const auto& row) { return row.first; });
   std::string text(known == std::end(kOrdered) ? "Gave an order about" : known->second);
-  if (!ordered["nodes"].items.empty()) text += " " + folded(texts_in(ordered["nodes"]));
+  if (!ordered["nodes"].items.empty()) text += " " + folded(strings_in(ordered["nodes"]));
   if (ordered.has("until")) text += " until " + to_the_second(ordered["until"]);
   if (!is_true(ordered["enforcing"])) {
     page.paragraph(fmt::format("Recorded as advice: {}{}.", to_lower(text.front()), text.substr(1)));

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "formats/json.h"
+#include "formats/json_lists.h"
 #include "records/readings_json.h"
 #include "view/page.h"
 
@@ -13,13 +14,6 @@ namespace backstay::fleet {
 
 inline bool is_true(const Json& value) { return value.text == "true"; }
 inline std::uint64_t count_in(const Json& value) { return parse_u64(value.text).value_or(0); }
-
-inline std::vector<std::string> texts_in(const Json& array) {
-  std::vector<std::string> texts;
-  texts.reserve(array.items.size());
-  for (const Json& item : array.items) texts.push_back(item.text);
-  return texts;
-}
 
 // From one time to another, to the second.
 inline std::string time_between(const Json& from, const Json& to) {

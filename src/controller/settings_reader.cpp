@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/hosts.h"
+#include "base/sizes.h"
 #include "base/text.h"
 
 namespace backstay::fleet {
@@ -25,19 +26,6 @@ std::optional<Share> parse_share(std::string_view text) {
   const auto percent = parse_double(trim(text.substr(0, text.size() - 1)));
   if (!percent || !(*percent >= 0 && *percent <= 100)) return std::nullopt;
   return Share{.fraction = *percent / 100};
-}
-
-std::optional<std::uint64_t> parse_size(std::string_view text) {
-  const auto digits = text.substr(0, text.find_first_not_of("0123456789"));
-  const auto unit = lower(trim(text.substr(digits.size())));
-  const auto number = parse_u64(digits);
-  int shift = 0;
-  for (const std::string prefix : {"", "k", "m", "g"}) {
-    const bool matches = unit == prefix || unit == prefix + "b" || (shift > 0 && unit == prefix + "ib");
-    if (matches && number && *number <= (std::uint64_t{1} << (40 - shift))) return *number << shift;
-    shift += 10;
-  }
-  return std::nullopt;
 }
 
 }  // namespace
@@ -122,7 +110,7 @@ Read SettingsReader::real(double& out, double least, double most) {
 
 Read SettingsReader::size(std::uint64_t& out_bytes) {
   return [&out_bytes](const Yaml& value, Fields& fields) {
-    const auto bytes = parse_size(value.text);
+    const auto bytes = parse_size_or_bytes(value.text);
     if (!bytes) refuse_value(value, fields, "a size such as 512M or 8G");
     out_bytes = bytes.value_or(0);
   };

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/text.h"
+#include "base/words.h"
 
 namespace backstay {
 namespace {
@@ -21,25 +22,14 @@ constexpr std::array kFailureWords{"fail",    "failed",   "failure", "failures",
 // A failure domain is a place, and error correction a setting.
 constexpr std::array kOtherWords{"domain", "zone", "correction", "mode", "policy", "reporting", "injection"};
 
-std::vector<std::string> words_of(std::string_view heading) {
-  std::vector<std::string> words(1);
-  for (std::size_t i = 0; i < heading.size(); ++i) {
-    const bool starts_word = i > 0 && is_upper(heading[i]) && !is_upper(heading[i - 1]);
-    if ((!is_alnum(heading[i]) || starts_word) && !words.back().empty()) words.emplace_back();
-    if (is_alnum(heading[i])) words.back() += to_lower(heading[i]);
-  }
-  std::erase(words, "");
-  return words;
-}
-
 bool speaks_of_failure(std::string_view heading, std::string_view outcome_heading) {
-  const auto words = words_of(heading);
+  const auto words = heading_words(heading);
   const auto has_any = [&](const auto& list) {
     return std::ranges::find_first_of(words, list) != words.end();
   };
   if (has_any(kOtherWords)) return false;
   return has_any(kFailureWords) || (words.size() == 1 && has_any(kWholeHeadings)) ||
-         !std::ranges::search(words, words_of(outcome_heading)).empty();
+         !std::ranges::search(words, heading_words(outcome_heading)).empty();
 }
 
 // Sound units nearly all have one value, and those that have another have mostly failed.

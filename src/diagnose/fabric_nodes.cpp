@@ -6,23 +6,20 @@
 
 #include "base/hosts.h"
 #include "base/text.h"
+#include "base/words.h"
 
 namespace backstay {
 namespace {
 
-bool has_any(std::string_view text, std::initializer_list<std::string_view> parts) {
-  return std::ranges::any_of(parts, [&](auto part) { return contains(text, part); });
-}
-
 // What a node calls itself until someone names it: "MT4129 ConnectX7 Mellanox Technologies".
 bool is_makers_name(std::string_view name) {
-  return has_any(name, {"Mellanox", "ConnectX", "Aggregation Node"}) || name.starts_with("localhost");
+  return contains_any(name, {"Mellanox", "ConnectX", "Aggregation Node"}) || name.starts_with("localhost");
 }
 
 bool looks_like_switch(std::string_view name) {
   const std::string text = lower(name);
-  return !has_any(text, {" mlx", " hca", " hfi", " ibp", "connectx", "aggregation"}) &&
-         (has_any(text, {"mf0;", "quantum", "switch", "infiniscale", "leaf", "spine", "ibsw"}) ||
+  return !contains_any(text, {" mlx", " hca", " hfi", " ibp", "connectx", "aggregation"}) &&
+         (contains_any(text, {"mf0;", "quantum", "switch", "infiniscale", "leaf", "spine", "ibsw"}) ||
           text.starts_with("sw"));
 }
 

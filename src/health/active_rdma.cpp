@@ -4,6 +4,7 @@
 #include <future>
 
 #include "base/text.h"
+#include "base/words.h"
 #include "gpu/keys.h"
 #include "health/active_child.h"
 #include "health/active_targets.h"
@@ -19,18 +20,11 @@ constexpr const char* kProgram = "ib_write_bw";
 constexpr const char* kLoopback = "127.0.0.1";
 constexpr Duration kSetUpTime = 20s;
 
-std::vector<std::string_view> words_in(std::string_view line) {
-  std::vector<std::string_view> words;
-  for (const auto part : split(line, '\t')) std::ranges::copy(split(part, ' '), back_inserter(words));
-  std::erase_if(words, [](std::string_view word) { return trim(word).empty(); });
-  return words;
-}
-
 // The option that keeps the server's TCP port on loopback. It was renamed, and old servers lack or ignore it.
 std::string bind_option(std::string_view help) {
   for (const auto line : split(help, '\n')) {
     if (contains(line, "source_ip") && contains(line, "connection establishment"))
-      return std::string(words_in(line).front());
+      return std::string(split_words(line).front());
   }
   return "";
 }
@@ -118,7 +112,7 @@ std::optional<double> parse_perftest(std::string_view output) {
   std::size_t column = 0;
   double gigabits = 0;  // in one of the header's units
   for (const auto line : split(output, '\n')) {
-    auto words = words_in(line);
+    auto words = split_words(line);
     if (!words.empty() && words.front() == "#bytes") {
       std::erase(words, "BW");
       const auto average =

@@ -62,9 +62,8 @@ inline constexpr Key kMlxFastRocePorts = "mlx_fast_roce_ports";  // of 100 Gb/s 
 // A process whose limits jobs inherit. The id is "slurmd", "containerd", "crio" or kOwnProcess.
 inline constexpr Key kLauncherKind = "launcher";
 inline constexpr Key kOwnProcess = "this process";
-inline constexpr Key kMemlock = "memlock_bytes";  // or kUnlimited
-inline constexpr Key kUnlimited = "unlimited";
-inline constexpr Key kMayLockAll = "ipc_lock";  // flag: it has CAP_IPC_LOCK
+inline constexpr Key kMemlock = "memlock_bytes";  // or "unlimited"
+inline constexpr Key kMayLockAll = "ipc_lock";    // flag: it has CAP_IPC_LOCK
 
 // A memory controller ("mc0"), with kUncorrected, kCorrected and kLastError; or one of its modules that has
 // errors ("mc0/dimm3"). A controller counts only what no module does.

@@ -5,6 +5,7 @@
 
 #include "base/pci.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "catalog/spelling.h"
 #include "gpu/keys.h"
 #include "health/injected.h"
@@ -12,10 +13,6 @@
 
 namespace backstay::health {
 namespace {
-
-bool starts_with_any(std::string_view name, const std::vector<std::string>& starts) {
-  return std::ranges::any_of(starts, [&](const std::string& start) { return name.starts_with(start); });
-}
 
 // How long ago the node, or its driver, started.
 std::optional<Duration> age_of_start(const Readings& readings) {

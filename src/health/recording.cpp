@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/unicode.h"
+#include "formats/json_lists.h"
 #include "health/config_file.h"
 #include "os/files.h"
 #include "records/readings_json.h"
@@ -26,13 +27,6 @@ void copy_json(const Json& value, JsonWriter& json) {
   }
 }
 
-std::vector<std::string> texts_of(const Json& array) {
-  std::vector<std::string> texts;
-  texts.reserve(array.items.size());
-  for (const Json& item : array.items) texts.push_back(item.text);
-  return texts;
-}
-
 Result<Recording> recording_from(const Json& document) {
   const std::string& schema = document["schema"].text;
   if (schema.starts_with(kRecordingFamily) && schema != kRecordingSchema)
@@ -45,7 +39,7 @@ Result<Recording> recording_from(const Json& document) {
   auto config = parse_config(config_text.finish(), "its configuration", nullptr);
   if (!config) return fail(config.error());
   return Recording{
-      std::move(*readings), std::move(*config), {texts_of(document["only"]), texts_of(document["skip"])}};
+      std::move(*readings), std::move(*config), {strings_in(document["only"]), strings_in(document["skip"])}};
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "base/words.h"
 
 namespace backstay {
 namespace {
@@ -40,10 +41,6 @@ constexpr std::pair<std::uint64_t, std::string_view> kReasonBits[] = {
 constexpr std::uint64_t kManyLinkErrors = 1000;
 constexpr std::uint64_t kManyRecoveries = 5;
 
-bool has_any(std::string_view text, std::initializer_list<std::string_view> parts) {
-  return std::ranges::any_of(parts, [&](auto part) { return contains(text, part); });
-}
-
 bool is_on_baseboard(const SmiGpu& gpu) { return is_baseboard_model(gpu.text(kModel)); }
 
 std::ptrdiff_t active_links(const SmiGpu& gpu) {
@@ -61,10 +58,11 @@ class Judge {
     }
     if (gpu_.number(kUncorrected) > 0) add("gpu.mem.ue", kUncorrected);
     if (!gpu_.text(kUnreadable).empty()) add("gpu.unreadable", kUnreadable);
-    if (has_any(gpu_.text(kRecoveryAction), {"Reset", "Reboot", "Drain", "Recover"}))
+    if (contains_any(gpu_.text(kRecoveryAction), {"Reset", "Reboot", "Drain", "Recover"}))
       add("gpu.needs_reset", kRecoveryAction);
     const auto status = gpu_.text(kFabricStatus);
-    if (gpu_.text(kFabricState) == "Completed" && !status.empty() && !has_any(status, {"Success", "SUCCESS"}))
+    if (gpu_.text(kFabricState) == "Completed" && !status.empty() &&
+        !contains_any(status, {"Success", "SUCCESS"}))
       add("nvlink.unregistered", kFabricStatus);
     judge_clocks();
     judge_width();
@@ -132,7 +130,8 @@ class Judge {
   void judge_link_counters() {
     for (const SmiLinkCounter& counter : gpu_.link_counters) {
       // The newer counters include traffic, and errors that forward correction hid.
-      if (!has_any(counter.name, {"error", "recovery"}) || has_any(counter.name, {"fec", "raw"})) continue;
+      if (!contains_any(counter.name, {"error", "recovery"}) || contains_any(counter.name, {"fec", "raw"}))
+        continue;
       const std::uint64_t limit = contains(counter.name, "failed")     ? 1
                                   : contains(counter.name, "recovery") ? kManyRecoveries
                                                                        : kManyLinkErrors;
@@ -157,12 +156,12 @@ bool lacks_gpus(const SmiCapture& capture) {
 }  // namespace
 
 bool is_baseboard_model(std::string_view model) {
-  return has_any(model, {"SXM", "HBM3", " H20", " H800", " B200", " B300", " GB200", " GB300"}) &&
-         !has_any(model, {"PCIe", "NVL"});
+  return contains_any(model, {"SXM", "HBM3", " H20", " H800", " B200", " B300", " GB200", " GB300"}) &&
+         !contains_any(model, {"PCIe", "NVL"});
 }
 
 std::string_view glyph_of_smi_error(std::string_view text) {
-  if (has_any(text, {"Insufficient Permissions", "blocked by the operating system"})) return "";
+  if (contains_any(text, {"Insufficient Permissions", "blocked by the operating system"})) return "";
   if (contains(text, "device handle")) return "gpu.unreachable";
   if (contains(text, "version mismatch")) return "gpu.driver_mismatch";
   return contains(text, "infoROM") ? "gpu.inforom" : "gpu.no_driver";

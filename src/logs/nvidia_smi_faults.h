@@ -9,7 +9,6 @@
 namespace backstay {
 
 // Why a GPU's clocks are down, as in nvml.h.
-inline constexpr std::uint64_t kPowerCapBit = 0x4;
 inline constexpr std::uint64_t kSlowdownBit = 0x8;
 inline constexpr std::uint64_t kSoftThermalBit = 0x20;
 inline constexpr std::uint64_t kThermalBit = 0x40;

@@ -4,6 +4,7 @@
 
 #include "base/pci.h"
 #include "base/text.h"
+#include "base/words.h"
 
 namespace backstay {
 namespace {
@@ -19,10 +20,6 @@ constexpr std::size_t kMaxLinkLines = 1024;
 constexpr std::size_t kMaxLineBytes = 1000;
 
 RecordLine kept(const Line& line) { return {line.number, std::string(line.text.substr(0, kMaxLineBytes))}; }
-
-bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> starts) {
-  return std::ranges::any_of(starts, [&](auto start) { return text.starts_with(start); });
-}
 
 bool is_error(std::string_view text) {
   return starts_with_any(text, {"Unable to determine the device handle for ", "Failed to initialize NVML: ",

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "base/seconds.h"
 #include "base/time.h"
 #include "records/fault_history.h"
 
@@ -45,7 +46,6 @@ Relapses relapses_of(std::span<const Outage> outages, Duration window, Time end)
 // The time that rates are taken over.
 Duration counted_span(const FaultHistory& history);
 
-inline double in_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
 // Interpolates between the values, of which there must be one.
 double sorted_quantile(std::span<const double> sorted, double quantile);
 

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "os/threads.h"
+#include "planning/history_outages.h"
 #include "planning/spare_sweep.h"
 
 namespace backstay::planning {
@@ -23,21 +24,14 @@ void for_each_run(const Scenario& scenario, const Work& work) {
   });
 }
 
-double percentile(const std::vector<double>& sorted, double share) {
-  const double place = share * static_cast<double>(sorted.size() - 1);
-  const auto below = static_cast<std::size_t>(place);
-  const double above = sorted[std::min(below + 1, sorted.size() - 1)];
-  return sorted[below] + (above - sorted[below]) * (place - static_cast<double>(below));
-}
-
 Spread spread_of(std::vector<double> values) {
   std::ranges::sort(values);
   const auto count = static_cast<double>(values.size());
   const double mean = std::accumulate(values.begin(), values.end(), 0.0) / count;
   double squares = 0;
   for (const double value : values) squares += (value - mean) * (value - mean);
-  return {mean, std::sqrt(squares / count / std::max(count - 1, 1.0)), percentile(values, 0.05),
-          percentile(values, 0.5), percentile(values, 0.95)};
+  return {mean, std::sqrt(squares / count / std::max(count - 1, 1.0)), sorted_quantile(values, 0.05),
+          sorted_quantile(values, 0.5), sorted_quantile(values, 0.95)};
 }
 
 Simulated summarize(const std::vector<RunTally>& tallies, double duration_s) {

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "base/hosts.h"
+#include "base/sizes.h"
 #include "base/text.h"
 
 namespace backstay::fleet {
@@ -27,16 +28,8 @@ std::string format_payload(std::uint64_t bytes) {
 }
 
 std::optional<std::uint64_t> parse_payload(std::string_view text) {
-  const auto digits = text.substr(0, text.find_first_not_of("0123456789"));
-  const auto number = parse_u64(digits);
-  const std::string unit = lower(trim(text.substr(digits.size())));
-  unsigned shift = 0;
-  for (const std::string prefix : {"", "k", "m", "g"}) {
-    if (unit == prefix || unit == prefix + "b" || (shift > 0 && unit == prefix + "ib"))
-      return number > 0U && number <= 1ULL << (40 - shift) ? std::optional(*number << shift) : std::nullopt;
-    shift += 10;
-  }
-  return std::nullopt;
+  const auto bytes = parse_size_or_bytes(text);
+  return bytes > 0U && bytes <= 1ULL << 40 ? bytes : std::nullopt;
 }
 
 std::string format_bandwidth(double bytes_s) {

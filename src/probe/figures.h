@@ -10,7 +10,7 @@ namespace backstay::fleet {
 
 // "64 KiB"; exact.
 std::string format_payload(std::uint64_t bytes);
-// "4096", "64K", "4MiB", "1GB": all in powers of 1024, as nccl-tests takes them. From 1 byte to 1 TiB.
+// A size, or a number of bytes. From 1 byte to 1 TiB.
 std::optional<std::uint64_t> parse_payload(std::string_view text);
 // "187 GB/s", in powers of 1000.
 std::string format_bandwidth(double bytes_s);

@@ -8,6 +8,7 @@
 #include "base/hosts.h"
 #include "base/text.h"
 #include "base/unicode.h"
+#include "base/words.h"
 #include "logs/gathered.h"
 #include "logs/job_prefix.h"
 #include "probe/nccl_tests_json.h"
@@ -21,15 +22,6 @@ constexpr auto kNowhere = std::string_view::npos;
 constexpr std::size_t kMostLineBytes = 2048;
 constexpr std::size_t kMostErrors = 8;
 constexpr std::size_t kMostRuns = 100'000;
-
-Words words_of(std::string_view text) {
-  Words words;
-  while (!(text = trim_left(text)).empty()) {
-    words.push_back(text.substr(0, text.find_first_of(" \t\r")));
-    text.remove_prefix(words.back().size());
-  }
-  return words;
-}
 
 std::string_view word_after(const Words& words, std::string_view key) {
   const auto found = std::ranges::find(words, key);
@@ -76,7 +68,7 @@ class NcclReader {
     const std::string message = without_inner_tags(line.message);
     note_error(message, gathered ? gathered->host : line.printer);
     note_names(message);
-    const Words words = words_of(before_log(message));
+    const Words words = split_words(before_log(message));
     if (words.empty() || runs_.size() >= kMostRuns) return;
     words.front() == "#" ? read_comment(words) : read_row(words);
   }
@@ -118,7 +110,8 @@ class NcclReader {
     auto at = kNowhere;
     for (const char* start : kStarts) at = std::min(at, message.find(start));
     if (at == kNowhere) return;
-    if (const Words before = words_of(message.substr(0, at)); !before.empty() && before.back().ends_with(':'))
+    if (const Words before = split_words(message.substr(0, at));
+        !before.empty() && before.back().ends_with(':'))
       printer = before.back().substr(0, before.back().size() - 1);
     NcclRun* run = current();
     // After a footer, it is the next run that fails before it has printed anything.
@@ -137,7 +130,7 @@ class NcclReader {
       if (NcclRun* run = current(); run != nullptr && !run->complete) run->version = version_;
     }
     if (!contains(message, "_perf ") || contains(message, "Collective test")) return;
-    for (const auto word : words_of(message)) {
+    for (const auto word : split_words(message)) {
       if (word.ends_with("_perf")) next_collective_ = nccl_collective_in(word);
     }
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "base/words.h"
 #include "logs/stamps.h"
 #include "records/fault_history_times.h"
 
@@ -33,19 +34,6 @@ constexpr std::string_view kEventStems = "eventtype event action transition stat
 bool is_listed(std::string_view word, std::string_view list) {
   const auto words = split(list, ' ');
   return std::ranges::find(words, word) != words.end();
-}
-
-// In lower case. "repairTime (h)" has three.
-std::vector<std::string> heading_words(std::string_view heading) {
-  std::vector<std::string> words(1);
-  for (std::size_t i = 0; i < heading.size(); ++i) {
-    const bool is_hump =
-        i > 0 && is_upper(heading[i]) && is_letter(heading[i - 1]) && !is_upper(heading[i - 1]);
-    if (!is_alnum(heading[i]) || is_hump) words.emplace_back();
-    if (is_alnum(heading[i])) words.back() += to_lower(heading[i]);
-  }
-  std::erase(words, "");
-  return words;
 }
 
 std::string in_capitals(std::string word) {

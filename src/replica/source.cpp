@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/unicode.h"
+#include "base/words.h"
 #include "checkpoint/checksum.h"
 #include "os/files.h"
 #include "os/machine.h"
@@ -14,8 +15,6 @@ namespace {
 using ckpt::Foreign;
 using ckpt::ForeignKind;
 using ckpt::path_in;
-
-std::string_view last_name(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 std::optional<std::uint64_t> number_after(std::string_view name, std::string_view word) {
   const auto at = name.rfind(word);

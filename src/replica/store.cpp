@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/sizes.h"
 #include "base/text.h"
 #include "os/machine.h"
 #include "os/process.h"
@@ -124,17 +125,8 @@ Result<std::unique_ptr<Store>> open_store(Disk& disk, const std::string& place, 
 }
 
 std::optional<std::uint64_t> parse_rate(std::string_view text) {
-  const std::string lowered = lower(text);
-  std::string_view rest = lowered;
-  for (const std::string_view suffix : {"/s", "b", "i"}) {
-    if (rest.ends_with(suffix)) rest.remove_suffix(suffix.size());
-  }
-  // A bare number is KiB to rclone and rsync, and bytes to others. So a unit is required.
-  const auto power = rest.empty() ? std::string_view::npos : std::string_view("kmg").find(rest.back());
-  if (power == std::string_view::npos) return std::nullopt;
-  const auto number = parse_double(rest.substr(0, rest.size() - 1));
-  const double bytes = number.value_or(0) * static_cast<double>(1ULL << (10 * (power + 1)));
-  return bytes >= 1024 && bytes < 1e15 ? std::optional(static_cast<std::uint64_t>(bytes)) : std::nullopt;
+  const auto bytes = parse_byte_rate(text);
+  return bytes >= 1024U && bytes < 1ULL << 50 ? bytes : std::nullopt;
 }
 
 }  // namespace backstay::replica

@@ -90,7 +90,7 @@ struct Remote {
 
 std::unique_ptr<Store> rclone_store(Remote remote, const StoreOptions& options);
 
-// "500K", "100M", "1.5G": bytes in units of 1,024, perhaps followed by "B", "iB" or "/s".
+// As parse_byte_rate(), and at least 1 KiB a second.
 std::optional<std::uint64_t> parse_rate(std::string_view text);
 
 }  // namespace backstay::replica

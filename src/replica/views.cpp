@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/hosts.h"
+#include "base/seconds.h"
+#include "base/sizes.h"
 #include "base/text.h"
 #include "checkpoint/inventory_views.h"
 #include "formats/json_writer.h"
@@ -12,11 +14,7 @@
 namespace backstay::replica {
 namespace {
 
-using ckpt::format_size;
-
 constexpr std::size_t kMostNodesShown = 10;
-
-double in_seconds(Duration duration) { return std::chrono::duration<double>(duration).count(); }
 
 std::string to_the_second(Time time) { return format_time(std::chrono::floor<std::chrono::seconds>(time)); }
 
