@@ -14,6 +14,28 @@ rules:
     no_match: 'TORCH_NCCL_BLOCKING_WAIT: 0'
     source: PyTorch source
 
+  # The next three are of the back end that PyTorch 2.16 calls nccl2. Its "rank" is within the group.
+  - glyph: job.collective.timeout
+    words: timed operation
+    pattern: '\[TC\]\[rank=(?P<value_group_rank>\d+)\]\[name=(?P<value_group>[^\]]+)\] *Operation timed out after (?P<value_ran_ms>\d+) ?ms'
+    match: '[TC][rank=1][name=0] Operation timed out after 600412 ms'
+    no_match: 'curl: (28) Operation timed out after 30001 milliseconds with 0 bytes received'
+    source: PyTorch source
+
+  - glyph: job.collective.timeout
+    words: watchdog detected timeout
+    pattern: 'Aborting process on rank (?P<value_group_rank>\d+) due to timeout - timeout watchdog detected operation timeout'
+    match: Aborting process on rank 1 due to timeout - timeout watchdog detected operation timeout
+    no_match: Aborting process on rank 1 due to error - timeout watchdog detected operation error
+    source: PyTorch source
+
+  - glyph: job.collective.timeout
+    words: collective caught timeout
+    pattern: 'Watchdog caught collective operation timeout: NCCL operation timed out'
+    match: 'torch.distributed.DistBackendError: Watchdog caught collective operation timeout: NCCL operation timed out'
+    no_match: '"Watchdog caught collective operation timeout: ",'
+    source: PyTorch source
+
   - glyph: job.collective.counters
     words: enqueued dump
     pattern: '(?:\[(?:PG (?:ID \d+ PG GUID )?(?P<value_group>[^\s(\]]+) ?(?:\([^)]*\))? ?)?Rank (?P<value_group_rank>\d+)\] +)?Received a (?:dump signal|global)(?:[^.]*? from +rank (?P<value_signalled_by>\d+))?.*?[Ll]ast enqueued (?:NCCL )?work: (?P<value_enqueued>-?\d+),(?: last started (?:NCCL )?work: -?\d+,)? last completed (?:NCCL )?work: (?P<value_completed>-?\d+)'

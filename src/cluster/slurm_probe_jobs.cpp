@@ -14,9 +14,10 @@ namespace {
 constexpr std::string_view kWrapper =
     R"(export NODE_RANK="$SLURM_PROCID"; printf %s "$1"; shift; exec env "$@")";
 
+// Since 24.05, an idle node is BLOCKED while a job with --exclusive=topo has its block.
 bool is_in_service(const Host& host, const Cluster& cluster) {
   return holder_of(host) == Holder::kNobody && !host.is("MAINTENANCE") && !host.is("REBOOT_REQUESTED") &&
-         cluster.others_reservation(host.name) == nullptr;
+         !host.is("BLOCKED") && cluster.others_reservation(host.name) == nullptr;
 }
 
 bool waits_for_nodes(const PendingJob& job) {

@@ -80,7 +80,17 @@ std::string_view words_of(const FieldValue& value) {
   return text.starts_with("<<<") ? "" : text;
 }
 
+// DCGM keeps no error with a sample. Where NVML failed, as for a lost GPU, it stores the plain blank; "not
+// supported" and the like are the numbers after that.
+bool is_failed_sample(const FieldValue& value) {
+  std::int64_t whole = 0;
+  std::memcpy(&whole, value.value, sizeof whole);
+  return value.status == kSuccess && value.type == 'i' && whole == kBlank64;
+}
+
 void take(const Row& row, const FieldValue& value, Reading& reading) {
+  if (row.key == gpu::kTemperature && is_failed_sample(value))
+    reading.set_error(row.key, "DCGM has no reading: the GPU may be lost, or DCGM paused");
   if (row.form == Form::kText) reading.set(row.key, words_of(value));
   const auto number = number_of(value);
   if (!number || (*number == 0 && std::ranges::count(kNeverZero, row.key) > 0)) return;

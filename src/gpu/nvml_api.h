@@ -91,6 +91,7 @@ inline constexpr unsigned kPcieSent = 0;
 inline constexpr unsigned kPcieReceived = 1;
 inline constexpr unsigned kMostLinks = 36;
 inline constexpr unsigned kLinkInactive = 0;
+inline constexpr unsigned kLinkWithoutTraffic = 3;
 inline constexpr unsigned kUnknownPerformanceState = 32;
 inline constexpr unsigned kFabricComplete = 3;
 inline constexpr unsigned kTextBytes = 96;

@@ -51,7 +51,7 @@ bool read_states(Query& query, unsigned links) {
     auto state = static_cast<unsigned>(value_of(link));
     const int status = is_absent(link.status) ? query.call(kGetLinkState, link.scope, &state) : link.status;
     if (!is_absent(status)) ++present;
-    if (query.gave(gpu::kNvlinksDown, status) && state == kLinkInactive)
+    if (query.gave(gpu::kNvlinksDown, status) && (state == kLinkInactive || state == kLinkWithoutTraffic))
       down.push_back(std::to_string(link.scope));
   }
   if (present > 0 && !query.reading().has(gpu::kLost))

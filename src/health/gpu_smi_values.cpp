@@ -45,8 +45,8 @@ std::optional<double> recovery_in(std::string_view text) {
   if (text == "none") return 0;
   if (contains(text, "drain")) return contains(text, "reset") ? 4 : 3;
   if (contains(text, "reboot")) return 2;
-  if (contains(text, "reset")) return 1;
-  return contains(text, "imex") ? 5 : 6;
+  if (contains(text, "reset")) return contains(text, "bus") ? 6 : 1;
+  return contains(text, "imex") ? 5 : 99;  // one that has no number yet
 }
 
 std::optional<double> stage_in(std::string_view text) {

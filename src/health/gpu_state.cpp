@@ -23,6 +23,8 @@ constexpr Recovery kRecoveries[] = {
      "Stop the jobs that use this GPU's peers, then check again."},
     {"a drain and a reset", kFailed, "Drain the node, and reset the GPU once its jobs have ended."},
     {"a recovery of the IMEX domain", kDegraded, "Restart nvidia-imex on the nodes of this NVLink domain."},
+    {"a reset of the GPU's PCIe bus", kFailed, "Drain the node and reboot it, which resets the bus too."},
+    {"a reboot of the system", kFailed, "Drain the node and reboot it."},
     {"a recovery action", kDegraded, "Do what nvidia-smi -q shows as GPU Recovery Action."},
 };
 

@@ -7,19 +7,24 @@ namespace {
 
 // IPMI sensor types that matter here, as Redfish's SensorType spells them.
 constexpr std::pair<std::string_view, int> kSensorTypes[] = {
+    {"Physical Chassis Security", 0x05},
     {"Processor", 0x07},
     {"Power Supply / Converter", 0x08},
     {"Power Supply", 0x08},
     {"PowerUnit", 0x09},
     {"Power Unit", 0x09},
     {"Memory", 0x0C},
+    {"Drive Slot/Bay", 0x0D},
     {"System Firmware Progress", 0x0F},
     {"Event Logging Disabled", 0x10},
     {"System Event", 0x12},
     {"Critical Interrupt", 0x13},
+    {"Button/Switch", 0x14},
     {"SystemBoot/Restart", 0x1D},
+    {"BaseOSBoot/InstallationStatus", 0x1F},
     {"OS Stop/Shutdown", 0x20},
     {"Slot/Connector", 0x21},
+    {"System ACPI PowerState", 0x22},
     {"Watchdog", 0x23},
     {"Version Change", 0x2B},
 };
@@ -54,16 +59,31 @@ std::optional<Time> relayed_time(std::string_view message) {
   return stamp && as_bmc_stamp(*stamp).clock == Clock::kExact ? std::optional(stamp->time) : std::nullopt;
 }
 
-// AMI's firmware gives only a sensor type and three data bytes, "0x07FFFF". The first byte ends with the
-// offset.
+struct SelBytes {
+  std::uint64_t offset = 0;
+  bool is_deasserted = false;
+};
+
+// Three data bytes, "0x07FFFF", of which the first ends with the offset. The standard puts the event's
+// direction and type before them, where NVIDIA's firmware puts only 0 for a deassertion or 1.
+std::optional<SelBytes> sel_bytes_in(std::string_view text) {
+  if ((text.size() != 8 && text.size() != 10) || !equal_ignoring_case(text.substr(0, 2), "0x"))
+    return std::nullopt;
+  const auto data = parse_u64(text.substr(2), 16);
+  if (!data) return std::nullopt;
+  constexpr std::uint64_t kSensorSpecific = 0x6F, kDeassertion = 0x80;
+  const std::uint64_t kind = text.size() == 8 ? kSensorSpecific : *data >> 24;
+  if (kind > 1 && (kind & ~kDeassertion) != kSensorSpecific) return std::nullopt;
+  return SelBytes{(*data >> 16) & 0xF, kind == 0 || kind >= kDeassertion};
+}
+
+// Some firmware gives only a sensor type and those bytes.
 std::string ipmi_id(const Json& entry, std::string_view sensor_type) {
   const auto* type = std::ranges::find(kSensorTypes, sensor_type, [](const auto& row) { return row.first; });
   if (type == std::end(kSensorTypes)) return "";
   for (const auto* key : {"MessageId", "Message"}) {
-    const std::string_view text = entry[key].text;
-    const auto data =
-        text.size() == 8 && text.starts_with("0x") ? parse_u64(text.substr(2), 16) : std::nullopt;
-    if (data) return fmt::format("IPMI.{:02x}.{:02x}", type->second, (*data >> 16) & 0xF);
+    if (const auto bytes = sel_bytes_in(entry[key].text))
+      return fmt::format("IPMI.{:02x}.{:02x}", type->second, bytes->offset);
   }
   return "";
 }
@@ -101,6 +121,12 @@ std::string message_of(const Json& entry) {
   return message;
 }
 
+bool is_deassertion(const Json& entry) {
+  const std::string& code = text_of(entry["EntryCode"]);
+  if (code == "Assert" || code == "Deassert") return code == "Deassert";
+  return entry.has("SensorType") && sel_bytes_in(entry["MessageId"].text).value_or(SelBytes()).is_deasserted;
+}
+
 BmcEntry read_entry(const Json& json, std::uint64_t line) {
   const std::string& sensor_type = text_of(json["SensorType"]);
   BmcEntry entry{
@@ -111,7 +137,7 @@ BmcEntry read_entry(const Json& json, std::uint64_t line) {
       .sensor = sensor_type,
       .message = message_of(json),
       .count = std::clamp<std::uint64_t>(parse_u64(json["Oem"]["Hpe"]["Count"].text).value_or(1), 1, 1 << 30),
-      .cleared = text_of(json["EntryCode"]) == "Deassert"};
+      .cleared = is_deassertion(json)};
   entry.true_time = relayed_time(entry.message);
   return entry;
 }

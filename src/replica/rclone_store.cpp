@@ -116,6 +116,9 @@ class RcloneStore final : public Store {
       : remote_(std::move(remote)), options_(std::move(options)) {
     // The second keeps rclone from reading each file once more, for an MD5 that proves nothing.
     remote_.environment.insert({{"TZ", "UTC"}, {"RCLONE_S3_DISABLE_CHECKSUM", "true"}});
+    // From 1.63 it would write under temporary names, which a killed copy leaves in the folder that is then
+    // published. Older releases pass over the variable, and would refuse the flag.
+    remote_.environment.insert({"RCLONE_INPLACE", "true"});
     for (const char* setting : {"LOG_FILE", "LOG_LEVEL", "PROGRESS", "QUIET", "SYSLOG", "VERBOSE"})
       remote_.environment[fmt::format("RCLONE_{}", setting)] = "";
   }

@@ -15,11 +15,11 @@
 namespace backstay::topology {
 namespace {
 
-// The first five start a line. The last four are only in what scontrol prints.
-constexpr std::array<std::string_view, 12> kConfKeys{
-    "SwitchName", "BlockName", "RingName", "BlockSizes", "AggregatedBlock", "Nodes",
-    "Switches",   "LinkSpeed", "Level",    "BlockIndex", "BlockSize",       "RingIndex"};
-constexpr std::size_t kStartingKeys = 5;
+// The first six start a line. The last four are only in what scontrol prints.
+constexpr std::array<std::string_view, 13> kConfKeys{
+    "SwitchName", "BlockName", "RingName", "BlockSizes", "BlockLevels", "AggregatedBlock", "Nodes",
+    "Switches",   "LinkSpeed", "Level",    "BlockIndex", "BlockSize",   "RingIndex"};
+constexpr std::size_t kStartingKeys = 6;
 constexpr std::size_t kMostIncludes = 1000;
 constexpr std::size_t kDeepestInclude = 10;
 
@@ -138,7 +138,9 @@ class ConfReader {
       ++records;
     }
     if (records > 0 || pairs.contains("AggregatedBlock")) return {};
-    if (pairs.contains("BlockSizes") && !pairs.contains("Nodes")) return {};
+    // Only 23.11 had BlockLevels. It is passed over, so blocks combine at every power of two.
+    if ((pairs.contains("BlockSizes") || pairs.contains("BlockLevels")) && !pairs.contains("Nodes"))
+      return {};
     return fail("expected SwitchName=, BlockName= or RingName=; a line that goes on ends in a backslash");
   }
 

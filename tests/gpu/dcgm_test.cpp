@@ -1,3 +1,6 @@
+#include <cstring>
+
+#include "gpu/dcgm_values.h"
 #include "os/machine.h"
 #include "stand_in.h"
 
@@ -23,6 +26,18 @@ TEST(Dcgm, GivesValuesAndLeavesOutBlanks) {
        {gpu::kTemperature, gpu::kPower, gpu::kModel, gpu::kMemoryTemperature, gpu::kRetiredDoubleBit})
     EXPECT_FALSE(reading.has(key)) << key;
   EXPECT_EQ(dcgm.find(gpu::kDcgmKind, kGpu0).number(gpu::kPower), 71.5);
+}
+
+TEST(Dcgm, TakesAPlainBlankTemperatureForAReadingThatFailed) {
+  const auto error_for = [](std::int64_t blank) {
+    dcgm::FieldValue value{};
+    value.field = 150;
+    value.type = 'i';
+    std::memcpy(value.value, &blank, sizeof blank);
+    return std::string(dcgm::reading_of(0, {&value, 1}, "").error(gpu::kTemperature));
+  };
+  EXPECT_THAT(error_for(dcgm::kBlank64), testing::HasSubstr("may be lost"));
+  EXPECT_THAT(error_for(dcgm::kBlank64 + 2), IsEmpty());
 }
 
 TEST(Dcgm, SeesAnInjectedXidAtOnceAndDatesItNoLaterThanNow) {

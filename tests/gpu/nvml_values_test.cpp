@@ -95,6 +95,7 @@ TEST(Nvml, ReadsLinksAndFabricOfEachGeneration) {
       {"nvlink_generation 5\nnvlink_recoveries 6", gpu::kNvlinkRecoveries, "6"},
       {"nvlink_generation 5", gpu::kNvlinkReplays, ""},
       {"nvlinks_asleep 0,1,2", gpu::kNvlinksDown, ""},
+      {"nvlinks_without_traffic 4", gpu::kNvlinksDown, "4"},
       {"nvlinks 0", gpu::kNvlinks, ""},
       {"fabric_state 0", gpu::kFabricState, ""},
       {"fabric_error 3", gpu::kFabricState, ""},

@@ -71,6 +71,8 @@ TEST(GpuChecks, JudgeOneGpuAmongItsSiblings) {
       {"remap_pending=1", "row_remap degraded"},
       {"retired_single_bit=50 retired_double_bit=10", "retired_pages failed"},
       {"recovery_action=2", "recovery failed"},
+      {"recovery_action=6", "recovery failed"},
+      {"recovery_action=7", "recovery failed"},
       {"recovery_action=99", "recovery degraded"},
       {"clock_reasons=8", "slowdown degraded"},
       {"clock_reasons=136", "power_brake failed"},

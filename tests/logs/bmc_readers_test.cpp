@@ -99,6 +99,30 @@ TEST(Redfish, FindsEachVendorsId) {
   EXPECT_THAT(column(rows, "line"), ElementsAre("2", "3", "4", "5", "6", "7"));
 }
 
+TEST(Redfish, DecodesTheStandardsSelIdOnlyForASensorsOwnEvents) {
+  const auto rows = glyphs_of(R"({"Members": [
+{"EntryType": "SEL", "Message": "x", "SensorType": "Memory", "MessageId": "0x6fa1ffff"},
+{"EntryType": "SEL", "Message": "x", "SensorType": "Processor", "MessageId": "0XEF00FFFF"},
+{"EntryType": "SEL", "Message": "x", "SensorType": "Drive Slot/Bay", "MessageId": "0x0101ffff"},
+{"EntryType": "SEL", "Message": "x", "SensorType": "Memory", "MessageId": "0x0301ffff"}]})");
+  EXPECT_THAT(column(rows, "glyph"),
+              ElementsAre("mem.ue", "cpu.ierr.cleared", "disk.fault", testing::Ne("mem.ue")));
+}
+
+TEST(Redfish, PutsIdsThatWereSortedAsTextInOrderButNotThoseThatWrapped) {
+  // The repeats are the fault's only if they follow it.
+  const auto count_if_fault_at = [](const std::string& second) {
+    const Json incident = only_incident(diagnosis_of(R"({"Members": [
+{"Id": "1", "Message": "x", "Created": "2026-03-03T10:00:00Z"},
+{"Id": "10", "MessageId": "IDRAC.2.9.LOG007", "Message": "The previous log entry was repeated 5 times.", "Created": "2026-03-03T10:00:20Z"},
+{"Id": "2", "MessageId": "IDRAC.2.9.CPU0000", "Message": "x", "Created": "2026-03-03T10:00:)" +
+                                                     second + "Z\"}]}"));
+    return incident["evidence"].items.at(0)["count"].text;
+  };
+  EXPECT_EQ(count_if_fault_at("10"), "6");
+  EXPECT_EQ(count_if_fault_at("30"), "1");
+}
+
 TEST(Redfish, AddsDellsRepeatsThoughItListsNewestFirst) {
   const Json incident = only_incident(diagnosis_of(R"({"Members": [
 {"Id": "10", "MessageId": "IDRAC.2.9.LOG007", "Message": "The previous log entry was repeated 5 times.", "Created": "2026-03-03T10:00:09Z"},

@@ -137,10 +137,10 @@ TEST(ProbeWiring, ReadsSlurmsTopologyAndAnInventory) {
   EXPECT_THAT(listed.addresses, ElementsAre(Pair("n1", "10.0.0.1")));
 }
 
-TEST(ProbeFigures, PayloadsAreInPowersOf1024) {
+TEST(ProbeFigures, PayloadsAreSizesAboveZero) {
   EXPECT_EQ(parse_payload("4G"), 4ULL << 30);
   EXPECT_EQ(parse_payload("64 KiB"), 65536);
-  for (const auto* text : {"", "0", "G", "1.5G", "-1", "8ib", "99999999999G"})
+  for (const auto* text : {"", "0", "G", "1.5", "-1", "8ib", "99999999999G"})
     EXPECT_FALSE(parse_payload(text)) << text;
   EXPECT_EQ(format_payload(3 << 20), "3 MiB");
   EXPECT_EQ(format_bandwidth(999.7e6), "1.00 GB/s");

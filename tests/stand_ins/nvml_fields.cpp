@@ -62,6 +62,7 @@ int fill(Device device, int generation, FieldValue& field) {
     field.bits = is_listed(gpu, "nvlinks_down", field.scope)
                      ? 0
                      : 1 + Wide{is_listed(gpu, "nvlinks_asleep", field.scope)};
+    if (is_listed(gpu, "nvlinks_without_traffic", field.scope)) field.bits = kLinkWithoutTraffic;
     return generation > 3 ? kSuccess : kInvalidArgument;
   }
   if (field.field == kFieldPcieSentBytes || field.field == kFieldPcieReceivedBytes) {

@@ -19,7 +19,8 @@
 //   events 0                there are none
 //   gpu 3 process 4242      a line for each; "process 4242 2" is on GPU instance 2
 //   gpu 3 mig 1             it has the GPU instances 1 and 2. With "root 0", only they list their processes
-//   nvlink_generation 5     3, 4 or 5: which fields count errors. nvlinks_asleep is a list like nvlinks_down
+//   nvlink_generation 5     3, 4 or 5: which fields count errors. nvlinks_asleep and
+//                           nvlinks_without_traffic are lists like nvlinks_down
 //   pcie_counter_bits 32    the byte counters are narrow
 //   gpu 3 hang any          until the line goes. In place of "any", the name of one function
 //   gpu 3 crash any         likewise

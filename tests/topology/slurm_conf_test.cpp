@@ -103,6 +103,7 @@ TEST(SlurmBlocks, CombineWithTheirNeighbours) {
   EXPECT_EQ(outline(text + "BlockSizes=1,4"), "all(b1..b4(b1(n1) b2(n2) b3(n3) b4(n4)) b5(n5))");
   EXPECT_EQ(outline(text + "BlockSizes=1"), "all(b1(n1) b2(n2) b3(n3) b4(n4) b5(n5))");
   EXPECT_EQ(outline(text), "b1..b5(b1..b4(b1..b2(b1(n1) b2(n2)) b3..b4(b3(n3) b4(n4))) b5(n5))");
+  EXPECT_EQ(outline("BlockLevels=0,1,2\n" + text), outline(text));
   EXPECT_TRUE(parse_topology(text, "f")->slurm_blocks);
 }
 

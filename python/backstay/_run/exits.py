@@ -17,12 +17,16 @@ _LOST_PEER = re.compile(
 )
 _TYPES_OF_COLLECTIVES = ("RuntimeError", "CheckpointError", "CheckpointException")
 _WATCHDOG = re.compile(r"[Ww]atchdog|dump signal")
+_OWN_CUDA_ERROR = re.compile(r"CUDA error(: | during )")
 _OUR_STOP = re.compile(r"Terminated|SIGTERM|signal:? 15|exited unexpectedly")
 _COMPLAINT = re.compile(r"what\(\):|\b(error|fatal|failed|abort)", re.I)
 _LAST_LINES = 3
 
 
 def _is_victim(worker: Message) -> bool:
+    # NCCL's watchdog may see a rank's own CUDA error first, and then ends it as it would a victim.
+    if _OWN_CUDA_ERROR.search(worker["errors"] + (worker["error"] or {}).get("text", "")):
+        return False
     if worker["error"]:
         kind, text = worker["error"]["type"], worker["error"]["text"]
         is_of_collective = kind in _TYPES_OF_COLLECTIVES and "DataLoader" not in text
