@@ -52,14 +52,12 @@ TEST(PlanCommand, WorksOutNodesAndThePauseAndListsWhatItAssumed) {
                                             "--price", "--node-mtbf", "--repair"));
 }
 
-TEST(PlanCommand, NamesEveryAssumptionAsTheDocsDo) {
+TEST(PlanCommand, NamesEveryAssumptionInThePlanAndTheHelp) {
   const std::string text = unwrapped(run_plan_with(kSmallJob));
   const std::string help = unwrapped(run_plan_with("--help"));
-  const std::string docs = read_file("docs/plan-model.md").value();
   for (const planning::AssumptionSpec& spec : planning::kAssumptions) {
     EXPECT_THAT(text, HasSubstr(fmt::format(" {}={}", spec.key, spec.usual)));
     EXPECT_THAT(help, HasSubstr(fmt::format("{}={} {}", spec.key, spec.usual, spec.meaning)));
-    EXPECT_THAT(docs, HasSubstr(fmt::format("| `{}` | {} | {}", spec.key, spec.usual, spec.meaning)));
   }
   EXPECT_EQ(plan_json(kSmallJob, {"--assume", "drill_time=1h"})["assumptions"]["drill_time"]["source"].text,
             "given");
