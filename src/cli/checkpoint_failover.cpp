@@ -6,8 +6,8 @@
 #include "cli/disk_watch.h"
 #include "cli/option_values.h"
 #include "os/interrupt.h"
+#include "replica/failover_views.h"
 #include "replica/ticker.h"
-#include "replica/views.h"
 #include "view/progress.h"
 
 namespace backstay {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstring>
-#include <set>
 
 #include "base/unicode.h"
 #include "formats/archive.h"
@@ -10,6 +9,7 @@
 #include "logs/flight_dump.h"
 #include "logs/flight_file.h"
 #include "logs/gathered.h"
+#include "logs/utf16_stream.h"
 #include "view/html_page.h"
 
 namespace backstay {
@@ -23,32 +23,6 @@ constexpr std::uint64_t kMaxHoleBytes = 4ULL << 30;
 constexpr std::size_t kMaxDumpBytes = 64 << 20;
 constexpr std::size_t kMaxWarnings = 1000;  // about the members of one archive
 constexpr int kMaxArchiveDepth = 8;         // a .tar.gz is two
-
-// UTF-16 as UTF-8.
-class Utf16Stream final : public ByteStream {
- public:
-  Utf16Stream(std::string_view start, ByteStream& rest, Encoding encoding)
-      : raw_(start), rest_(rest), encoding_(encoding) {}
-
-  Result<std::size_t> read(std::span<char> buffer) override {
-    while (decoded_.empty()) {
-      raw_.erase(0, append_utf16(decoded_, raw_, encoding_));
-      if (!decoded_.empty()) break;
-      const auto size = rest_.read(buffer);
-      if (!size || *size == 0) return size;
-      raw_.append(buffer.data(), *size);
-    }
-    const auto size = decoded_.copy(buffer.data(), buffer.size());
-    decoded_.erase(0, size);
-    return size;
-  }
-
- private:
-  std::string raw_;
-  std::string decoded_;
-  ByteStream& rest_;
-  Encoding encoding_;
-};
 
 // Runs of zeros do not count: crashes and log rotation leave them in text files.
 bool is_binary(std::string_view start) {
@@ -108,43 +82,6 @@ std::size_t leading_zeros(std::string_view bytes) {
 }
 
 }  // namespace
-
-Result<Inputs> find_inputs(const std::vector<std::string>& paths) {
-  Inputs inputs;
-  std::set<std::string> seen;
-  for (const std::string& root : paths) {
-    auto list = list_files(root);
-    if (!list) return fail(list.error());
-    for (std::string& path : list->paths) {
-      if (paths.size() > 1 && !seen.insert(path).second) continue;
-      const bool named_itself = path == root;
-      const auto root_bytes =
-          named_itself ? path.rfind('/') + 1 : root.size() + (root.ends_with('/') ? 0 : 1);
-      std::string name = paths.size() == 1 && !named_itself ? path.substr(root_bytes) : path;
-      inputs.files.push_back({.path = std::move(path),
-                              .root_bytes = root_bytes,
-                              .is_argument = named_itself,
-                              .name = std::move(name)});
-    }
-    inputs.warnings.insert(inputs.warnings.end(), list->warnings.begin(), list->warnings.end());
-  }
-  return inputs;
-}
-
-void leave_out(const Inputs& others, Inputs& inputs) {
-  const auto base_name = [](const Origin& file) {
-    return std::string_view(file.path).substr(file.path.rfind('/') + 1);
-  };
-  std::set<std::string_view> names;
-  std::set<std::string> paths;
-  for (const Origin& file : others.files) {
-    names.insert(base_name(file));
-    paths.insert(real_path(file.path));
-  }
-  std::erase_if(inputs.files, [&](const Origin& file) {
-    return names.contains(base_name(file)) && paths.contains(real_path(file.path));
-  });
-}
 
 void InputReader::read(Origin origin) {
   warnings_ = 0;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "os/terminal.h"
-#include "replica/failover.h"
 #include "replica/replicator.h"
 
 namespace backstay::replica {
@@ -19,11 +18,5 @@ std::string replication_text(const Ends& ends, const ReplicationState& state, Ti
 std::string replication_json(const Ends& ends, const ReplicationState& state,
                              const std::vector<Event>& events, Time now, bool on_one_line);
 std::string replication_metrics(const Ends& ends, const ReplicationState& state, Time now);
-
-std::string fetch_line(std::uint64_t bytes);
-std::string failover_text(const std::string& replica, const FailoverRequest& request,
-                          const Failover& failover, Terminal terminal);
-std::string failover_json(const std::string& replica, const FailoverRequest& request,
-                          const Failover& failover);
 
 }  // namespace backstay::replica
