@@ -1,7 +1,7 @@
 # A thin front for the presets in CMakePresets.json. Each target installs what it lacks.
 JOBS ?= $(shell nproc)
 
-.PHONY: build python demo test test-sanitize test-browser test-python test-python-oldest test-cluster test-gpu drill fuzz lint format docs bench clean
+.PHONY: build python demo test test-sanitize test-browser test-docs test-python test-python-oldest test-cluster test-gpu drill fuzz lint format docs bench clean
 
 build:
 	@tools/install-deps build
@@ -28,6 +28,11 @@ test-sanitize:
 test-browser: build
 	@tools/install-deps browser
 	@build/venv/bin/pytest -q tests/browser
+
+test-docs: build
+	@tools/install-deps docs
+	@cmake --build --preset release --parallel $(JOBS) --target backstay-reference
+	@build/venv/bin/pytest -q tests/docs
 
 test-python: build python
 	@tests/python/run newest

@@ -39,9 +39,7 @@ void add_checks(PrometheusPage& page, const Report& report) {
   }
 }
 
-}  // namespace
-
-std::string metrics_page(const Readings& readings, const Report& report) {
+PrometheusPage page_of(const Readings& readings, const Report& report) {
   PrometheusPage page;
   add_node(page, readings, report);
   add_checks(page, report);
@@ -50,7 +48,15 @@ std::string metrics_page(const Readings& readings, const Report& report) {
   add_host_metrics(page, readings);
   page.start("backstay_dropped_series", "Series left off this page because one metric had too many.");
   page.add({}, page.dropped());
-  return std::move(page).finish();
+  return page;
 }
+
+}  // namespace
+
+std::string metrics_page(const Readings& readings, const Report& report) {
+  return page_of(readings, report).finish();
+}
+
+std::vector<MetricHead> all_metrics() { return page_of({}, {}).started(); }
 
 }  // namespace backstay::health

@@ -28,8 +28,7 @@ MetricLabels MetricLabels::with(std::string_view name, std::string_view value) c
 }
 
 void PrometheusPage::start(std::string_view name, std::string_view help) {
-  name_ = name;
-  help_ = help;
+  started_.push_back({std::string(name), std::string(help)});
   series_.clear();
 }
 
@@ -39,12 +38,13 @@ void PrometheusPage::add(const MetricLabels& labels, std::optional<double> value
     ++dropped_;
     return;
   }
+  const auto& [name, help] = started_.back();
   if (series_.empty()) {
-    text_ += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name_, help_,
-                         name_.ends_with("_total") ? "counter" : "gauge");
+    text_ += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name, help,
+                         name.ends_with("_total") ? "counter" : "gauge");
   }
   series_.insert(labels.text());
-  text_ += name_;
+  text_ += name;
   if (!labels.text().empty()) text_.append("{").append(labels.text()).append("}");
   fmt::format_to(std::back_inserter(text_), " {}\n", *value);
 }

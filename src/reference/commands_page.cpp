@@ -17,9 +17,11 @@ std::string option_table(const Command& command) {
 }
 
 std::string usage_section(const Usage& usage) {
-  return fmt::format("\n{} {}\n\n{}.\n\n{}\n{}\n```sh\n{}\n```\n", contains(usage.words, " ") ? "###" : "##",
+  const Footer footer = footer_of(*usage.command);
+  const std::string notes = footer.notes.empty() ? "" : fmt::format("\n```text\n{}```\n", footer.notes);
+  return fmt::format("\n{} {}\n\n{}.\n\n{}\n{}\n```sh\n{}```\n{}", contains(usage.words, " ") ? "###" : "##",
                      usage.words, prose(usage.command->summary), code(synopsis(usage)),
-                     option_table(*usage.command), join(example_lines(*usage.command), "\n"));
+                     option_table(*usage.command), footer.examples, notes);
 }
 
 }  // namespace

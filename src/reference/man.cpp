@@ -31,10 +31,15 @@ std::string option_items(const Command& command) {
   return text;
 }
 
-std::string example_block(const Command& command) {
+std::string as_typed(std::string_view lines) {
   std::string text = ".EX\n";
-  for (const std::string& line : example_lines(command)) text += roff(line) + "\n";
+  for (const std::string_view line : split(trim_right(lines), '\n')) text += roff(line) + "\n";
   return text + ".EE\n";
+}
+
+std::string example_block(const Command& command) {
+  const Footer footer = footer_of(command);
+  return as_typed(footer.examples) + (footer.notes.empty() ? "" : ".PP\n" + as_typed(footer.notes));
 }
 
 std::string verb_sections(const Command& command) {

@@ -23,6 +23,7 @@ std::string fish_completion(const std::vector<Command>& commands);
 std::string commands_page(const std::vector<Command>& commands);
 std::string checks_page();
 std::string faults_page();
+std::string metrics_page();
 std::string glyphs_page(const Catalog& catalog);
 
 }  // namespace backstay::reference

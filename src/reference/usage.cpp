@@ -24,13 +24,13 @@ std::string synopsis(const Usage& usage) {
   return backstay::synopsis("backstay " + usage.words, *usage.command);
 }
 
-std::vector<std::string> example_lines(const Command& command) {
-  std::vector<std::string> lines;
-  for (std::string_view line : split(command.examples, '\n')) {
-    if (line.starts_with("  ")) line.remove_prefix(2);
-    if (!line.empty()) lines.emplace_back(line);
-  }
-  return lines;
+Footer footer_of(const Command& command) {
+  const std::size_t end = command.examples.find("\n\n");
+  Footer footer;
+  for (const std::string_view line : split(command.examples.substr(0, end), '\n'))
+    footer.examples += fmt::format("{}\n", line.substr(line.starts_with("  ") ? 2 : 0));
+  if (end != std::string_view::npos) footer.notes = fmt::format("{}\n", trim(command.examples.substr(end)));
+  return footer;
 }
 
 bool takes_path(const Option& option) {

@@ -20,8 +20,13 @@ std::vector<Usage> usages_of(const std::vector<Command>& commands);
 
 // "backstay node list [OPTIONS] [NODES...]"
 std::string synopsis(const Usage& usage);
-// Without their indent.
-std::vector<std::string> example_lines(const Command& command);
+
+// Both are whole lines.
+struct Footer {
+  std::string examples;  // without their indent
+  std::string notes;     // what follows them after a blank line, such as a list of scenarios
+};
+Footer footer_of(const Command& command);
 
 bool takes_path(const Option& option);
 // Whether the words that follow no flag are paths.

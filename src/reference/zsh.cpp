@@ -49,7 +49,7 @@ std::string zsh_function(const Usage& usage) {
   for (const Option& flag : flags_of(*usage.command)) {
     for (const std::string& spelling : spellings_of(flag)) text += " \\\n    " + zsh_flag(flag, spelling);
   }
-  return text + fmt::format(" \\\n    '*:argument:{}'\n}}\n", takes_paths(*usage.command) ? "_files" : " ");
+  return text + fmt::format(" \\\n    '*:argument:{}'\n}}\n", takes_paths(*usage.command) ? "_files" : "()");
 }
 
 }  // namespace
