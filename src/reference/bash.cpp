@@ -39,6 +39,7 @@ std::string bash_case(const Usage& usage) {
   std::vector<std::string> flags;
   std::vector<std::string> path_flags;
   std::vector<std::string> other_flags;
+  verbs.reserve(usage.command->verbs.size());
   for (const Command& verb : usage.command->verbs) verbs.emplace_back(verb.name);
   for (const Option& flag : flags_of(*usage.command)) {
     for (const std::string& spelling : spellings_of(flag)) {

@@ -13,7 +13,8 @@ std::string zsh_function_name(std::string_view words) {
 
 std::string zsh_flag(const Option& flag, const std::string& spelling) {
   std::string help(flag.help);
-  for (const std::string mark : {"\\", "[", "]", ":"}) help = replace_all(help, mark, "\\" + mark);
+  for (const std::string_view mark : {"\\", "[", "]", ":"})
+    help = replace_all(help, mark, fmt::format("\\{}", mark));
   const bool has_value = !flag.value.empty();
   const std::string value =
       fmt::format(":{}:{}", replace_all(flag.value, ":", "\\:"), takes_path(flag) ? "_files" : " ");
