@@ -73,7 +73,7 @@ TEST_F(PlanHistory, TheFirstHalfOfThePublicTracePredictsTheSecond) {
   EXPECT_NEAR(figure(fitted["inputs"]["node_mtbf_s"]) / 3600, 5720.5, 0.1);
   const Json& check = fitted["history"]["halves"];
   EXPECT_EQ(check["holds"].text, "true");
-  // As in docs/plan.md.
+  // As in docs/performance.md.
   EXPECT_NEAR(figure(check["goodput"]), 0.910, 0.001);
   EXPECT_NEAR(figure(check["predicted_goodput"]["p5"]), 0.891, 0.005);
   EXPECT_NEAR(figure(check["predicted_goodput"]["p95"]), 0.945, 0.005);

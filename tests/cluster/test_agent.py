@@ -114,8 +114,8 @@ def test_the_page_passes_promtool_and_each_metric_is_documented(sandbox, agent):
     sandbox.run("promtool", "check", "metrics", stdin=page)
     series = [line.rpartition(" ")[0] for line in page.splitlines() if not line.startswith("#")]
     assert len(series) == len(set(series))
-    manual = (REPOSITORY / "docs/metrics.md").read_text()
-    assert [name for name in re.findall(r"# TYPE backstay_(\w+)", page) if f"`{name}`" not in manual] == []
+    manual = (REPOSITORY / "docs/reference/metrics.md").read_text()
+    assert [name for name in re.findall(r"# TYPE (\w+)", page) if f"`{name}`" not in manual] == []
 
 
 def test_a_driver_that_arrives_late_with_mig_on_is_picked_up(agent, tmp_path):

@@ -1,4 +1,4 @@
-// How often the search gives exactly the planted causes. docs/common-cause.md quotes what this prints with
+// How often the search gives exactly the planted causes. docs/performance.md quotes what this prints with
 // BACKSTAY_SEEDS=1000.
 
 #include <cmath>

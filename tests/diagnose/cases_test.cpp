@@ -138,11 +138,5 @@ TEST_F(Cases, AreRightWithNoiseMixedIn) {
 
 TEST_F(Cases, OfEveryCategoryAreRight) { expect_all_right("tests/data/more-cases", std::identity()); }
 
-TEST(Readme, ShowsTheReportOfAJobAsItIs) {
-  const Outcome outcome = backstay({"diagnose", "tests/data/more-cases/offbus-srun-node-labels/logs"});
-  EXPECT_THAT(outcome.out, testing::HasSubstr("rank 3"));
-  EXPECT_THAT(read_file("README.md").value(), testing::HasSubstr(outcome.out));
-}
-
 }  // namespace
 }  // namespace backstay

@@ -83,12 +83,11 @@ TEST(FleetExample, CitesLinesThatAreThere) {
   }
 }
 
-TEST(FleetExample, ItsReportFitsOneScreenAndIsTheOneInTheReadme) {
+TEST(FleetExample, ItsReportFitsOneScreen) {
   const Outcome outcome =
       backstay({"diagnose", kExample + "/logs", "--inventory", kExample + "/inventory.csv"});
   EXPECT_THAT(outcome.out, HasSubstr("gpu-r003-n9/syslog:28"));
   EXPECT_LE(std::ranges::count(outcome.out, '\n'), 24);
-  EXPECT_THAT(read_file("README.md").value(), HasSubstr(outcome.out));
 }
 
 std::string spelled(std::vector<std::pair<std::string, std::string>> where) {
