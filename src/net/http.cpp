@@ -4,6 +4,7 @@
 #include <curl/curl.h>
 #include <fmt/format.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <array>
 #include <cerrno>
@@ -85,8 +86,20 @@ void set_pem(CURL* curl, CURLoption for_file, const std::string& file, CURLoptio
   }
 }
 
+// A bundled libcurl knows only where Debian keeps them. These are also the places of Red Hat and SUSE.
+void set_system_authorities(CURL* curl) {
+  for (const char* file :
+       {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"}) {
+    if (access(file, R_OK) != 0) continue;
+    curl_easy_setopt(curl, CURLOPT_CAINFO, file);
+    return;
+  }
+}
+
 void set_trust(CURL* curl, const Trust& trust) {
-  if (!trust.ca_file.empty() || !trust.ca_pem.empty()) {
+  if (trust.ca_file.empty() && trust.ca_pem.empty()) {
+    set_system_authorities(curl);
+  } else {
     curl_easy_setopt(curl, CURLOPT_CAINFO, static_cast<const char*>(nullptr));
     curl_easy_setopt(curl, CURLOPT_CAPATH, static_cast<const char*>(nullptr));
   }

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "os/machine.h"
+#include "os/own_programs.h"
 
 namespace backstay {
 namespace {
@@ -32,8 +33,9 @@ std::optional<std::string> find_on_path(std::string_view name) {
 
 Result<std::string> own_path() {
   std::error_code error;
-  const auto path = std::filesystem::read_symlink("/proc/self/exe", error);
+  const auto running = std::filesystem::read_symlink("/proc/self/exe", error);
   if (error) return fail("cannot tell where this program lies: /proc/self/exe: {}", error.message());
+  const std::filesystem::path path = launcher_of(running).value_or(running);
   if (!can_be_run(path)) return fail("this program was removed while it started: {}", path.string());
   return path.string();
 }

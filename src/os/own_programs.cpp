@@ -9,13 +9,23 @@
 
 namespace backstay {
 
+std::optional<std::string> launcher_of(const std::string& running) {
+  const std::string folder = std::filesystem::path(running).parent_path();
+  for (const std::string_view inside : {"/lib/backstay/programs", "/lib/backstay/glibc"}) {
+    if (folder.ends_with(inside)) return folder.substr(0, folder.size() - inside.size()) + "/bin/backstay";
+  }
+  return std::nullopt;
+}
+
 Result<std::string> find_own_program(std::string_view name) {
   constexpr const char* kSelf = "/proc/self/exe";
   std::vector<std::filesystem::path> folders{environment_value("BACKSTAY_PROGRAMS")};
   if (folders.front().empty()) {
-    if (name == "backstay") return kSelf;
     std::error_code ignored;
-    const auto home = std::filesystem::read_symlink(kSelf, ignored).parent_path();
+    const std::string running = std::filesystem::read_symlink(kSelf, ignored);
+    const auto launcher = launcher_of(running);
+    if (name == "backstay") return launcher.value_or(kSelf);
+    const auto home = std::filesystem::path(launcher.value_or(running)).parent_path();
     folders = {home, home.parent_path() / "libexec" / "backstay"};
   }
   for (const auto& folder : folders) {
