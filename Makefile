@@ -1,7 +1,7 @@
 # A thin front for the presets in CMakePresets.json. Each target installs what it lacks.
 JOBS ?= $(shell nproc)
 
-.PHONY: build python demo test test-sanitize test-browser test-docs test-python test-python-oldest test-cluster test-gpu drill fuzz lint format docs bench clean
+.PHONY: build python demo test test-sanitize test-threads test-browser test-docs test-python test-python-oldest test-cluster test-gpu drill fuzz lint format docs bench clean
 
 build:
 	@tools/install-deps build
@@ -24,6 +24,12 @@ test-sanitize:
 	@cmake --preset sanitize --log-level=WARNING >/dev/null
 	@cmake --build --preset sanitize --parallel $(JOBS)
 	@ctest --preset sanitize --parallel $(JOBS) --progress
+
+test-threads:
+	@tools/install-deps build clang
+	@cmake --preset threads --log-level=WARNING >/dev/null
+	@cmake --build --preset threads --parallel $(JOBS)
+	@ctest --preset threads --parallel $(JOBS) --progress
 
 test-browser: build
 	@tools/install-deps browser

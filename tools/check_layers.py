@@ -4,6 +4,7 @@ import re
 import sys
 from pathlib import Path
 
+# `records` comes before `gpu` and `cluster`, which give their readings in its types.
 ORDER = [
     *["base", "os"],
     *["formats", "net", "view"],

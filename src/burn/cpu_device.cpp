@@ -9,8 +9,13 @@
 #include "burn/host_memory.h"
 #include "os/cores.h"
 
-// The widest vector unit does a job's arithmetic, so that is the one to test.
-#if defined(__x86_64__) && defined(__GLIBC__)
+#ifndef __has_feature
+#define __has_feature(feature) 0  // before g++ 14
+#endif
+
+// The widest vector unit does a job's arithmetic, so that is the one to test. The loader chooses among
+// the clones before ThreadSanitizer has started, which crashes.
+#if defined(__x86_64__) && defined(__GLIBC__) && !__has_feature(thread_sanitizer)
 #define BACKSTAY_WIDEST __attribute__((target_clones("avx512f", "avx2", "default")))
 #else
 #define BACKSTAY_WIDEST

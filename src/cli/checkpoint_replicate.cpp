@@ -227,7 +227,7 @@ Command checkpoint_replicate_command() {
                    "Copy PyTorch's own checkpoints once unchanged for this long (default: 10s)"},
                   {"--give-up", "DURATION",
                    "With --once, stop trying after an outage this long (default: 1m)"},
-                  {"--listen", "ADDRESS", "Serve Prometheus metrics here, such as :9479"},
+                  {"--listen", "ADDRESS", "Serve Prometheus metrics here, such as :9480"},
                   {"--textfile", "FILE", "Write them to this file, for node_exporter"},
                   kReplicaSshOption,
                   kReplicaTimeoutOption,
@@ -235,7 +235,7 @@ Command checkpoint_replicate_command() {
       .examples =
           "  backstay checkpoint replicate ckpt /mnt/standby/ckpt --once\n"
           "  backstay checkpoint replicate ckpt standby:/data/ckpt --keep 3 --bwlimit 500M\n"
-          "  backstay checkpoint replicate ckpt s3:bucket/run7 --keep 3 --listen :9479\n\n"
+          "  backstay checkpoint replicate ckpt s3:bucket/run7 --keep 3 --listen :9480\n\n"
           "Exit 0: done; 1: the standby has taken over, or --once left the copy behind; 2: refused or given "
           "up.",
       .run = start_replicate};

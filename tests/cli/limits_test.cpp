@@ -32,7 +32,7 @@ std::string compressed(const std::string& text, int filter = ARCHIVE_FILTER_GZIP
 class UnderAMemoryCap : public testing::Test {
  protected:
   void SetUp() override {
-#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
+#if defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
     GTEST_SKIP() << "the sanitizers need terabytes of address space";
 #endif
   }
