@@ -46,9 +46,10 @@ test-python: build python
 test-python-oldest: build
 	@tests/python/run oldest
 
-test-cluster: build python test-python-oldest
+test-cluster: build python package test-python-oldest
 	@tools/install-deps cluster
 	@cmake --build --preset release --parallel $(JOBS) --target stand_ins
+	@cmake --build build/packaging/portable --parallel $(JOBS) --target stand_in_nvml
 	@build/venv/bin/pytest -q tests/cluster
 
 # Root is asked for before the long build, not after it.
@@ -84,6 +85,34 @@ bench: build python
 	@cmake --build --preset release --parallel $(JOBS) --target stand_ins
 	@status=0; for part in fleet node controller run topology place plan; do build/venv/bin/python bench/$$part.py || status=1; done; \
 	  .venv/bin/python bench/checkpoint.py || status=1; exit $$status
+
+.PHONY: package package-deb package-tar package-tar-arm64 package-wheel package-common package-portable
+package: package-deb package-tar package-wheel package-tar-arm64
+
+package-common: build
+	@tools/install-deps package
+	@cmake --build --preset release --parallel $(JOBS) --target backstay-reference backstay-launcher
+
+package-portable: package-common
+	@tools/install-deps portable
+	@cmake --preset portable --log-level=WARNING >/dev/null
+	@cmake --build build/packaging/portable --parallel $(JOBS) --target backstay-engine backstay-keeper backstay-verbs
+
+package-deb: package-common
+	@packaging/deb
+
+package-tar: package-portable
+	@packaging/tar x86_64
+
+package-wheel: package-portable
+	@tools/install-deps wheel
+	@packaging/wheel
+
+package-tar-arm64: package-common
+	@tools/install-deps arm64
+	@cmake --preset arm64 --log-level=WARNING >/dev/null
+	@cmake --build build/packaging/arm64 --parallel $(JOBS) --target backstay backstay-launcher
+	@packaging/tar aarch64
 
 clean:
 	rm -rf build

@@ -27,5 +27,5 @@ set_target_properties(backstay_engine_core backstay-engine PROPERTIES
 target_link_libraries(backstay-engine PRIVATE backstay_engine_core)
 target_link_libraries(backstay-keeper PRIVATE backstay_engine_core)
 if(SKBUILD)
-  install(TARGETS backstay-engine backstay-keeper DESTINATION backstay)
+  install(TARGETS backstay-engine backstay-keeper DESTINATION .)
 endif()
