@@ -21,7 +21,8 @@ ROWS = [
     ("Steps redone", "steps_redone", "{}"),
     ("Median step", "step_s", "{:.3f} s"),
     ("Nodes held", "nodes", "{}"),
-    ("Goodput", "goodput", "{:.0%}"),
+    ("Goodput from submission", "goodput", "{:.0%}"),
+    ("Goodput from the first step", "goodput_once_started", "{:.0%}"),
 ]
 
 
@@ -56,5 +57,6 @@ def print_goodput(goodput):
     print(
         "  One run each of a tiny CPU job, so the seconds lost say more than the share. Here a requeued job\n"
         "  finds a free node, and Slurm holds it back for 5 s, not its default of 120 s. The loss of the\n"
-        "  site is not compared."
+        "  site is not compared. All nodes share this machine's cores, which slows our start the most: each\n"
+        "  also imports PyTorch for its warm workers."
     )

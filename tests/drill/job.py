@@ -77,7 +77,10 @@ class Job(Training):
         wall, starting = first_made[last] - self.submitted, steps[0].at - pace - self.submitted
         lost = first_made[struck.number + 1] - pace - struck.at
         found = {"wall_s": wall, "starting_s": starting, "lost_s": lost, "step_s": pace}
-        found |= {"goodput": 1 - (starting + lost) / wall}
+        found |= {
+            "goodput": 1 - (starting + lost) / wall,
+            "goodput_once_started": 1 - lost / (wall - starting),
+        }
         found |= {"struck_at_step": struck.number, "steps_redone": struck.number - self.starts()[1].after}
         return {key: round(value, 3) for key, value in found.items()}
 
