@@ -116,8 +116,8 @@ def join(local_rank: int, gpus: int, patience: timedelta) -> Group:
     backend = "nccl" if gpus else "gloo"
     if is_first:
         say("joined", backend=backend, hardware=[each["hardware"] for each in nodes], ranks=ranks)
-    # PyTorch 2.16 picks a rank's GPU by this, whatever set_device() said. device_id would do too, but it makes
-    # older releases connect at once, and the oldest lack it.
+    # PyTorch 2.16 picks a rank's GPU by this, whatever set_device() said. device_id would do too, but it
+    # makes older releases connect at once, and the oldest lack it.
     os.environ["LOCAL_RANK"] = str(local_rank)
     dist.init_process_group(backend, store=store, rank=group.rank, world_size=group.size, timeout=patience)
     return group

@@ -4,7 +4,6 @@ import signal
 from types import SimpleNamespace
 
 import pytest
-
 from backstay._run.exits import culprits_of
 
 RAISED = {"type": "DistBackendError", "text": "NCCL operation failed"}
