@@ -1,5 +1,6 @@
 """The wheel, and pip's own build from a git URL, each in a fresh environment that is never activated."""
 
+import os
 import shutil
 
 import pytest
@@ -41,7 +42,8 @@ def site_of(python):
 def install(folder, *source):
     run(PYTHON, "-m", "venv", folder / "my env")
     python = folder / "my env/bin/python"
-    run(python, "-m", "pip", "install", "--quiet", *source, cwd=folder, timeout=3600)
+    env = {"CXX": "c++", **os.environ}
+    run(python, "-m", "pip", "install", "--quiet", *source, cwd=folder, env=env, timeout=3600)
     with open(f"{site_of(python)}/borrowed.pth", "w") as borrowed:
         print(site_of(PYTHON), file=borrowed)
     return folder / "my env"
@@ -53,7 +55,7 @@ def environment(request, tmp_path_factory):
     if request.param == "wheel":
         yield install(folder, "--no-index", artefact("backstay-*.whl"))
     else:
-        # In a folder named as make's is, ccache has every object already.
+        # With make's names for the folder and the compiler, ccache has every object already.
         yield install(folder, "--config-settings", "build-dir=build", f"git+file://{REPOSITORY}")
     shutil.rmtree(folder)
 
