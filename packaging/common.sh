@@ -5,7 +5,7 @@ export LC_ALL=C
 version=$(sed -n 's/^project(backstay VERSION \([0-9.]*\) .*/\1/p' CMakeLists.txt)
 work=build/packaging
 # Their code is compiled into the programs, so no shared library brings their licences.
-header_libraries=(libboost1.74-dev libcli11-dev libexpected-dev libfmt-dev libsimdjson-dev robin-map-dev)
+header_libraries=(libboost1.74-dev libexpected-dev libfmt-dev libsimdjson-dev robin-map-dev)
 export version work
 
 # install_programs BUILD PREFIX

@@ -38,7 +38,9 @@ std::optional<std::uint64_t> parse_size_or_bytes(std::string_view text) {
 
 std::optional<std::uint64_t> parse_byte_rate(std::string_view text) {
   text = trim(text);
-  if (text.ends_with("b/s")) return std::nullopt;
+  const bool is_bits =
+      text.ends_with("b/s") || (text.size() > 1 && text.back() == 'b' && is_upper(text[text.size() - 2]));
+  if (is_bits) return std::nullopt;
   return parse_size(text.substr(0, text.size() - (text.ends_with("/s") ? 2 : 0)));
 }
 

@@ -13,7 +13,7 @@ namespace backstay {
 std::optional<std::uint64_t> parse_size(std::string_view text);
 // The same, but a bare whole number is bytes.
 std::optional<std::uint64_t> parse_size_or_bytes(std::string_view text);
-// A size with or without "/s", as bytes a second. "Gb/s" is refused, since it would be bits.
+// A size with or without "/s", as bytes a second. "Gb" and "Gb/s" are refused: they are bits.
 std::optional<std::uint64_t> parse_byte_rate(std::string_view text);
 
 // "812 B", "4.0 KiB", "1.5 GiB"

@@ -77,6 +77,13 @@ Result<Topology> Client::topology() const {
   return ask({"scontrol", "show", "topology"}).map(parse_topology);
 }
 
+std::vector<Result<std::string>> Client::ask_each(std::span<const Words> commands) const {
+  std::vector<Result<std::string>> answers(commands.size());
+  for_each_index(commands.size(), kCallsAtOnce,
+                 [&](std::size_t index, unsigned) { answers[index] = ask(commands[index]); });
+  return answers;
+}
+
 std::vector<Result<void>> Client::tell_each(std::span<const Words> commands) const {
   std::vector<Result<void>> results(commands.size());
   for_each_index(commands.size(), kCallsAtOnce, [&](std::size_t index, unsigned) {

@@ -26,6 +26,8 @@ class Client {
   [[nodiscard]] Result<Topology> topology() const;
 
   [[nodiscard]] Result<std::string> ask(Words words) const;
+  // Several at a time.
+  std::vector<Result<std::string>> ask_each(std::span<const Words> commands) const;
   // Each by an scontrol of its own, several at a time.
   std::vector<Result<void>> tell_each(std::span<const Words> commands) const;
   // All by one scontrol, which is far cheaper, but does not say which of them failed.

@@ -18,6 +18,7 @@ constexpr Duration kReconcileLimit = std::chrono::seconds(60);
 // No node needs more than two moves, each of which may be tried twice. More means that someone undoes them.
 constexpr int kMostRounds = 5;
 constexpr std::size_t kBatchFrom = 8;
+constexpr std::size_t kJobsAtOnce = 32;
 constexpr std::size_t kMostJobsNamed = 20;
 // In the comment of a job that moves off a failed node by itself. A requeue would only throw its spares away.
 constexpr std::string_view kMovesItself = "backstay:moves-itself";
@@ -65,7 +66,7 @@ class Reconciliation {
 
   // After the drain, so that a job cannot start again where it was.
   void evict(const Work& work) {
-    std::map<std::string, std::vector<Pending*>> by_job;
+    NodesByJob by_job;
     for (Pending& node : nodes_) {
       if (!node.wanted->evict || !is_drained(node)) continue;
       for (const Job* job : work.on(node.wanted->name)) {
@@ -81,8 +82,7 @@ class Reconciliation {
         }
       }
     }
-    std::erase_if(by_job, [&](const auto& job) { return must_be_left(job.first, job.second); });
-    requeue(by_job);
+    requeue_in_batches(std::move(by_job));
   }
 
   void describe(const Work& work, const Topology& topology) {
@@ -122,6 +122,7 @@ class Reconciliation {
     bool again = false;    // a batch did not bring it about
     Result<void> outcome;
   };
+  using NodesByJob = std::map<std::string, std::vector<Pending*>>;
 
   static void obstruct(Pending& node, std::string why) {
     if (node.result.obstacle.empty()) node.result.obstacle = std::move(why);
@@ -194,15 +195,34 @@ class Reconciliation {
   }
 
   // A comment is free text, so each is asked for alone: in a list, one could pose as another job's row.
-  bool must_be_left(const std::string& id, const std::vector<Pending*>& nodes) {
-    const auto comment = client_.ask({"squeue", "--all", "--noheader", "--jobs=" + id, "--format=%k"});
-    if (comment) return contains(*comment, kMovesItself);
-    for (Pending* node : nodes)
-      obstruct(*node, fmt::format("cannot read the comment of job {}: {}", id, comment.error().message));
-    return true;
+  NodesByJob without_those_that_move(const NodesByJob& by_job) {
+    std::vector<Words> commands;
+    commands.reserve(by_job.size());
+    for (const auto& [id, nodes] : by_job)
+      commands.push_back({"squeue", "--all", "--noheader", "--jobs=" + id, "--format=%k"});
+    const auto comments = client_.ask_each(commands);
+    NodesByJob left;
+    auto next = comments.begin();
+    for (const auto& [id, nodes] : by_job) {
+      const auto& comment = *next++;
+      if (comment && !contains(*comment, kMovesItself)) left[id] = nodes;
+      if (comment) continue;
+      for (Pending* node : nodes)
+        obstruct(*node, fmt::format("cannot read the comment of job {}: {}", id, comment.error().message));
+    }
+    return left;
   }
 
-  void requeue(const std::map<std::string, std::vector<Pending*>>& by_job) {
+  // A few at a time, so that a slow slurmctld cannot use up the whole pass before the first requeue.
+  void requeue_in_batches(NodesByJob by_job) {
+    while (!by_job.empty()) {
+      NodesByJob batch;
+      while (!by_job.empty() && batch.size() < kJobsAtOnce) batch.insert(by_job.extract(by_job.begin()));
+      requeue(without_those_that_move(batch));
+    }
+  }
+
+  void requeue(const NodesByJob& by_job) {
     std::vector<Words> commands;
     commands.reserve(by_job.size());
     // A plain requeue would run a job again that has finished, or been cancelled, since we looked.

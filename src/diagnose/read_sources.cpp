@@ -38,9 +38,11 @@ bool is_in_evidence(const Origin& origin) {
 bool is_of_checkpoint(const Origin& origin, std::string_view start) {
   const std::string_view path = origin.path;
   constexpr std::array kEnds{".pt", ".pth", ".ckpt", ".safetensors", ".distcp", "/.metadata"};
-  return std::ranges::any_of(kEnds, [&](const char* end) { return path.ends_with(end); }) ||
-         (contains(path, "gen-") && contains(path, "/step-") && contains(path, ".part")) ||
-         start.starts_with(R"({"xxh3":")");
+  // A log that is named after its host may end in .pt too.
+  const bool is_binary = std::ranges::any_of(start.substr(0, 256), [](unsigned char c) { return c < '\a'; });
+  const bool is_of_step = contains(path, "gen-") && contains(path, "/step-");
+  return (is_binary && std::ranges::any_of(kEnds, [&](const char* end) { return path.ends_with(end); })) ||
+         (is_of_step && contains(path.substr(path.rfind('/')), ".part")) || start.starts_with(R"({"xxh3":")");
 }
 
 // It quotes the lines that it was made from.

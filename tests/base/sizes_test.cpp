@@ -19,6 +19,7 @@ TEST(Sizes, ARateIsNeverInBits) {
   EXPECT_EQ(parse_byte_rate("2GB/s"), 2'000'000'000);
   EXPECT_EQ(parse_byte_rate("1.5M"), 3 << 19);
   EXPECT_FALSE(parse_byte_rate("2Gb/s"));
+  EXPECT_FALSE(parse_byte_rate("2Gb"));
 }
 
 }  // namespace

@@ -99,7 +99,8 @@ TEST_F(TrustFolder, OverwritesNothingUnasked) {
 }
 
 TEST_F(TrustFolder, RefusesBadInputAndLeavesNothingBehind) {
-  EXPECT_THAT(verb({"token", "--role", "root", "a"}).err, HasSubstr("expected one of agent, reader, operator"));
+  EXPECT_THAT(verb({"token", "--role", "root", "a"}).err,
+              HasSubstr("expected one of agent, reader, operator"));
   EXPECT_THAT(verb({"token", "--role", "agent", "../a"}).err, HasSubstr("neither a name nor a list"));
   EXPECT_THAT(verb({"token", "--role", "agent", "a,b"}).err, HasSubstr("--out DIR or --json"));
   EXPECT_EQ(verb({"token", "--role", "agent", "a,b", "a", "--json"}).json()["tokens"].items.size(), 2);

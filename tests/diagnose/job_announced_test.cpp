@@ -145,6 +145,13 @@ TEST(Announced, CheckpointsAndAnEarlierDiagnosisInTheFolderArePassedOver) {
   EXPECT_EQ(beside.out, alone.out);
 }
 
+TEST(Announced, ALogIsNoCheckpointThoughItsHostEndsInPt) {
+  const Scratch scratch;
+  scratch.write("logs/gpu01.example.pt",
+                "[    5.000000] NVRM: GPU 0000:4c:00.0: GPU has fallen off the bus.\n");
+  EXPECT_THAT(backstay({"diagnose", scratch.path("logs")}).out, testing::HasSubstr("gpu-off-bus"));
+}
+
 TEST(Announced, AKeeperThatWasKilledIsNoFaultOfTheScript) {
   EXPECT_THAT(
       culprits("[rank1]: backstay._errors.CheckpointError: step 5 was not saved: its keeper, process 71, "

@@ -22,7 +22,7 @@ TORCHRUN_FLAGS = {"--max-restarts", "--nnodes", "--nproc-per-node", "--rdzv-back
 
 
 def is_experiment(shown):
-    return shown.words[:2] in [("chaos", "run"), ("chaos", "suite")] and "--plan" not in shown.words
+    return shown.words[:2] in [("chaos", "run"), ("chaos", "suite")] and "--dry-run" not in shown.words
 
 
 @pytest.fixture(scope="module")

@@ -23,6 +23,10 @@ def aborted(rank, errors, error=None):
     ],
 )
 def test_a_rank_that_the_watchdog_ends_for_its_own_cuda_error_is_no_victim(errors, error):
-    others = [aborted(0, "Watchdog caught collective operation timeout"), aborted(2, "", RAISED)]
+    others = [
+        aborted(0, "caught: CUDA error: out of memory\nWatchdog caught collective operation timeout"),
+        aborted(2, "", RAISED),
+        aborted(3, "watchdog thread terminated with exception: CUDA error: Invalid access of peer GPU"),
+    ]
     failure = SimpleNamespace(workers=[*others, aborted(1, errors, error)])
     assert [worker["rank"] for worker in culprits_of(failure)] == [1]

@@ -17,7 +17,10 @@ _LOST_PEER = re.compile(
 )
 _TYPES_OF_COLLECTIVES = ("RuntimeError", "CheckpointError", "CheckpointException")
 _WATCHDOG = re.compile(r"[Ww]atchdog|dump signal")
-_OWN_CUDA_ERROR = re.compile(r"CUDA error(: | during )")
+# Not one that the script caught and logged, and not that of reaching for a GPU that has died.
+_OWN_CUDA_ERROR = re.compile(
+    r"(terminated with exception: CUDA error: |CUDA error during end event query: )(?!.*peer GPU)"
+)
 _OUR_STOP = re.compile(r"Terminated|SIGTERM|signal:? 15|exited unexpectedly")
 _COMPLAINT = re.compile(r"what\(\):|\b(error|fatal|failed|abort)", re.I)
 _LAST_LINES = 3
