@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/unicode.h"
+#include "base/words.h"
 #include "health/host_mount_table.h"
 #include "os/machine.h"
 
@@ -78,8 +79,10 @@ bool is_of_a_job(const SystemFiles& files, int pid) {
 bool runs_chaos(const SystemFiles& files, int pid) {
   const std::string command = text_of(files, pid, "cmdline");
   const auto words = split(command, '\0');
-  return words.size() > 1 && words[1] == "chaos" &&
-         words[0].substr(words[0].rfind('/') + 1).starts_with("backstay");
+  // On an old system the tarball runs as "backstay-loader --library-path FOLDER backstay ...".
+  const std::size_t program = !words.empty() && last_name(words[0]) == "backstay-loader" ? 3 : 0;
+  return words.size() > program + 1 && words[program + 1] == "chaos" &&
+         last_name(words[program]).starts_with("backstay");
 }
 
 // With what they have started, such as a measure's command; but not a job.

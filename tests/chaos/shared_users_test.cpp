@@ -74,7 +74,8 @@ TEST_F(SharedUsers, LeaveOutOurOwnButNotTheJobThatWeStarted) {
   start(12, "python", 10, "", "A=1\0BACKSTAY_CHAOS=x\0"sv);
   start(13, "loader", 12);
   start(14, "backstay", 1, "backstay\0agent\0"sv);
-  const Survey survey = survey_of({10, 11, 12, 13, 14});
+  start(15, "loader", 1, "/x/backstay-loader\0--library-path\0/x\0/x/backstay\0chaos\0hold\0"sv);
+  const Survey survey = survey_of({10, 11, 12, 13, 14, 15});
   EXPECT_EQ(survey.processes, 3);
   EXPECT_EQ(survey.notes.at(0), "3 processes use ib0: 13 (loader), 14 (backstay), 12 (python).");
 }
