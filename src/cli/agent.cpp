@@ -1,5 +1,7 @@
 #include "cli/agent.h"
 
+#include <algorithm>
+
 #include "agent/agent.h"
 #include "agent/complaints.h"
 #include "base/text.h"

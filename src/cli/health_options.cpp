@@ -1,5 +1,7 @@
 #include "cli/health_options.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "health/config_file.h"
 #include "os/file_status.h"

@@ -1,5 +1,7 @@
 #include "support/forgetful_disk.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 
 namespace backstay {
