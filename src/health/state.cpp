@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "health/judge.h"
+#include "health/kernel_keys.h"
 #include "os/durable_file.h"
 #include "os/file_status.h"
 #include "os/files.h"
@@ -20,6 +21,17 @@ namespace {
 constexpr std::size_t kMostStateBytes = 32 << 20;
 
 std::string cleared_path(const std::string& folder) { return folder + "/cleared"; }
+
+std::set<std::string, std::less<>> kinds_read(const Readings& readings) {
+  std::set<std::string, std::less<>> kinds{std::string(kStuckKind)};
+  for (const Reading& reading : readings.now) kinds.insert(reading.kind);
+  // A log that was read and gave no events has none left: a later line, such as a GPU's reset, ended them.
+  if (kinds.contains(kernel::kLogKind)) {
+    for (const kernel::Key kind : {kernel::kEventKind, kernel::kEarlierKind, kernel::kOutageKind})
+      kinds.emplace(kind);
+  }
+  return kinds;
+}
 
 }  // namespace
 
@@ -36,11 +48,11 @@ void State::update(Readings readings, Duration rate_window) {
 
 void State::keep_unread(const Readings& remembered) {
   if (remembered.boot_id != last.boot_id) return;
-  std::set<std::string> kinds{std::string(kStuckKind)};
-  for (const Reading& reading : last.now) kinds.insert(reading.kind);
+  const auto kinds = kinds_read(last);
   for (const Reading& old : remembered.now) {
     if (kinds.contains(old.kind)) continue;
     last.now.push_back(old);
+    if (old.time < last.since) continue;  // no rate spans a repair
     // Or frequent checks of one subject would leave rare checks of another no baseline.
     if (find_reading(next.readings, old.kind, old.id) == nullptr) next.readings.push_back(old);
   }

@@ -77,6 +77,29 @@ TEST(HealthState, FrequentChecksOfOneSubjectLeaveAnotherItsBaseline) {
   EXPECT_EQ(rise_after(state, counter_at(1h, 105)).amount, 5U);
 }
 
+TEST(HealthState, AFaultThatTheLogHasEndedIsNotKeptAsUnread) {
+  const Readings remembered{.now = {{"kernel_log", "/dev/kmsg"}, {"kernel_event", "Xid 119"}}};
+  State with_log{{.now = {{"kernel_log", "/dev/kmsg"}}}};
+  with_log.keep_unread(remembered);
+  EXPECT_TRUE(with_log.last.all("kernel_event").empty());
+  State without_log;
+  without_log.keep_unread(remembered);
+  EXPECT_EQ(without_log.last.all("kernel_event").size(), 1U);
+}
+
+TEST(HealthState, ACheckOfAnotherSubjectCarriesNoBaselineOverARepair) {
+  State state;
+  rise_after(state, counter_at(0s, 0));
+  const Readings remembered = state.last;
+  Readings other{.time = kNoon + 1min, .boot_id = "a", .now = {{"gpu", "g", kNoon + 1min}}};
+  Readings repaired = counter_at(1h, 5000);
+  other.since = repaired.since = kNoon + 30s;
+  state.update(other, 5min);
+  state.keep_unread(remembered);
+  EXPECT_EQ(state.last.all("port").size(), 1U);
+  EXPECT_EQ(rise_after(state, repaired).kind, Rise::Kind::kNoBaseline);
+}
+
 TEST(HealthState, ALinkThatWentDownInAShutdownIsNotSaved) {
   const State state{.faults = {{.status = Status::kDegraded, .is_timed = true, .name = "ib.state"}}};
   EXPECT_TRUE(parse_state(state_json(state)).value().faults.empty());
