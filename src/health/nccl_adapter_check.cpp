@@ -10,26 +10,6 @@ namespace {
 
 constexpr std::string_view kAdapters = "NCCL_IB_HCA";
 
-bool strip(std::string_view& text, char first) {
-  if (!text.starts_with(first)) return false;
-  text.remove_prefix(1);
-  return true;
-}
-
-// "mlx5_0:1,mlx5_1". Names are prefixes unless the list starts with =, and a ^ before all turns it around.
-bool selects(std::string_view list, const Reading& port) {
-  const bool excludes = strip(list, '^');
-  const bool exact = strip(list, '=');
-  if (list.empty()) return true;
-  const auto device = port.text(ib::kDevice);
-  return excludes != std::ranges::any_of(split(list, ','), [&](std::string_view entry) {
-           const auto parts = split(entry, ':');
-           const auto number = parts.size() > 1 ? parse_u64(parts[1]) : std::nullopt;
-           return !parts[0].empty() && (exact ? device == parts[0] : device.starts_with(parts[0])) &&
-                  (!number || number == port.count(ib::kNumber));
-         });
-}
-
 std::string advice(const std::vector<ib::Port>& ports) {
   std::vector<std::string> names;
   for (const ib::Port& port : ports) {
@@ -55,8 +35,9 @@ Findings judge_adapters(const Case& evidence) {
   std::size_t selected = 0;
   for (const Settings& settings : all) {
     const auto list = settings.text(kAdapters);
-    selected = static_cast<std::size_t>(
-        std::ranges::count_if(ports, [&](const ib::Port& port) { return selects(list, *port.reading); }));
+    selected = static_cast<std::size_t>(std::ranges::count_if(ports, [&](const ib::Port& port) {
+      return selects_port(list, port.reading->text(ib::kDevice), port.reading->count(ib::kNumber));
+    }));
     if (selected > 0) continue;
     faults.add(settings, kAdapters,
                fmt::format("{}={} selects no port of this node, so NCCL falls back to TCP", kAdapters, list),

@@ -58,6 +58,20 @@ bool is_variable(std::string_view name) {
   return name.starts_with("NCCL_") || name.starts_with("TORCH_NCCL_");
 }
 
+bool selects_port(std::string_view list, std::string_view device, std::optional<std::uint64_t> port) {
+  const bool excludes = list.starts_with('^');
+  if (excludes) list.remove_prefix(1);
+  const bool exact = list.starts_with('=');
+  if (exact) list.remove_prefix(1);
+  if (list.empty()) return true;
+  return excludes != std::ranges::any_of(split(list, ','), [&](std::string_view entry) {
+           const auto parts = split(entry, ':');
+           const auto number = parts.size() > 1 ? parse_u64(parts[1]) : std::nullopt;
+           return !parts[0].empty() && (exact ? device == parts[0] : device.starts_with(parts[0])) &&
+                  (!number || number == port);
+         });
+}
+
 std::string_view Settings::text(std::string_view name) const {
   const auto found = variables.find(name);
   return found == variables.end() ? std::string_view() : found->second;

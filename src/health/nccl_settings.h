@@ -21,6 +21,10 @@ std::optional<std::int64_t> leading_integer(std::string_view text);
 
 bool is_variable(std::string_view name);
 
+// Whether NCCL_IB_HCA, such as "mlx5_0:1,mlx5_1", lets NCCL use a port. Names are prefixes unless the list
+// starts with =, and a ^ before all turns it around.
+bool selects_port(std::string_view list, std::string_view device, std::optional<std::uint64_t> port);
+
 // What a job runs with.
 struct Settings {
   std::string where;  // empty for the node's own, or "process 4711"

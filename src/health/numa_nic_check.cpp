@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "health/nccl_settings.h"
 #include "health/numa_checks.h"
 #include "health/numa_keys.h"
 #include "health/numa_placed.h"
@@ -9,20 +10,9 @@
 namespace backstay::health::numa {
 namespace {
 
-// As NCCL reads it: "^" excludes, "=" asks for whole names in place of starts, and ":1" names a port.
 bool nccl_takes(std::string_view list, const Reading& nic) {
-  const bool excludes = list.starts_with('^');
-  if (excludes) list.remove_prefix(1);
-  const bool exact = list.starts_with('=');
-  if (exact) list.remove_prefix(1);
-  if (list.empty()) return true;
-  return std::ranges::any_of(expand_ranks(nic.text(kActivePorts)), [&](std::uint32_t port) {
-    return excludes != std::ranges::any_of(split(list, ','), [&](std::string_view item) {
-             const auto parts = split(item, ':');
-             return !parts[0].empty() && (exact ? nic.id == parts[0] : nic.id.starts_with(parts[0])) &&
-                    (parts.size() < 2 || parse_u64(parts[1]).value_or(port) == port);
-           });
-  });
+  return std::ranges::any_of(expand_ranks(nic.text(kActivePorts)),
+                             [&](std::uint32_t port) { return nccl::selects_port(list, nic.id, port); });
 }
 
 // Those that it has open and that NCCL may take; failing that, either.
