@@ -1,6 +1,5 @@
 #include "agent/agent.h"
 
-#include <algorithm>
 #include <future>
 #include <mutex>
 
@@ -8,9 +7,10 @@
 #include "agent/keeper.h"
 #include "agent/link.h"
 #include "agent/metrics.h"
+#include "agent/save_schedule.h"
 #include "agent/steady.h"
+#include "agent/verdict_log.h"
 #include "base/hosts.h"
-#include "base/text.h"
 #include "health/active_run.h"
 #include "health/active_subject.h"
 #include "health/gpu_subject.h"
@@ -33,13 +33,6 @@ using namespace std::chrono_literals;
 constexpr Duration kSensorTimeLimit = 30s;
 // Lets sensors that woke together be judged together, and bounds the work in a storm.
 constexpr Duration kGathering = 50ms;
-constexpr Duration kSaveEvery = 1min;
-constexpr Duration kLeastBetweenSaves = 1s;
-
-bool same_verdict(const Finding& a, const Finding& b) {
-  return a.name == b.name && a.component == b.component && a.status == b.status && a.glyph == b.glyph &&
-         a.injected == b.injected;
-}
 
 // The configuration or the choice of checks may have changed since they were saved.
 std::vector<Finding> still_wanted(std::vector<Finding> faults, const AgentRequest& request) {
@@ -139,7 +132,7 @@ class Agent final : fleet::Workshop {
       if (news || overdue.passed() || (!fresh_ && station.has_answered())) {
         std::this_thread::sleep_for(kGathering);
         judge_anew(station);
-        overdue = Deadline(steady_.is_waiting() || !starting_.passed() ? 1s : 10s);
+        overdue = Deadline(steady_.is_waiting() || verdict_log_.is_starting() ? 1s : 10s);
       }
       // A test that the signal has cut short says nothing about the node.
       if (link_ && !interrupted()) link_->step();
@@ -220,50 +213,19 @@ class Agent final : fleet::Workshop {
     forgetting_ = forgetting_ && !fresh_;
     if (link_) link_->observe(report_, state_.last, fresh_);
     auto faults = steady_.faults();
-    log_changes(faults);
-    log_status();
+    const VerdictLog::Change change = verdict_log_.tell_faults(state_.faults, faults);
+    if (change.has_gone) saves_.note_change();
+    if (change.has_come) saves_.note_new_fault();
+    verdict_log_.tell_status(report_);
     state_.faults = std::move(faults);
   }
 
-  void log_changes(const std::vector<Finding>& faults) {
-    const auto name = [](const Finding& fault) {
-      return std::string(trim(fault.name + ' ' + fault.component));
-    };
-    const auto lacks = [](const std::vector<Finding>& list, const Finding& fault) {
-      return std::ranges::none_of(list, [&](const Finding& other) { return same_verdict(fault, other); });
-    };
-    for (const Finding& fault : state_.faults) {
-      if (!lacks(faults, fault)) continue;
-      request_.log(fmt::format("no longer {}: {}", name_of(fault.status), name(fault)));
-      changed_ = changed_ || !fault.is_timed;
-    }
-    for (const Finding& fault : faults) {
-      if (!lacks(state_.faults, fault)) continue;
-      request_.log(fmt::format("{}{}: {}: {}", name_of(fault.status), fault.injected ? " (injected)" : "",
-                               name(fault), fault.detail));
-      if (!fault.is_timed) changed_ = new_fault_ = true;
-    }
-  }
-
-  void log_status() {
-    const Status status = report_.node_status();
-    // At the start, all is unknown for a moment.
-    if ((status == Status::kUnknown && !starting_.passed()) || status == std::exchange(logged_, status))
-      return;
-    request_.log(fmt::format("the node's status is {}{}", name_of(status),
-                             status == Status::kUnknown ? ": " + report_.headline() : ""));
-  }
-
   void save_if_due(const Station& station) {
-    if (!save_due_.passed() && !(changed_ && save_allowed_.passed())) return;
+    const auto due = saves_.take_due();
+    if (!due) return;
     keeper_.save_state(state_to_keep(station));
-    if (new_fault_) keeper_.add_to(Keeper::Ring::kFaults, report_.time, recording());
-    if (save_due_.passed()) {
-      keeper_.add_to(Keeper::Ring::kMinutes, report_.time, recording());
-      save_due_ = Deadline(kSaveEvery);
-    }
-    changed_ = new_fault_ = false;
-    save_allowed_ = Deadline(kLeastBetweenSaves);
+    if (due->of_fault) keeper_.add_to(Keeper::Ring::kFaults, report_.time, recording());
+    if (due->of_minute) keeper_.add_to(Keeper::Ring::kMinutes, report_.time, recording());
   }
 
   std::string state_to_keep(const Station& station) const {
@@ -286,12 +248,8 @@ class Agent final : fleet::Workshop {
   std::future<Load> load_;
   std::unique_ptr<fleet::Link> link_;
   fleet::ComplaintDesk desk_{nullptr};
-  Deadline save_due_{5s};
-  Deadline save_allowed_{0s};
-  Deadline starting_{3s};
-  bool changed_ = false;  // since the last save
-  bool new_fault_ = false;
-  Status logged_ = Status::kSkipped;
+  SaveSchedule saves_;
+  VerdictLog verdict_log_{request_.log};
   const Readings nothing_{};
 
   // The server's thread reads these too; only the watching thread writes them.
