@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -16,6 +17,12 @@ namespace backstay {
 namespace {
 
 std::string last_error() { return std::generic_category().message(errno); }
+
+// Such as /dev/kmsg, which never ends by itself.
+bool is_endless_device(int descriptor) {
+  struct stat status{};
+  return fstat(descriptor, &status) == 0 && S_ISCHR(status.st_mode) && isatty(descriptor) == 0;
+}
 
 class Lister {
  public:
@@ -73,7 +80,7 @@ Result<InputFile> InputFile::open(const std::string& path) {
   if (file.descriptor_ < 0 || fstat(file.descriptor_, &status) != 0) {
     return fail("{}: cannot read: {}", path, last_error());
   }
-  if (S_ISCHR(status.st_mode) && isatty(file.descriptor_) == 0) fcntl(file.descriptor_, F_SETFL, O_NONBLOCK);
+  if (is_endless_device(file.descriptor_)) fcntl(file.descriptor_, F_SETFL, O_NONBLOCK);
   file.modified_ = S_ISREG(status.st_mode) ? Time(std::chrono::seconds(status.st_mtime))
                                            : std::chrono::floor<Duration>(std::chrono::system_clock::now());
   return file;
@@ -90,7 +97,13 @@ Result<std::size_t> InputFile::read(std::span<char> buffer) {
   while (true) {
     const auto size = ::read(descriptor_, buffer.data(), buffer.size());
     if (size >= 0) return static_cast<std::size_t>(size);
-    if (errno == EAGAIN) return 0;
+    if (errno == EAGAIN) {
+      if (is_endless_device(descriptor_)) return 0;
+      // Whoever shares standard input may have made it non-blocking. A pause is not its end.
+      pollfd more{.fd = descriptor_, .events = POLLIN};
+      poll(&more, 1, -1);
+      continue;
+    }
     // /dev/kmsg gives EPIPE once when the ring overtook its reader.
     if (errno != EINTR && errno != EPIPE) return fail("{}", last_error());
   }
