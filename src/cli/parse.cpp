@@ -91,6 +91,11 @@ class ArgumentParser {
     return fail("unexpected argument \"{}\"", word);
   }
 
+  // With an unset shell variable, "--out $OUT --json" must not write a file named --json.
+  bool can_be_value(std::string_view word) const {
+    return word != "--" && flag_spelled(command_, word.substr(0, word.find('='))) == nullptr;
+  }
+
   Result<void> take_flag(std::string_view word) {
     const auto name = word.substr(0, word.find('='));
     const bool has_value = name.size() < word.size();
@@ -99,8 +104,7 @@ class ArgumentParser {
     if (flag->value.empty()) return has_value ? fail("{} takes no value", name) : add(*flag, "true");
     if (!has_room(*flag)) return fail("{} may be given only once", flag->name);
     if (has_value) return add(*flag, word.substr(name.size() + 1));
-    // With an unset shell variable, "--out $OUT --json" must not write a file named --json.
-    if (rest_.empty() || flag_spelled(command_, rest_.front().substr(0, rest_.front().find('='))) != nullptr)
+    if (rest_.empty() || !can_be_value(rest_.front()))
       return fail("{0} needs a value: {0} {1}", flag->name, flag->value);
     return add(*flag, next());
   }

@@ -48,6 +48,7 @@ TEST(Dispatch, SaysWhatIsWrongWithTheWords) {
       {{"a", "--nodes=n1"}, "did you mean --hosts?"},
       {{"a", "--time"}, "did you mean --timeout?"},
       {{"a", "--out", "--json"}, "--out needs a value: --out FILE"},
+      {{"--out", "--", "a"}, "--out needs a value: --out FILE"},
       {{"a", "--out", "x", "-o", "y"}, "--out may be given only once"},
       {{"a", "--json=false"}, "--json takes no value"},
       {{"a", "--timeout", "5"}, "write 5s, 5m, 5h or 5d; see 'backstay toy echo --help'"},
