@@ -31,6 +31,17 @@ stand_in id 'echo 1000'
 "$script" build >"$work/seen" 2>&1
 expect '^sudo .*apt-get install .*libre2-dev$'
 
+# Only a service that it has just brought is turned off. A copy runs, so that it leaves build/venv alone.
+stand_in dpkg-query 'case "$*" in *openssh-server) exit 1 ;; *) printf installed ;; esac'
+stand_in systemctl 'echo "systemctl $*"'
+stand_in python3 'exit 1'
+stand_in id 'echo 0'
+install -D "$script" "$work/tools/install-deps"
+"$work/tools/install-deps" drill >"$work/seen" 2>&1 || true
+expect '^systemctl disable .* ssh$'
+expect '^systemctl stop .* ssh$'
+[[ $(grep -c '^systemctl' "$work/seen") == 2 ]]
+
 printf 'ID=rocky\n' >"$work/os-release"
 "$script" build >"$work/seen" 2>&1 || echo refused >>"$work/seen"
 expect '^  libarchive-dev$'
