@@ -15,7 +15,8 @@ foreach(target backstay_engine_core backstay_core backstay_tests)
   execute_process(COMMAND ${joined_build} plan ${PROJECT_BINARY_DIR}/joined/${target} ${separate}
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE joined COMMAND_ERROR_IS_FATAL ANY)
   set_property(TARGET ${target} PROPERTY SOURCES ${joined})
-  set_property(TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER ${joined_build} compile ${CMAKE_CXX_COMPILER_LAUNCHER})
+  set_property(TARGET ${target} PROPERTY CXX_COMPILER_LAUNCHER
+    ${joined_build} compile ${CMAKE_LINKER} ${CMAKE_CXX_COMPILER_LAUNCHER})
   # g++ takes an included file for a header, in which a class should hold no type of an unnamed namespace.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 endforeach()

@@ -34,6 +34,8 @@ else()
 endif()
 
 add_test(NAME InstallDeps COMMAND tests/tools/install_deps_test.sh WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+add_test(NAME JoinedBuild COMMAND tests/tools/joined_build_test.sh ${CMAKE_CXX_COMPILER} ${CMAKE_LINKER}
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 add_test(NAME ReferencePages COMMAND tests/tools/reference_test.sh $<TARGET_FILE:backstay-reference>
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 

@@ -1,7 +1,7 @@
 """Compiles batches of source files as one, for cmake/joined_build.cmake.
 
-joined_build.py plan FOLDER SOURCE...   writes the joined files, and prints what to compile as a CMake list
-joined_build.py compile COMMAND...      runs the compiler, on parts of a joined file if the whole fails
+joined_build.py plan FOLDER SOURCE...      writes the joined files, and prints a CMake list of what to compile
+joined_build.py compile LINKER COMMAND...  runs the compiler, on parts of a joined file if the whole fails
 """
 
 import subprocess
@@ -41,7 +41,7 @@ def plan(folder: Path, sources: list[Path]) -> list[Path]:
     return planned
 
 
-def compile_joined(command: list[str]) -> int:
+def compile_joined(linker: str, command: list[str]) -> int:
     """Files that clash cost time, but never fail the build: only an error in a file by itself is shown."""
     places = [command.index(flag) + 1 for flag in ("-c", "-o", "-MF")]
     source, output, depfile = (Path(command[place]) for place in places)
@@ -61,19 +61,20 @@ def compile_joined(command: list[str]) -> int:
         part_command = command.copy()
         for place, suffix in zip(places, (".cpp", ".o", ".d"), strict=True):
             part_command[place] = str(part.with_suffix(suffix))
-        if status := compile_joined(part_command):
+        if status := compile_joined(linker, part_command):
             return status
         objects.append(str(part.with_suffix(".o")))
         dependencies += part.with_suffix(".d").read_text()
     depfile.write_text(dependencies)
-    return subprocess.call(["ld", "--relocatable", "-o", str(output), *objects])
+    return subprocess.call([linker, "--relocatable", "-o", str(output), *objects])
 
 
 def main(verb: str, *words: str) -> int:
     if verb == "plan":
         print(*plan(Path(words[0]), [Path(word).resolve() for word in words[1:]]), sep=";", end="")
         return 0
-    return compile_joined(list(words)) if words[-1].endswith(SUFFIX) else subprocess.call(words)
+    linker, *command = words
+    return compile_joined(linker, command) if command[-1].endswith(SUFFIX) else subprocess.call(command)
 
 
 if __name__ == "__main__":
