@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from packages import artefact, assert_right_answer, debian, main_job, run
+from packages import artefact, assert_right_answer, debian, elf_files, main_job, run
 from sandbox import REPOSITORY
 
 APT = ["apt-get", "-qq", "-y", "--no-install-recommends"]
@@ -35,6 +35,15 @@ def test_it_depends_on_nothing_of_nvidias():
     needs = run("dpkg-deb", "--field", artefact("backstay_*.deb"), "Depends", "Recommends").stdout
     assert "libc6" in needs
     assert not any(word in needs for word in ("cuda", "cublas", "nvidia"))
+
+
+def test_it_looks_for_libraries_in_no_folder_of_the_machine_that_built_it(root):
+    for program in elf_files(root.path / "usr/libexec/backstay"):
+        assert run("patchelf", "--print-rpath", program).stdout.strip() in ("", "/usr/local/cuda/lib64")
+
+
+def test_its_deployment_files_name_the_program_where_it_is(root):
+    assert root.sh("grep -rl /usr/local/bin/backstay /usr/share/doc/backstay/deploy || true") == ""
 
 
 def test_it_has_a_manual_and_completions(root):
