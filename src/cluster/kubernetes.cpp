@@ -5,6 +5,7 @@
 
 #include "base/hosts.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "formats/json.h"
 #include "logs/scanner.h"
 
@@ -22,6 +23,18 @@ Program kubectl(const std::string& name_space, std::vector<std::string> words) {
   return {.arguments = std::move(words), .output_limit_bytes = 512 << 20};
 }
 
+bool has_restarted(const Json& status) { return parse_u64(status["restartCount"].text).value_or(0) > 0; }
+
+// Sidecars, and those that keep the pod from starting. One that has done its work says nothing of the job.
+void add_init_containers(const Json& item, Pod& pod) {
+  for (const Json& status : item["status"]["initContainerStatuses"].items) {
+    const Json& state = status["state"];
+    const bool has_log = !state.has("waiting") || has_restarted(status);
+    if (has_log && state["terminated"]["exitCode"].text != "0" && is_host_name(status["name"].text))
+      pod.containers.push_back({status["name"].text, has_restarted(status)});
+  }
+}
+
 // Names become parts of paths and of commands, so any that Kubernetes itself would refuse is left out.
 std::vector<Pod> pods_in(const Json& list) {
   std::vector<Pod> pods;
@@ -30,15 +43,27 @@ std::vector<Pod> pods_in(const Json& list) {
     if (!is_host_name(pod.name) || !(pod.node.empty() || is_host_name(pod.node))) continue;
     for (const Json& container : item["spec"]["containers"].items) {
       const std::string& name = container["name"].text;
-      const bool restarted =
-          std::ranges::any_of(item["status"]["containerStatuses"].items, [&](const Json& status) {
-            return status["name"].text == name && parse_u64(status["restartCount"].text).value_or(0) > 0;
-          });
+      const bool restarted = std::ranges::any_of(
+          item["status"]["containerStatuses"].items,
+          [&](const Json& status) { return status["name"].text == name && has_restarted(status); });
       if (is_host_name(name)) pod.containers.push_back({name, restarted});
     }
+    add_init_containers(item, pod);
     pods.push_back(std::move(pod));
   }
   return pods;
+}
+
+// The scheduler's events have only an eventTime, and the catalogue knows an event by a time after its reason.
+std::string without_missing_time(std::string_view row) {
+  constexpr std::size_t kLastColumn = 4;
+  const auto words = split_words(row);
+  std::string text(row);
+  if (words.size() > kLastColumn && words[kLastColumn].starts_with('<')) {
+    const std::string_view missing = words[kLastColumn];  // "<nil>" or "<none>"
+    text.replace(static_cast<std::size_t>(missing.data() - row.data()), missing.size(), missing.size(), ' ');
+  }
+  return text;
 }
 
 }  // namespace
@@ -68,17 +93,18 @@ Result<std::string> pod_table(const KubernetesJob& job) {
 }
 
 Result<std::string> event_table(const KubernetesJob& job) {
-  const auto all = output_of(kubectl(job.name_space, {"get", "events",
-                                                      "--output=custom-columns=OBJECT:.involvedObject.name,"
-                                                      "KIND:.involvedObject.kind,TYPE:.type,REASON:.reason,"
-                                                      "LAST:.lastTimestamp,MESSAGE:.message"}));
+  const auto all =
+      output_of(kubectl(job.name_space, {"get", "events",
+                                         "--output=custom-columns=OBJECT:.involvedObject.name,"
+                                         "KIND:.involvedObject.kind,TYPE:.type,REASON:.reason,"
+                                         "LAST:.lastTimestamp,FIRST:.eventTime,MESSAGE:.message"}));
   if (!all) return fail(all.error());
   std::string table;
   for (const auto row : split(*all, '\n')) {
     // Pods are named after their job. This also finds those that were evicted and are gone.
     const auto object = Scanner{row}.word();
     if (object == "OBJECT" || object == job.name || object.starts_with(job.name + "-"))
-      table.append(row).push_back('\n');
+      table.append(without_missing_time(row)).push_back('\n');
   }
   return table;
 }

@@ -112,7 +112,8 @@ TEST_F(CollectJobs, PodLogsGoUnderTheirNodes) {
     {"metadata": {"name": "llama-0"}, "spec": {"nodeName": "n1", "containers": [{"name": "main"}, {"name": "side"}]},
      "status": {"containerStatuses": [{"name": "main", "restartCount": 1}]}},
     {"metadata": {"name": "llama-1"}, "spec": {"nodeName": "../n2", "containers": [{"name": "main"}]}}]}' ;;
-  "get events"*) printf 'OBJECT REASON\nllama-0 Evicted\nother-0 Pulled\n' ;;
+  "get events"*eventTime*) printf 'OBJECT REASON\nllama-0 Evicted\nother-0 Pulled\n'
+    echo 'llama-0 Pod Normal Preempted <nil> 2026-03-03T10:00:00.000000Z Preempted by <a pod>' ;;
   "get nodes"*) echo 'n1 Unknown'; echo 'n9 Unknown' ;;
   *kern.log) echo 'Error from server (NotFound)' >&2; exit 1 ;;
   *) echo "$*" ;;
@@ -123,8 +124,30 @@ esac)");
   EXPECT_THAT(saved("n1/pods/llama-0.side.log"), HasSubstr("--container=side"));
   EXPECT_THAT(saved("n1/kubelet-messages"), HasSubstr("/nodes/n1/proxy/logs/messages"));
   EXPECT_THAT(saved("job-llama/kubectl-events.txt"), AllOf(HasSubstr("Evicted"), Not(HasSubstr("other"))));
+  EXPECT_THAT(saved("job-llama/kubectl-events.txt"),
+              HasSubstr("Normal Preempted       2026-03-03T10:00:00.000000Z Preempted by <a pod>\n"));
   EXPECT_THAT(saved("n1/collection.txt"), HasSubstr("reach kubelet unreachable"));
   EXPECT_FALSE(path_exists(scratch_.path("n2")) || path_exists(bundle() + "/n9"));
+}
+
+TEST_F(CollectJobs, AnInitContainersLogIsSavedIfItRunsOrHasFailed) {
+  stand_in("kubectl", R"(case "$*" in
+  *--output=json\ *) echo '{"items": [{"metadata": {"name": "llama-0"},
+    "spec": {"nodeName": "n1", "containers": [{"name": "main"}]},
+    "status": {"initContainerStatuses": [
+      {"name": "done", "state": {"terminated": {"exitCode": 0}}},
+      {"name": "side", "state": {"running": {}}},
+      {"name": "fetch", "state": {"waiting": {}}, "restartCount": 2},
+      {"name": "later", "state": {"waiting": {}}}]}}]}' ;;
+  "get nodes"*) echo 'n1 Unknown' ;;
+  *) echo "$*" ;;
+esac)");
+  ASSERT_EQ(collect({"--kubernetes-job", "ml/llama"}).status, 0);
+  EXPECT_THAT(saved("n1/pods/llama-0.log"), HasSubstr("--container=main"));
+  EXPECT_THAT(saved("n1/pods/llama-0.side.log"), HasSubstr("--container=side"));
+  EXPECT_THAT(saved("n1/pods/llama-0.fetch.previous.log"), HasSubstr("--container=fetch --previous"));
+  EXPECT_FALSE(path_exists(bundle() + "/n1/pods/llama-0.done.log"));
+  EXPECT_FALSE(path_exists(bundle() + "/n1/pods/llama-0.later.log"));
 }
 
 TEST(SlurmOutput, FillsInWhatItKnowsAndLeavesTheRestOpen) {
