@@ -106,7 +106,13 @@ Result<void> read_user(const Part& user, const Part& cluster, KubeAccess& access
       return known;
   }
   access.token = {.data = user["token"].text(), .file = user["tokenFile"].as_path()};
-  if (const Part exec = user["exec"]; exec.is_set()) {
+  // With these kubectl runs no plug-in, which might log in as someone else.
+  const auto has_pem = [&](const std::string& key) {
+    return user[key].is_set() || user[key + "-data"].is_set();
+  };
+  const bool has_own_login = user["token"].is_set() || user["tokenFile"].is_set() ||
+                             (has_pem("client-certificate") && has_pem("client-key"));
+  if (const Part exec = user["exec"]; exec.is_set() && !has_own_login) {
     if (!exec["command"].is_set()) return fail("{}: exec has no command", exec.place());
     access.plugin = plugin_of(exec, cluster);
   }

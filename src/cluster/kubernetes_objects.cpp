@@ -46,19 +46,25 @@ void read_taints(const Json& json, KubeNode& node) {
   }
 }
 
+// The name of a class of devices follows it, and the scheduler makes the claim.
+constexpr std::string_view kDeviceClassResource = "deviceclass.resource.kubernetes.io/";
+
 bool asks_for_gpus(const Json& container, const KubernetesSettings& settings) {
   const auto is_gpu = [&](const Json& resource) {
-    return resource.text != "0" && starts_with_any(resource.key, settings.gpu_resources);
+    return resource.text != "0" && (starts_with_any(resource.key, settings.gpu_resources) ||
+                                    resource.key.starts_with(kDeviceClassResource));
   };
   return std::ranges::any_of(container["resources"]["limits"].items, is_gpu) ||
          std::ranges::any_of(container["resources"]["requests"].items, is_gpu);
 }
 
 // A claim's devices are not named in the pod, so any claim counts.
-bool uses_gpus(const Json& spec, const KubernetesSettings& settings) {
+bool uses_gpus(const Json& pod, const KubernetesSettings& settings) {
+  const Json& spec = pod["spec"];
   const auto asks = [&](const Json& container) { return asks_for_gpus(container, settings); };
   return std::ranges::any_of(spec["containers"].items, asks) ||
-         std::ranges::any_of(spec["initContainers"].items, asks) || !spec["resourceClaims"].items.empty();
+         std::ranges::any_of(spec["initContainers"].items, asks) || !spec["resourceClaims"].items.empty() ||
+         pod["status"].has("extendedResourceClaimStatus");
 }
 
 // It would come straight back.
@@ -110,7 +116,7 @@ std::optional<KubePod> read_pod(const Json& json, const KubernetesSettings& sett
               .ends_by = kube_time(metadata["deletionTimestamp"])};
   if (!is_host_name(pod.name_space) || !is_host_name(pod.name)) return std::nullopt;
   pod.is_probe = pod.name_space == settings.probe_namespace && metadata["labels"].has(kProbeLabel);
-  if (!pod.is_probe && !uses_gpus(json["spec"], settings)) return std::nullopt;
+  if (!pod.is_probe && !uses_gpus(json, settings)) return std::nullopt;
   if (!metadata["finalizers"].items.empty()) pod.finalizer = metadata["finalizers"].items.front().text;
   return pod;
 }

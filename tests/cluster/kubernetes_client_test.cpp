@@ -65,6 +65,18 @@ TEST(Kubeconfig, TakesTrueInAnyCase) {
   EXPECT_FALSE(parse_kubeconfig({&file, 1}).value().verify);
 }
 
+TEST(Kubeconfig, PassesOverAPluginBesideATokenOrACertificate) {
+  const auto has_plugin = [](std::string_view more) {
+    const KubeconfigFile file{"config",
+                              kubeconfig("k", fmt::format("{{exec: {{command: login}}, {}}}", more))};
+    return parse_kubeconfig({&file, 1}).value().plugin.has_value();
+  };
+  EXPECT_FALSE(has_plugin("token: t"));
+  EXPECT_FALSE(has_plugin("tokenFile: t"));
+  EXPECT_FALSE(has_plugin("client-certificate: me.crt, client-key-data: S0VZ"));
+  EXPECT_TRUE(has_plugin("client-certificate: me.crt"));
+}
+
 TEST(Kubeconfig, SaysWhereAndWhatIsWrong) {
   EXPECT_THAT(complaint_about(""), StartsWith("config: no current-context"));
   EXPECT_EQ(complaint_about("current-context: x"), "config:1:18: no context is named \"x\"");

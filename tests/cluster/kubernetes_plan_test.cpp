@@ -126,6 +126,12 @@ TEST(KubePods, OnlyUnfinishedGpuPodsThatCanMoveAreWork) {
   EXPECT_TRUE(pod(gpu));
   EXPECT_TRUE(pod("'initContainers': [{'resources': {'requests': {'nvidia.com/mig-1g.10gb': '1'}}}]"));
   EXPECT_TRUE(pod("'resourceClaims': [{'name': 'gpu'}]"));
+  EXPECT_TRUE(
+      pod("'containers': [{'resources': {'limits': {'deviceclass.resource.kubernetes.io/gpu.nvidia.com': "
+          "'8'}}}]"));
+  EXPECT_TRUE(read_pod(json_of("{'metadata': {'name': 'p', 'namespace': 'ml'}, "
+                               "'status': {'extendedResourceClaimStatus': {'resourceClaimName': 'c'}}}"),
+                       {}));
   EXPECT_FALSE(pod("'containers': [{'resources': {'limits': {'cpu': '1', 'nvidia.com/gpu': '0'}}}]"));
   EXPECT_FALSE(pod(gpu, "", "Succeeded"));
   EXPECT_FALSE(pod(gpu, "'ownerReferences': [{'kind': 'DaemonSet'}],"));
