@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "controller/node_views_common.h"
+#include "records/node_health.h"
 #include "view/folded.h"
 
 namespace backstay::fleet {
@@ -36,7 +37,10 @@ OrderRemarks::OrderRemarks(ControllerClient& client, const GivenOrder& given)
   for (const std::string& name : given.nodes | std::views::take(kMostNodes)) {
     const auto node = fetch_node(client, name);
     if (!node) return;
-    if (is_release ? (*node)["cause"].text == "none" : !node->has("maintenance_until")) {
+    const bool is_in_service = (*node)["cause"].text == "none";
+    if (is_release && is_in_service && (*node)["risk"].text != name_of_risk(Risk::kLow)) {
+      cleared_.push_back(name);
+    } else if (is_release ? is_in_service : !node->has("maintenance_until")) {
       idle_.push_back(name);
     } else if (is_release) {
       released_.push_back(name);
@@ -51,6 +55,9 @@ std::vector<std::string> OrderRemarks::read(ControllerClient& client) const {
         "Nothing changed for {}, which {}.", folded(idle_),
         verb_ == Verb::kRelease ? "backstay had not taken out" : "had no maintenance by `backstay node`"));
   }
+  if (!cleared_.empty())
+    remarks.push_back(
+        fmt::format("Cleared the risk of {}, which backstay had not taken out.", folded(cleared_)));
   for (const std::string& name : released_) {
     const auto node = fetch_node(client, name);
     if (!node) break;

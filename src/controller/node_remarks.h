@@ -23,6 +23,7 @@ class OrderRemarks {
   std::size_t all_;
   std::vector<std::string> idle_;  // the nodes for which it changes nothing
   std::vector<std::string> released_;
+  std::vector<std::string> cleared_;  // in service already, so a release only clears their risk
 };
 
 }  // namespace backstay::fleet

@@ -77,6 +77,9 @@ TEST_F(NodeCommand, GivesPlacementOnlyFitNodesAsHealthy) {
   EXPECT_THAT(node({"show", "n10"}).out, HasSubstr("Risk       high; it has a fault"));
   EXPECT_EQ(node({"release", "n10"}).status, 0);
   EXPECT_THAT(node({"show", "n10"}).out, HasSubstr("Risk       high; its last fault ended "));
+  EXPECT_EQ(node({"release", "n10"}).out,
+            "Released n10.\nCleared the risk of n10, which backstay had not taken out.\n");
+  EXPECT_THAT(node({"release", "n10"}).out, StartsWith("Nothing changed for n10"));
 }
 
 TEST_F(NodeCommand, JoinsPagesAndFiltersByLabel) {
