@@ -175,10 +175,6 @@ void post_order(Backend& backend, const ApiCall& call, const Respond& respond) {
 void post_probe(Backend& backend, const ApiCall& call, const Respond& respond) {
   auto probe = parse_probe(call.request.body);
   if (!probe) return respond(bad_request(probe.error()));
-  for (const ProbedNode& node : probe->nodes) {
-    if (!is_host_name(node.name))
-      return respond(error_response(400, fmt::format("\"{:.80}\" is not the name of a node", node.name)));
-  }
   backend.engine.add_probe(std::move(*probe), call.caller.empty() ? "local" : call.caller,
                            answering(respond, empty_document("backstay.stored/1")));
 }

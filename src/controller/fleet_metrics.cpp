@@ -4,12 +4,10 @@
 
 #include "base/seconds.h"
 #include "controller/overview.h"
+#include "records/node_health.h"
 
 namespace backstay::fleet {
 namespace {
-
-// Placement passes over a node below this.
-constexpr double kSlow = 0.9;
 
 std::optional<double> stamp(std::optional<Time> time) {
   return time ? std::optional(in_seconds(time->time_since_epoch())) : std::nullopt;
@@ -98,7 +96,7 @@ OfNodes read_nodes(const Engine& engine) {
         read.unsettled.push_back(
             {name, state, node.evidence.empty() ? "" : node.evidence.front().glyph, node.injected});
       if (node.speed) read.speeds.push_back(*node.speed);
-      if (node.speed && *node.speed < kSlow) read.slow.emplace_back(*node.speed, name);
+      if (node.speed && *node.speed < kLaggardBelow) read.slow.emplace_back(*node.speed, name);
     }
   });
   // The page drops the last of too many series, so the worst come first.
