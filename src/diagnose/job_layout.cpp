@@ -11,10 +11,6 @@ namespace {
 
 constexpr std::uint32_t kMaxRanksPerNode = 256;
 
-bool is_address(std::string_view name) {
-  return contains(name, ":") || name.find_first_not_of("0123456789.") == std::string_view::npos;
-}
-
 // A launcher's note tells of another process than its printer.
 bool is_about_a_worker(const Note& note) {
   return note.is_any({"job.exit", "job.teardown", "job.force_kill"});
@@ -44,26 +40,6 @@ bool may_be_same_host(std::string_view a, std::string_view b) { return a.empty()
 
 }  // namespace
 
-void HostNames::add(const std::string& host) {
-  if (!host.empty()) by_short_name_.try_emplace(short_host_name(host), host);
-}
-
-void HostNames::add_address(std::string_view address, const std::string& host) {
-  if (has_digit(address) && contains(address, ".") && is_address(address))
-    by_short_name_.try_emplace(std::string(address), find(host));
-}
-
-std::string HostNames::find(std::string_view name) const {
-  const std::string short_name = short_host_name(name);
-  if (name.empty() || short_name == "localhost" || name.starts_with("127.")) return {};
-  if (auto known = text_at(by_short_name_, short_name); !known.empty()) return known;
-  if (!is_address(name)) return std::string(name.substr(0, name.find('.')));
-  // Clouds name a host after its address.
-  std::string dashed = "ip-" + short_name;
-  std::ranges::replace(dashed, '.', '-');
-  return text_at(by_short_name_, dashed);
-}
-
 bool Process::is_same(const Process& other) const {
   if (rank && other.rank) return rank == other.rank;
   return pid && pid == other.pid && may_be_same_host(host, other.host);
@@ -91,7 +67,7 @@ JobLayout::JobLayout(const JobFailure& failure, const HostNames& names) : names_
 }
 
 std::string JobLayout::host_named(std::string_view name) const {
-  const auto alias = aliases_.find(is_address(name) ? std::string(name) : short_host_name(name));
+  const auto alias = aliases_.find(looks_like_address(name) ? std::string(name) : short_host_name(name));
   return alias != aliases_.end() ? alias->second : names_.find(name);
 }
 
@@ -142,8 +118,8 @@ Process JobLayout::as_printed(const Note& note) const {
   const JobContext& job = note.remark->job;
   Process process{.host = host_named(note.text("host"))};
   // Ray knows its nodes by their addresses alone.
-  if (process.host.empty() && note.stream->host.empty() && note.is_cause() && is_address(note.text("host")) &&
-      !note.text("host").starts_with("127."))
+  if (process.host.empty() && note.stream->host.empty() && note.is_cause() &&
+      looks_like_address(note.text("host")) && !note.text("host").starts_with("127."))
     process.host = note.text("host");
   if (is_about_a_worker(note)) {
     process.rank = note.id("rank");

@@ -4,25 +4,12 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "diagnose/job_failures.h"
+#include "diagnose/job_host_names.h"
 
 namespace backstay {
-
-// Gives each host the spelling that the rest of the diagnosis has for it.
-class HostNames {
- public:
-  void add(const std::string& host);
-  void add_address(std::string_view address, const std::string& host);
-
-  // Empty for "localhost", and for an address that is no known host's.
-  std::string find(std::string_view name) const;
-
- private:
-  std::unordered_map<std::string, std::string> by_short_name_;
-};
 
 // A process of a job, as far as it is known.
 struct Process {
