@@ -172,6 +172,18 @@ TEST_F(Sharing, AnInventoryLosesItsPasswords) {
   }
 }
 
+TEST_F(Sharing, AReportNamesNoPasswordAsACause) {
+  TestFleet fleet(32, 1);
+  std::string inventory = "host,bmc_password\nn31,swordfish\n";
+  for (int i = 0; i < 32; ++i) inventory += fmt::format("n{},{}\n", i, i < 16 ? "hunter2" : "calvin");
+  for (int i = 0; i < 16; ++i) fleet.crash(i);
+  Names words{"diagnose", fleet.write(), "--inventory", scratch.write("own.csv", inventory), "--json"};
+  EXPECT_THAT(backstay(words).out, testing::AllOf(HasSubstr("hunter2"), HasSubstr("swordfish")));
+  words.emplace_back("--redact");
+  EXPECT_THAT(with_key(words).out, testing::AllOf(HasSubstr("like a secret: bmc_password"),
+                                                  Not(HasSubstr("hunter2")), Not(HasSubstr("swordfish"))));
+}
+
 TEST_F(Sharing, NestedArchivesAreOpenedAndBinariesLeftOut) {
   const auto inner =
       packed({{"wren1/dmesg", std::string(kXid)}, {"wren1/core", std::string(99, '\1') + "wren1"}},
