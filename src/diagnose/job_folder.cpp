@@ -7,6 +7,13 @@ namespace {
 
 constexpr std::size_t kMaxShapes = 4096;
 constexpr std::size_t kMaxSpeakers = 1'000'000;
+constexpr std::size_t kMaxSpeakerBytes = 200;
+
+// Redaction would not recognise half a name.
+std::string_view first_words(std::string_view text) {
+  if (text.size() <= kMaxSpeakerBytes) return text;
+  return text.substr(0, text.rfind(' ', kMaxSpeakerBytes - 1) + 1);
+}
 
 }  // namespace
 
@@ -44,7 +51,7 @@ void JobFolder::note_speaker(const Record& record) {
   Match match{.glyph = built_in_glyph(bench_.catalog().glyphs(), "job.speaker")};
   match.values.add("printer", printer).add("address", reading.values.text("address"));
   Record first = record;
-  first.line.text = first.line.text.substr(0, 200);
+  first.line.text = first_words(first.line.text);
   first.lines = {};
   remarks_.add(first, std::move(match), job);
 }

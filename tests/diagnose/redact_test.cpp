@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "demo/fleet.h"
 #include "formats/table.h"
+#include "formats/zstd_frames.h"
 #include "redact/key_store.h"
 #include "support/archives.h"
 #include "support/logs.h"
@@ -217,6 +218,20 @@ TEST_F(Sharing, AFileKeepsItsRankAndItsJob) {
     scratch.write(name, "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 9.27 GiB.\n");
   EXPECT_THAT(expect_same_diagnosis(scratch.path("in")),
               testing::AllOf(HasSubstr("_rank3.log"), HasSubstr("77123.out"), Not(HasSubstr("wren"))));
+}
+
+TEST_F(Sharing, ADigestHoldsNoHalfOfAName) {
+  const std::string long_line = "[rank0]: " + std::string(179, 'x') + " wrenhouse-node42 is up\n";
+  scratch.write("in/slurm-7.out", long_line + "wrenhouse-node42:1:1 [0] NCCL INFO Bootstrap\n");
+  const std::string digest = fresh();
+  with_key({"digest", scratch.path("in"), "--redact", "-o", digest});
+  const std::string bytes = read_file(digest).value();
+  constexpr std::size_t kHeaderBytes = 18;
+  MemoryStream frame(std::string_view(bytes).substr(kHeaderBytes));
+  FrameReader reader("", frame);
+  std::string content;
+  for (bool more = true; more;) more = reader.unpack(content).value();
+  EXPECT_THAT(content, testing::AllOf(HasSubstr("[rank0]: xxx"), Not(HasSubstr("wren"))));
 }
 
 TEST_F(Sharing, TheKeyAndTheOriginalsNeverGoOut) {
