@@ -9,9 +9,11 @@
 namespace backstay {
 namespace {
 
-// A bad node is not ruled out: the verdict neither clears the hardware nor rests on a host's own logs.
+// A bad node is not ruled out: the verdict neither clears the hardware nor rests on a host's own logs. An
+// injected failure says nothing against its host.
 bool is_open(const Incident& incident) {
-  return incident.jobs.size() == 1 && incident.hardware != false && incident.glyph.starts_with("job.");
+  return !incident.injected && incident.jobs.size() == 1 && incident.hardware != false &&
+         incident.glyph.starts_with("job.");
 }
 
 // A host that the logs already point at is the only one that such a failure counts against.

@@ -166,6 +166,19 @@ TEST(Jobs, SeveralThatFailedNameTheNodeThatTheyShare) {
   EXPECT_EQ(verdict_of({{"slurm-1.out", on("n[1-4]")}, {"slurm-2.out", on("n[3-6]")}}), "unknown - -");
 }
 
+TEST(Jobs, AnInjectedFailureIsNotJoinedWithARealOne) {
+  const auto frozen = [](std::string_view nodes, std::string_view time, std::string_view mark) {
+    return fmt::format(
+        "SLURM_JOB_NODELIST={}\nbackstay: incident 1 at 2026-03-03 {} [host n2, rank 3{}]: rank 3 on n2 "
+        "stood "
+        "frozen for 8.1 s\n",
+        nodes, time, mark);
+  };
+  const auto incidents = incidents_of({{"slurm-1.out", frozen("n[1-2]", "10:00:00", "")},
+                                       {"slurm-2.out", frozen("n[2-3]", "14:00:00", ", injected")}});
+  EXPECT_THAT(column(incidents, "injected"), ElementsAre("true", "false"));
+}
+
 TEST(Jobs, StepsInAnotherFileShowThatAnErrorWasOutlived) {
   const std::string error = "[2026-03-03 08:00:00] [rank3]: " + kOom + "\n";
   const std::string steps =
