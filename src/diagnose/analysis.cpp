@@ -58,10 +58,16 @@ std::vector<Group> find_groups(const std::vector<Story>& stories, const Layout& 
   return groups;
 }
 
-std::vector<Notice> find_notices(const std::vector<Story>& stories, const std::vector<Group>& groups) {
+std::vector<Notice> find_notices(const std::vector<Story>& stories, const std::vector<Group>& groups,
+                                 const std::vector<Incident>& incidents) {
   std::set<const Event*> used;
   for (const Group& group : groups) {
     for (const Episode& episode : group.episodes) used.insert(episode.events.begin(), episode.events.end());
+  }
+  // A lone warning that stopped a job is in an incident, but in none of these groups.
+  std::set<std::tuple<std::string_view, std::string_view, std::uint64_t>> cited;
+  for (const Incident& incident : incidents) {
+    for (const Evidence& item : incident.evidence) cited.emplace(item.host, item.file, item.line);
   }
   std::map<std::string_view, Notice> by_glyph;
   for (const Story& story : stories) {
@@ -69,6 +75,7 @@ std::vector<Notice> find_notices(const std::vector<Story>& stories, const std::v
     for (const Event& event : story.events) {
       if (event.glyph().severity == Severity::kInfo || event.burst->count == 0 || used.contains(&event))
         continue;
+      if (cited.contains({story.host, event.source->origin.name, event.burst->line})) continue;
       Notice& notice = by_glyph.try_emplace(event.glyph().name, Notice{event.glyph().name}).first->second;
       notice.count += event.count;
       notice.hosts += seen.insert(&event.glyph()).second ? 1 : 0;
@@ -160,7 +167,7 @@ void analyse(std::vector<Story>& stories, const Inventory& inventory, const Cata
   add_job_failures(stories, inventory, groups, catalog, diagnosis);
   trace_to_switch_ports(diagnosis.incidents, stories);
   sort_by_importance(diagnosis.incidents, coverage.end);
-  diagnosis.notices = find_notices(stories, groups);
+  diagnosis.notices = find_notices(stories, groups, diagnosis.incidents);
   gather_charts(diagnosis, stories, attributes, catalog);
 }
 

@@ -118,6 +118,17 @@ TEST(Jobs, OneDropOfALinkIsEnoughToEndAJob) {
   EXPECT_EQ(verdict_of({{"slurm-7.out", trained() + retries(0, 1)}, {"n1/dmesg", drop}}), "fabric n1 -");
 }
 
+TEST(Jobs, AWarningThatEndedAJobIsNotAlsoANotice) {
+  const std::string_view down = "mlx5_core 0000:4b:00.0 mlx5_2: Port: 1 Link DOWN";
+  const Scratch scratch;
+  scratch.write("logs/slurm-7.out", trained() + retries(0, 1));
+  scratch.write("logs/n1/dmesg", kernel("10:00:03", down));
+  scratch.write("logs/n9/dmesg", kernel("07:00:00", down));
+  const Json diagnosis = backstay({"diagnose", scratch.path("logs"), "--json"}).json();
+  EXPECT_EQ(only_incident(diagnosis)["host"].text, "n1");
+  EXPECT_THAT(column(diagnosis["notices"].items, "hosts"), ElementsAre("1"));
+}
+
 TEST(Jobs, TheNodeThatPrintsACancellationIsNotBlamed) {
   EXPECT_EQ(verdict_of_output("slurmstepd: error: *** JOB 7 ON n0 CANCELLED AT 2026-03-03T10:00:00 DUE TO "
                               "NODE FAILURE, SEE SLURMCTLD LOG FOR DETAILS ***\n"),
