@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "base/words.h"
 #include "cluster/slurm_output.h"
 #include "os/deadline.h"
 #include "os/files.h"
@@ -20,8 +21,6 @@ constexpr std::uint64_t kMaxFileBytes = 1 << 30;
 constexpr std::uint64_t kMaxScriptBytes = 4 << 20;
 // File servers have clocks of their own, and a job's last writes follow its end.
 constexpr Duration kSlack = 10min;
-
-std::string_view last_part(std::string_view path) { return path.substr(path.rfind('/') + 1); }
 
 class Gatherer {
  public:
@@ -124,7 +123,7 @@ class Gatherer {
         if (is_later && (are_dumps || contains(pattern, "*"))) continue;
         if (is_later && !taken_.contains(real_path(path)))
           found_.gaps.push_back(path + " was written after the job's end, so it may be a later job's");
-        take(path, run, in_job_folder(as_file_name(last_part(path))));
+        take(path, run, in_job_folder(as_file_name(last_name(path))));
         any = true;
       }
     }

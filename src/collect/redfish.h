@@ -8,7 +8,7 @@
 
 namespace backstay {
 
-// Finds a BMC's logs and saves each, with its pages joined, into the host's folder. HostNotes its clocks and
+// Finds a BMC's logs and saves each, with its pages joined, into the host's folder. Notes its clocks and
 // firmware.
 HostNote collect_by_redfish(const BmcAddress& address, const BmcAccess& access, const Deadline& deadline,
                             Bundle& bundle, const std::string& folder);

@@ -146,7 +146,8 @@ void warn_if_incomplete(const Json& collection, std::size_t links, RecordSink& s
   const auto present = collection["Members"].items.size();
   const auto stated = parse_u64(collection["Members@odata.count"].text).value_or(0);
   if (links > 0) {
-    sink.warn(fmt::format("{} only links; fetch the log with ?$expand=.", counted(links, "member") + " are"));
+    sink.warn(
+        fmt::format("holds only links for {}; fetch the log with ?$expand=.", counted(links, "member")));
   } else if (stated > present) {
     sink.warn(fmt::format("holds {} of the log's {} entries; the rest are on other pages", present, stated));
   } else if (stated == 0 && (collection.has("Members@odata.nextLink") || collection.has("@odata.nextLink"))) {

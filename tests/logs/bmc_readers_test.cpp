@@ -144,7 +144,8 @@ TEST(Redfish, KeepsTheWholeEntriesOfALogThatIsIncomplete) {
   const std::pair<std::string, std::string> cases[] = {
       {R"({"Members": [)" + entry + R"(, {"Messa)", "truncated"},
       {R"({"Members@odata.count": 50, "Members": [)" + entry + "]}", "1 of the log's 50"},
-      {R"({"Members": [{"@odata.id": "/x/LogServices/Sel/Entries/1"}, )" + entry + "]}", "links"}};
+      {R"({"Members": [{"@odata.id": "/x/LogServices/Sel/Entries/1"}, )" + entry + "]}",
+       "links for 1 member;"}};
   for (const auto& [text, warning] : cases) {
     const Json diagnosis = diagnosis_of(text);
     EXPECT_EQ(only_incident(diagnosis)["category"].text, "cpu");
