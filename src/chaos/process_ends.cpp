@@ -6,7 +6,6 @@
 
 #include "base/text.h"
 #include "os/deadline.h"
-#include "os/files.h"
 #include "os/process_table.h"
 
 namespace backstay::chaos {
@@ -52,9 +51,8 @@ Result<void> end_group(std::string_view leader_id) {
 
 Result<void> end_tagged(std::string_view variable, const std::string& value) {
   const std::string tag = fmt::format("{}{}={}{}", '\0', variable, value, '\0');
-  return end_all([&](const ProcessEntry& one) {
-    return contains('\0' + read_file(fmt::format("/proc/{}/environ", one.pid)).value_or(""), tag);
-  });
+  return end_all(
+      [&](const ProcessEntry& one) { return contains('\0' + process_words(one.pid).environment, tag); });
 }
 
 }  // namespace backstay::chaos

@@ -16,10 +16,7 @@ namespace {
 using Table = std::map<int, ProcessEntry>;
 
 constexpr std::size_t kDeepest = 1000;
-
-std::string proc_file(int pid, std::string_view name) {
-  return read_file(fmt::format("/proc/{}/{}", pid, name), 8 << 20).value_or("");
-}
+constexpr std::string_view kNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace";
 
 std::string variable(const JobProcess& process, std::string_view name) {
   const auto found = process.environment.find(name);
@@ -29,9 +26,9 @@ std::string variable(const JobProcess& process, std::string_view name) {
 JobProcess describe(const ProcessEntry& entry) {
   JobProcess process{
       .pid = entry.pid, .parent = entry.parent, .id = fmt::format("{}:{}", entry.pid, entry.start)};
-  process.command = trim(replace_all(proc_file(entry.pid, "cmdline"), std::string_view("\0", 1), " "));
-  const std::string environment = proc_file(entry.pid, "environ");
-  for (const std::string_view setting : split(environment, '\0')) {
+  const ProcessWords words = process_words(entry.pid);
+  process.command = trim(replace_all(words.command, std::string_view("\0", 1), " "));
+  for (const std::string_view setting : split(words.environment, '\0')) {
     if (const auto equals = setting.find('='); equals != std::string_view::npos)
       process.environment.emplace(setting.substr(0, equals), setting.substr(equals + 1));
   }
@@ -58,7 +55,7 @@ bool is_on_other_node(const JobProcess& process) {
 bool is_in_pod(const JobProcess& process, std::string_view pod) {
   const auto name = pod.substr(pod.find('/') + 1);
   const std::string space =
-      proc_file(process.pid, "root/var/run/secrets/kubernetes.io/serviceaccount/namespace");
+      read_file(fmt::format("/proc/{}/root{}", process.pid, kNamespaceFile), 4096).value_or("");
   return (variable(process, "HOSTNAME") == name || variable(process, "POD_NAME") == name) &&
          (space.empty() || pod.starts_with(space + "/"));
 }

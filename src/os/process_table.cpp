@@ -8,20 +8,53 @@
 #include <cstdlib>
 #include <filesystem>
 #include <system_error>
+#include <thread>
 
 #include "base/text.h"
+#include "os/deadline.h"
 #include "os/files.h"
 
 namespace backstay {
+namespace {
+
+// Of /proc/PID/stat, counted from after the name, which may hold anything.
+enum StatField : std::uint8_t {
+  kState = 0,
+  kParent = 1,
+  kGroup = 2,
+  kThreads = 17,
+  kStart = 19,
+  kMemoryBytes = 20,
+  kCodeAddress = 23,
+  kStackAddress = 25,
+};
+
+std::string file_of_process(int pid, std::string_view name) {
+  return read_file(fmt::format("/proc/{}/{}", pid, name), 8 << 20).value_or("");
+}
+
+std::vector<std::string_view> stat_fields(std::string_view stat) {
+  return split(trim(stat.substr(stat.rfind(')') + 1)), ' ');
+}
+
+// Tells one program of a process from its next. None in mid-exec: the new memory is there, but the kernel
+// notes where the code lies only once the words are in place.
+std::optional<std::string> program_addresses(int pid) {
+  const std::string stat = file_of_process(pid, "stat");
+  const auto fields = stat_fields(stat);
+  if (fields.size() <= kStackAddress || fields[kMemoryBytes] == "0") return "";
+  if (fields[kCodeAddress] == "0") return std::nullopt;
+  return fmt::format("{} {}", fields[kCodeAddress], fields[kStackAddress]);
+}
+
+}  // namespace
 
 std::optional<ProcessEntry> process_entry(int pid) {
-  // Of /proc/PID/stat, counted from after the name, which may hold anything.
-  enum Field : std::uint8_t { kState = 0, kParent = 1, kGroup = 2, kThreads = 17, kStart = 19 };
-  const std::string stat = read_file(fmt::format("/proc/{}/stat", pid), 4096).value_or("");
-  const auto fields = split(trim(std::string_view(stat).substr(stat.rfind(')') + 1)), ' ');
+  const std::string stat = file_of_process(pid, "stat");
+  const auto fields = stat_fields(stat);
   // A process whose first thread has ended shows as a zombie too.
   if (fields.size() <= kStart || (fields[kState] == "Z" && fields[kThreads] == "1")) return std::nullopt;
-  const auto number = [&](Field field) { return parse_u64(fields[field]).value_or(0); };
+  const auto number = [&](StatField field) { return parse_u64(fields[field]).value_or(0); };
   return ProcessEntry{pid, static_cast<int>(number(kParent)), static_cast<int>(number(kGroup)),
                       number(kStart)};
 }
@@ -36,6 +69,15 @@ std::vector<ProcessEntry> process_table() {
       table.push_back(*entry);
   }
   return table;
+}
+
+ProcessWords process_words(int pid) {
+  using namespace std::chrono_literals;
+  for (const Deadline patience(1s);; std::this_thread::sleep_for(1ms)) {
+    const auto before = program_addresses(pid);
+    ProcessWords words{file_of_process(pid, "cmdline"), file_of_process(pid, "environ")};
+    if ((before && before == program_addresses(pid)) || patience.passed()) return words;
+  }
 }
 
 int own_process_id() { return getpid(); }

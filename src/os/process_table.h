@@ -21,6 +21,15 @@ struct ProcessEntry {
 std::optional<ProcessEntry> process_entry(int pid);
 std::vector<ProcessEntry> process_table();
 
+// As /proc has them: each word or setting ends with a NUL. Empty where they cannot be read.
+struct ProcessWords {
+  std::string command;
+  std::string environment;
+};
+
+// Both are of one program. A process shows neither while it execs, so that is waited out, for up to a second.
+ProcessWords process_words(int pid);
+
 int own_process_id();
 // For the children that are started from now on. An empty value removes it. No other thread may be running.
 void set_inherited_variable(const char* name, const std::string& value);

@@ -110,6 +110,13 @@ TEST_F(Holder, TakesNoBatchScriptForARankAndNoTwoJobsForOne) {
   }));
 }
 
+TEST_F(Holder, NeverLosesSightOfAProcessThatExecs) {
+  const std::string script = R"(exec sh -c "$0" "$0")";
+  const Workload job = node.start_job({"sh", "-c", script, script});
+  ASSERT_TRUE(eventually([&] { return find_workload({.workload = job}).has_value(); }));
+  for (int look = 0; look < 50; ++look) ASSERT_TRUE(find_workload({.workload = job})) << look;
+}
+
 TEST_F(Holder, RefusesANodeThatHasNotOptedInOrIsAnother) {
   Fault elsewhere = fault();
   elsewhere.node = "some-other-node";

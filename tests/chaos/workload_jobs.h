@@ -21,7 +21,6 @@ inline Workload start_two_ranks(Holding& node, const std::string& script = "exec
 inline std::string rank_id(Workload job, unsigned rank) {
   job.rank = rank;
   std::string id;
-  // A process shows no environment for a moment while it execs.
   eventually([&] {
     id = find_workload({.workload = job}).map(main_processes).map(ids_of).value_or("");
     return !id.empty();
