@@ -2,7 +2,12 @@
 
 import json
 import os
+import signal
+import sys
+from contextlib import closing
 
+from backstay._run import warm
+from backstay._run.janitor import Janitor
 from launching import until, write
 
 # It fails until its last attempt, and waits first until the template has had time to learn.
@@ -22,12 +27,11 @@ def end(**seen):
 """
 
 
-def run_script(launch, folder, text, *flags, ranks=1, restarts=1, after=None, env=None):
+def run_script(launch, folder, text, *flags, ranks=1, restarts=1, after=None, **options):
     """Returns the launch, and what each rank of each attempt saw."""
     write(folder / "s.py", f"import sys\nPRELOADED = sorted(sys.modules)\n{ENDING}\n{text}")
-    run = launch(
-        "--standalone", "--nproc-per-node", ranks, "--max-restarts", restarts, *flags, "s.py", "a b", env=env
-    )
+    size = ("--nproc-per-node", ranks, "--max-restarts", restarts)
+    run = launch("--standalone", *size, *flags, "s.py", "a b", **options)
     if after:
         after(run)
     (folder / "go").touch()
@@ -68,6 +72,34 @@ end(
         assert len(set(drawn)) == 6
 
 
+def test_it_obeys_the_signals_that_are_passed_on_though_the_launcher_began_deaf_to_them(launch, tmp_path):
+    def ignore():  # as `nohup ... &` does in a script
+        for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+            signal.signal(number, signal.SIG_IGN)
+
+    text = """
+import signal, torch
+end(ignored=[number for number in (1, 2, 3) if signal.getsignal(number) == signal.SIG_IGN])
+"""
+    _, ((first,), (second,)) = run_script(launch, tmp_path, text, preexec_fn=ignore)
+    assert "torch" in second["preloaded"]
+    assert first["ignored"] == second["ignored"] == []
+
+
+def test_a_template_that_is_found_dead_at_a_start_is_replaced_first(tmp_path, monkeypatch):
+    monkeypatch.setattr(warm, "_BASES", [["json"]])
+    monkeypatch.setattr(warm.orphans, "adopt", lambda: None)
+    command = [sys.executable, str(write(tmp_path / "s.py", f"open({str(tmp_path / 'ran')!r}, 'w')"))]
+    with closing(Janitor()) as janitor, closing(warm.Warmth(command, [], janitor, print)) as warmth:
+        warmth.start()
+        assert warmth._is_fit()
+        warmth._process.kill()
+        warmth._process.wait()
+        warmth.notes.add({"story": ["torch"], "files": {"torch": None}}, is_first_worker=True)
+        assert warmth.fork(command, os.environ, {"socket": "none", "tells": None}, (1, 2), None)
+        assert until((tmp_path / "ran").exists, 30)
+
+
 def test_libraries_are_preloaded_only_where_the_script_could_not_tell(launch, tmp_path):
     libraries = tmp_path / "site-packages"
     write(libraries / "of_rank.py", "import os; VALUE = os.environ.get('RANK')")
@@ -98,10 +130,10 @@ os._exit(0)
 
     path = os.pathsep.join([str(libraries), os.environ["PYTHONPATH"]])
     env = {"PYTHONPATH": path, "RANK": "0"}  # as in a Kubeflow pod
-    _, (_, (_, warm)) = run_script(launch, tmp_path, text, ranks=2, after=until_learnt, env=env)
-    assert warm["values"] == ["1", "set", "1", ["SEEKER_A"]]
+    _, (_, (_, second)) = run_script(launch, tmp_path, text, ranks=2, after=until_learnt, env=env)
+    assert second["values"] == ["1", "set", "1", ["SEEKER_A"]]
     names = {"torch", "of_rank", "of_script", "holder", "threaded", "crashing", "sought", "own", "plain"}
-    assert names.intersection(warm["preloaded"]) == {"torch", "plain"}
+    assert names.intersection(second["preloaded"]) == {"torch", "plain"}
 
 
 def test_a_script_that_sets_pytorch_up_before_importing_it_starts_cold_and_is_told(launch, tmp_path):

@@ -93,6 +93,7 @@ def _launch(program: str, words: Sequence[str], voice: Voice, parts: contextlib.
         signal.signal(number, lambda heard, _: agent.signals.append(heard))
     if warmth is not None:
         warmth.is_called_off = agent.is_told_to_end
+        warmth.start()
     link.start()
     status = agent.run()
     link.close()

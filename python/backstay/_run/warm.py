@@ -101,7 +101,27 @@ class Warmth:
         self._link: socket.socket | None = None
         self._owed = 0  # answers
         orphans.adopt()
-        self._start()
+
+    def start(self) -> None:
+        """Call it once the launcher has its handlers, or workers would inherit its ignored signals."""
+        self._link, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        is_module = "-m" in self._command[:-1]
+        first_path = os.getcwd() if is_module else os.path.dirname(os.path.realpath(self._command[-1]))
+        settings = {"template": theirs.fileno(), "modules": self._bases[0], "first_path": first_path}
+        with theirs:
+            self._process = subprocess.Popen(
+                self._command + self._arguments,
+                env=with_monitor({**self._environment, ROOM_VARIABLE: ROOM}, settings),
+                pass_fds=[theirs.fileno()],
+                # Python would remember that a file can seek, and a worker may get a pipe.
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+        self._janitor.watch(self._process.pid)
+        self._owed = 1  # it says that it is ready
+        if self.notes.files:
+            self.notes.changed_at = 0
 
     def tend(self) -> bool:
         """True if the template has just been taught something."""
@@ -142,30 +162,13 @@ class Warmth:
             self._process.stdout.close()  # type: ignore[union-attr]
         self._link, self._owed = None, 0
 
-    def _start(self) -> None:
-        self._link, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
-        is_module = "-m" in self._command[:-1]
-        first_path = os.getcwd() if is_module else os.path.dirname(os.path.realpath(self._command[-1]))
-        settings = {"template": theirs.fileno(), "modules": self._bases[0], "first_path": first_path}
-        with theirs:
-            self._process = subprocess.Popen(
-                self._command + self._arguments,
-                env=with_monitor({**self._environment, ROOM_VARIABLE: ROOM}, settings),
-                pass_fds=[theirs.fileno()],
-                # Python would remember that a file can seek, and a worker may get a pipe.
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                start_new_session=True,
-            )
-        self._janitor.watch(self._process.pid)
-        self._owed = 1  # it says that it is ready
-        if self.notes.files:
-            self.notes.changed_at = 0
-
     def _is_fit(self) -> bool:
         """A template that is still importing is waited for: it is ahead of any cold start."""
-        while self._link is not None and (self._owed or self._teach()):
-            self._take_answer()
+        while self._link is not None and (self._owed or self.notes.changed_at is not None):
+            if self._owed:
+                self._take_answer()
+            else:
+                self._teach()  # which replaces one that has died
         return self._link is not None
 
     def _teach(self) -> bool:
@@ -220,7 +223,7 @@ class Warmth:
 
     def _replace(self) -> None:
         self.close()
-        self._start()
+        self.start()
 
     def _fall_back(self, reason: str) -> None:
         del self._bases[0]
