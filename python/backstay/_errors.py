@@ -25,6 +25,10 @@ class Preempted(SystemExit):
         self.step = step
         self.signal = signal
 
+    def __reduce__(self) -> tuple[type, tuple[int, int]]:
+        # A process pool pickles it, and would make it anew from the exit status alone.
+        return type(self), (self.step, self.signal)
+
 
 class WrongNumbers(RuntimeError):
     """A Guard found numbers that training must not go on with. Every rank raises it alike.

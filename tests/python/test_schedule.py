@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import pickle
 import signal
 import threading
 import time
@@ -120,3 +121,8 @@ def test_an_earlier_failure_is_raised_between_saves_but_does_not_cost_the_last_s
         ckpt.maybe_save(3, {})
     signal.signal(signal.SIGUSR1, before)
     assert steps_on_disk(folder) == [3]
+
+
+def test_preempted_can_be_sent_to_another_process():
+    sent = pickle.loads(pickle.dumps(Preempted(7, signal.SIGTERM)))
+    assert (sent.step, sent.signal, sent.code) == (7, signal.SIGTERM, 143)
