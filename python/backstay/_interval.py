@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import logging
 import math
-import re
 import socket
 import statistics
 from collections import deque
@@ -13,26 +12,12 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
+from ._durations import seconds_in
 from ._errors import CheckpointError
 from ._pauses import Pauses
 from ._ranks import Ranks
 
 _log = logging.getLogger("backstay")
-
-_UNITS = {
-    name: seconds
-    for names, seconds in {
-        "ms": 0.001,
-        "s sec secs second seconds": 1,
-        "m min mins minute minutes": 60,
-        "h hr hrs hour hours": 3600,
-        "d day days": 86400,
-        "w week weeks": 7 * 86400,
-        "y year years": 365 * 86400,
-    }.items()
-    for name in names.split()
-}
-_TERM = r"(\d+(?:\.\d*)?|\.\d+) *([a-z]+) *"
 
 _SAMPLES = 5
 # The first save makes the buffer and overlaps nothing. Taking a quarter of its pause halves the interval, and
@@ -43,10 +28,8 @@ _FIRST_PAUSE_SHARE = 0.25
 def mtbf_seconds(given: Any) -> float:
     if isinstance(given, timedelta):
         seconds = given.total_seconds()
-    elif isinstance(given, str) and re.fullmatch(f"(?:{_TERM})+", given.strip()):
-        seconds = sum(float(number) * _UNITS.get(unit, math.nan) for number, unit in re.findall(_TERM, given))
     else:
-        seconds = math.nan
+        seconds = seconds_in(given) if isinstance(given, str) else math.nan
     if math.isnan(seconds):
         kind = ValueError if isinstance(given, str) else TypeError
         raise kind(f'node_mtbf must be a timedelta, or text with a unit such as "5200h", not {given!r}')

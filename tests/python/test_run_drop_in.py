@@ -158,6 +158,11 @@ def test_the_scripts_arguments_are_never_taken_for_ours():
     assert options.training_script_args == ["--no", "--events", "x", "--st", "3", "--help"]
 
 
+def test_durations_are_spelt_as_for_the_other_commands():
+    options = completed("--hang-timeout 1h30m --lost-after 2min t.py")
+    assert (options.hang_timeout, options.lost_after) == (5400, 120)
+
+
 @pytest.mark.parametrize(
     ("words", "complaint"),
     [

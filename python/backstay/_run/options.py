@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import argparse
-import re
 import uuid
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from torch.distributed.run import get_args_parser, parse_min_max_nnodes
 
+from .._durations import seconds_in
 from .slurm import Step, port_of
 
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _EXAMPLES = """\
 examples:
   backstay run --nproc-per-node 8 --max-restarts 20 train.py --lr 3e-4
@@ -27,12 +26,12 @@ class UsageError(Exception):
 
 
 def _duration(text: str) -> float:
-    found = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?(ms|[smhd])", text.strip())
-    if not found or not float(found[1]):
+    seconds = seconds_in(text)
+    if not seconds > 0:
         raise argparse.ArgumentTypeError(
             f'expected a duration with its unit, such as 90s or 5m, not "{text}"'
         )
-    return float(found[1]) * _SECONDS[found[2]]
+    return seconds
 
 
 def _duration_or_off(text: str) -> float:
