@@ -1,7 +1,9 @@
 #include "health/active_rdma.h"
 
 #include <algorithm>
+#include <atomic>
 #include <future>
+#include <tuple>
 
 #include "base/text.h"
 #include "base/words.h"
@@ -10,6 +12,7 @@
 #include "health/active_targets.h"
 #include "health/ib_keys.h"
 #include "health/ib_roles.h"
+#include "os/process_table.h"
 
 namespace backstay::health::active {
 namespace {
@@ -49,12 +52,17 @@ Result<Finished> run_pair(Program program, const std::string& bind) {
   program.arguments.insert(program.arguments.end(), {"-p", std::to_string(port)});
   Program listener = program;
   if (!bind.empty()) listener.arguments.insert(listener.arguments.end(), {bind, kLoopback});
+  std::atomic<int> server_pid = 0;
+  listener.on_start = [&](int pid) { server_pid = pid; };
   auto server = std::async(std::launch::async, [&] { return run_program(listener); });
   while (!is_taken(tcp_sockets(), port)) {
     if (server.wait_for(20ms) == std::future_status::ready) return server.get();
   }
   program.arguments.emplace_back(kLoopback);
-  return run_program(program);
+  auto client = run_program(program);
+  // A server that no client reached would wait until its time limit.
+  if (server.wait_for(1s) != std::future_status::ready) std::ignore = send_signal(server_pid, "KILL");
+  return client;
 }
 
 Reading test_port(const Reading& port, const SystemFiles& files, std::chrono::seconds time,

@@ -7,6 +7,7 @@
 #include "health/active_keys.h"
 #include "health/active_rdma.h"
 #include "health/active_targets.h"
+#include "health/ib_keys.h"
 #include "os/cores.h"
 #include "support/health.h"
 
@@ -188,6 +189,29 @@ TEST(Perftest, IsReadByItsHeader) {
   SKIP_WITHOUT_CORPUS();
   const auto real = SystemFiles().bytes(corpus("health/bandwidth/ib_loopback_all_sizes.log"), 1 << 20);
   EXPECT_NEAR(parse_perftest(real.value()).value_or(0), 195.27, 0.01);
+}
+
+TEST(Perftest, DoesNotWaitForAServerWhoseClientFailed) {
+  const Scratch scratch;
+  const auto program = scratch.write("ib_write_bw", R"perl(#!/usr/bin/perl
+use IO::Socket::INET;
+exit if $ARGV[0] eq '--help';
+die "no such device\n" if $ARGV[-1] eq '127.0.0.1';
+my $server = IO::Socket::INET->new(LocalAddr => "127.0.0.1:$ARGV[-1]", Listen => 1) or die;
+sleep 60;
+)perl");
+  std::filesystem::permissions(program, std::filesystem::perms::owner_all);
+  Reading port{.kind = std::string(ib::kKind), .id = "none_0:1"};
+  port.set(ib::kState, ib::kActive).set(ib::kLinkLayer, ib::kInfiniBand).set(ib::kDevice, "none_0");
+  Readings passive;
+  passive.now.push_back(port);
+  const std::string path = std::getenv("PATH");
+  setenv("PATH", scratch.path().c_str(), 1);
+  const auto start = std::chrono::steady_clock::now();
+  const auto readings = test_ports(setup_for(), passive, 1s, [](std::string_view) {});
+  setenv("PATH", path.c_str(), 1);
+  EXPECT_LT(std::chrono::steady_clock::now() - start, 15s);
+  EXPECT_THAT(std::string(readings.at(0).text(kMessage)), HasSubstr("no such device"));
 }
 
 TEST(Perftest, GetsTheGidOfRoceVersion2OverIpv4) {
