@@ -78,6 +78,12 @@ bool is_gpu_resource(std::string_view name) {
   return contains(name, "/gpu") || name.starts_with("gpu.") || name.starts_with("nvidia.com/mig-");
 }
 
+// The server writes a thousand as "1k", and GPUs that are shared out in slices come to that many.
+std::uint64_t read_quantity(std::string_view quantity) {
+  if (!quantity.ends_with('k')) return parse_u64(quantity).value_or(0);
+  return parse_u64(quantity.substr(0, quantity.size() - 1)).value_or(0) * 1000;
+}
+
 // The one taint of others that no training job tolerates.
 bool is_of_control_plane(std::string_view taint) {
   return taint == "node-role.kubernetes.io/control-plane" || taint == "node-role.kubernetes.io/master";
@@ -122,7 +128,7 @@ void NodeCollector::scalar(std::string_view text) {
   if (spot == kName) open_.back().node.name = text;
   if (spot == kLabel) open_.back().node.labels.back().second = text;
   if (spot == kUnschedulable && equal_ignoring_case(text, "true")) add_reason("cordoned");
-  if (spot == kGpus) open_.back().node.gpus = std::max(open_.back().node.gpus, parse_u64(text).value_or(0));
+  if (spot == kGpus) open_.back().node.gpus = std::max(open_.back().node.gpus, read_quantity(text));
   if (spot == kFirst) first_ = text;
   if (spot == kSecond) second_ = text;
 }

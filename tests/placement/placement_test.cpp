@@ -174,6 +174,13 @@ TEST(Place, LeavesOutKubernetesNodesThatNoTrainingJobCanHave) {
                     HasSubstr("short-of-gpus (seven)")));
 }
 
+TEST(Place, ReadsAThousandGpusAsKubernetesWritesIt) {
+  const std::string_view nodes = R"({"items": [
+      {"metadata": {"name": "short"}, "status": {"allocatable": {"nvidia.com/gpu": "875"}}},
+      {"metadata": {"name": "whole"}, "status": {"allocatable": {"nvidia.com/gpu": "1k"}}}]})";
+  EXPECT_EQ(chosen("", "--nodes 1", nodes), "whole");
+}
+
 TEST(Place, AvoidsTheManagerAndTheHostsThatLackARailInARealFabric) {
   SKIP_WITHOUT_CORPUS();
   const auto fabric = read_file(corpus("cluster/topology/ibnetdiscover-ndr-dgx.out")).value();
