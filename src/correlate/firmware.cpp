@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "base/words.h"
 #include "formats/table.h"
 
 namespace backstay {
@@ -22,7 +23,7 @@ std::string id_of(const Json& member) {
   if (member.has("Id")) return member["Id"].text;
   std::string_view link = member["@odata.id"].text;
   if (link.ends_with('/')) link.remove_suffix(1);
-  return std::string(link.substr(link.rfind('/') + 1));
+  return std::string(last_name(link));
 }
 
 bool is_firmware_link(const Json& json) {
@@ -90,11 +91,14 @@ std::string part_name(const Json& member) {
 
 // Parts of one name, such as the drives of a host, share a column: it lists their versions.
 void add_version(const std::string& version, std::string& versions) {
+  constexpr std::string_view kBetween = " + ";  // a bare plus is part of a version: 2.4+g1
   std::set<std::string> all{version};
-  for (const auto known : split(versions, '+')) {
-    if (!known.empty()) all.emplace(trim(known));
+  for (std::size_t start = 0; start < versions.size();) {
+    const auto end = std::min(versions.find(kBetween, start), versions.size());
+    all.insert(versions.substr(start, end - start));
+    start = end + kBetween.size();
   }
-  versions = join({all.begin(), all.end()}, " + ");
+  versions = join({all.begin(), all.end()}, kBetween);
 }
 
 void read_member(const Json& member, Firmware& firmware) {

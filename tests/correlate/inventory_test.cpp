@@ -125,6 +125,14 @@ TEST(FirmwareInventory, NamesAPartAlikeOnEveryHostAndSkipsIdleImages) {
   EXPECT_THAT(facts(inventory, "n2"), ElementsAre(Pair("Adapter", "24.2"), Pair("BIOS.Setup.1-1", "1.9.0")));
 }
 
+TEST(FirmwareInventory, KeepsAPlusWithinAVersion) {
+  const Scratch scratch;
+  scratch.write("n1.json", member("7", "Drive", "2.4+g1") + member("8", "Drive", "2.5+g2") +
+                               member("9", "Drive", "2.4+g1"));
+  EXPECT_THAT(facts(read_inventory({scratch.path()}, {}).value(), "n1"),
+              ElementsAre(Pair("Drive", "2.4+g1 + 2.5+g2")));
+}
+
 TEST(FirmwareInventory, WarnsOfACollectionOfBareLinks) {
   const Scratch scratch;
   const auto path = scratch.write(
