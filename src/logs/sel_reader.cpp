@@ -30,7 +30,10 @@ Fields split_row(std::string_view text) {
   fields.reserve(8);
   std::size_t start = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '(' && text.find(')', i) < text.find('(', i + 1)) i = text.find(')', i);
+    if (text[i] == '(') {
+      const auto next = text.find_first_of("()", i + 1);
+      if (next != std::string_view::npos && text[next] == ')') i = next;
+    }
     if (text[i] != separator) continue;
     fields.push_back(unquoted(text.substr(start, i - start)));
     start = i + 1;

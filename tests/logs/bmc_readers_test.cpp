@@ -1,9 +1,17 @@
+#include "logs/sel_reader.h"
 #include "support/logs.h"
 
 namespace backstay {
 namespace {
 
 using namespace testing;
+
+TEST(Sel, TakesNoSquareTimeOverParentheses) {
+  const std::string row = "1 | 02/25/2025 | 10:00:01 | Memory | " + std::string(4 << 20, '(');
+  const auto start = std::chrono::steady_clock::now();
+  EXPECT_TRUE(SelReader::is_row(row));
+  EXPECT_LT(std::chrono::steady_clock::now() - start, 20s);
+}
 
 TEST(Sel, ReadsTheOddRowsOfIpmitool) {
   const auto rows = glyphs_of(
