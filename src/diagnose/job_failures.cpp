@@ -46,7 +46,7 @@ JobFailure make_failure(const Gathering& gathering) {
 // A scheduler's word on nodes may span months.
 bool may_concern(const Note& note, const JobFailure& failure) {
   if (!note.stream->is_schedulers || !note.stream->job.empty() || !note.latest || !failure.onset) return true;
-  return *note.latest > *failure.onset - 24h && *note.latest < *failure.end + 24h;
+  return *note.latest > *failure.onset - 24h && *note.latest < failure.end.value_or(*failure.onset) + 24h;
 }
 
 // Errors go to one file and steps to another, so only the other shows that the job outlived them.

@@ -151,7 +151,7 @@ void add_drains(const JobCase& job, const Catalog& catalog, JobVerdict& verdict)
   for (const Notes* notes : {&job.failure.before, &job.failure.notes}) {
     for (const Note* note : *notes) {
       if (!note->is("job.node_drained") || !note->time() || *note->time() < *job.failure.onset - 10min ||
-          *note->time() > *job.failure.end + 30min)
+          *note->time() > job.failure.end.value_or(*job.failure.onset) + 30min)
         continue;
       for (const auto& host : job.layout.hosts_of(*note)) {
         if (suspected.contains(host) || (verdict.host.empty() && job.layout.hosts().contains(host)))
