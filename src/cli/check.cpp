@@ -154,7 +154,7 @@ Command check_command() {
        {"--interval", "DURATION", "Read twice, this far apart, for rates"},
        {"--state", "DIR", "Remember readings here, for rates and for what has gone missing"},
        {"--since", "DURATION", "Leave out events that are older"},
-       {"--clear", "", "The node is repaired: have the agent and later checks with --state forget the past"},
+       {"--clear", "", "After a repair: have the agent and checks with --state forget the past, then check"},
        {"--timeout", "DURATION", "The deadline for the readings (default: 15s)"},
        {"--level", "LEVEL", "passive (the default), bootstrap or burn-in: the last two load idle hardware"},
        {"--duration", "DURATION", "With --level, how long the sustained load lasts"},
