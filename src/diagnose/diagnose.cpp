@@ -8,6 +8,7 @@
 #include "diagnose/digest_merge.h"
 #include "diagnose/measured.h"
 #include "diagnose/redact_sources.h"
+#include "diagnose/secret_columns.h"
 #include "logs/host_names.h"
 #include "redact/key_store.h"
 
@@ -82,6 +83,7 @@ Result<Diagnosis> diagnose(const DiagnoseRequest& request, const Catalog& catalo
   if (read.events == 0) return fail(nothing_to_read(request.paths, read.warnings));
   auto inventory = load_inventory(request.inventories, read.sources);
   if (!inventory) return fail(inventory.error());
+  drop_secret_columns(*inventory);
 
   auto stories = gather_stories(std::move(read.sources), inventory->hosts);
   if (request.redact_with) redact_with(*request.redact_with, stories, *inventory, read.warnings);

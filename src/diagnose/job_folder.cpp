@@ -1,19 +1,13 @@
 #include "diagnose/job_folder.h"
 
 #include "diagnose/classify.h"
+#include "logs/first_words.h"
 
 namespace backstay {
 namespace {
 
 constexpr std::size_t kMaxShapes = 4096;
 constexpr std::size_t kMaxSpeakers = 1'000'000;
-constexpr std::size_t kMaxSpeakerBytes = 200;
-
-// Redaction would not recognise half a name.
-std::string_view first_words(std::string_view text) {
-  if (text.size() <= kMaxSpeakerBytes) return text;
-  return text.substr(0, text.rfind(' ', kMaxSpeakerBytes - 1) + 1);
-}
 
 }  // namespace
 

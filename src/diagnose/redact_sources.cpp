@@ -5,8 +5,8 @@
 
 #include "base/shape.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "diagnose/digest_fields.h"
-#include "diagnose/html_headings.h"
 #include "diagnose/unknown_lines.h"
 #include "logs/host_names.h"
 #include "logs/job_paths.h"
@@ -136,26 +136,6 @@ struct Replace {
   }
 };
 
-// A password that a vendor's hosts share would be named as their common cause.
-void drop_secret_columns(Inventory& inventory) {
-  std::vector<std::string> headings;
-  std::erase_if(inventory.attributes, [&](const Attribute& column) {
-    const bool is_secret = is_secret_heading(column.name);
-    if (is_secret) headings.push_back(column.name);
-    return is_secret;
-  });
-  if (headings.empty()) return;
-  // A warning of a conflict quotes both values.
-  for (const std::string& heading : headings) {
-    const std::string quoting = " has " + heading + " \"";
-    for (std::string& warning : inventory.warnings) {
-      if (const auto at = warning.find(quoting); at != std::string::npos)
-        warning.replace(at, std::string::npos, " has two of " + heading);
-    }
-  }
-  inventory.warnings.push_back("left out the columns that are headed like a secret: " + join(headings, ", "));
-}
-
 void walk_all(auto walk, std::vector<Story>& stories, Inventory& inventory,
               std::vector<std::string>& warnings) {
   for (Story& story : stories) {
@@ -168,7 +148,7 @@ void walk_all(auto walk, std::vector<Story>& stories, Inventory& inventory,
 // A name such as "lm-77123.out" or "n1_rank3.log" is taken for a host's for want of a better. Its number must
 // stay, and only what stands before that may be a host.
 void learn_host_of(const Source& source, std::string_view host, Redactor& redactor) {
-  const auto file = std::string_view(source.origin.path).substr(source.origin.path.rfind('/') + 1);
+  const auto file = last_name(source.origin.path);
   const JobPath told = source.host.empty() && contains(file, host) ? read_job_path(file) : JobPath();
   if (told.job.empty() && !told.rank) return redactor.learn({Mention::Kind::kHost, host});
   const auto number = told.rank ? lower(host).rfind("rank") : host.rfind(told.job);
@@ -190,7 +170,6 @@ void learn_named_folder(const FileSources& file, Redactor& redactor) {
 
 void redact(std::vector<Story>& stories, Inventory& inventory, std::vector<std::string>& warnings,
             Redactor& redactor) {
-  drop_secret_columns(inventory);
   for (const Story& story : stories) {
     for (const Source& source : story.sources) learn_host_of(source, story.host, redactor);
   }

@@ -36,6 +36,25 @@ bool may_be_message(std::string_view line) {
 
 }  // namespace
 
+void drop_secret_columns(Inventory& inventory) {
+  std::vector<std::string> headings;
+  std::erase_if(inventory.attributes, [&](const Attribute& column) {
+    const bool is_secret = is_secret_heading(column.name);
+    if (is_secret) headings.push_back(column.name);
+    return is_secret;
+  });
+  if (headings.empty()) return;
+  // A warning of a conflict quotes both values.
+  for (const std::string& heading : headings) {
+    const std::string quoting = " has " + heading + " \"";
+    for (std::string& warning : inventory.warnings) {
+      if (const auto at = warning.find(quoting); at != std::string::npos)
+        warning.replace(at, std::string::npos, " has two of " + heading);
+    }
+  }
+  inventory.warnings.push_back("left out the columns that are headed like a secret: " + join(headings, ", "));
+}
+
 SecretColumns::SecretColumns(std::string_view path)
     : is_named_table_(contains(lower(path), ".csv") || contains(lower(path), ".tsv")),
       lines_left_(is_named_table_ ? kMaxTitleLines : 1) {}

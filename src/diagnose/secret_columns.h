@@ -5,7 +5,13 @@
 #include <string_view>
 #include <vector>
 
+#include "correlate/inventory.h"
+
 namespace backstay {
+
+// Leaves a warning in their place. A password that a vendor's hosts share would be named as their common
+// cause.
+void drop_secret_columns(Inventory& inventory);
 
 // Empties the columns of one CSV file, or the like, that are headed like a password. Give it every line.
 class SecretColumns {

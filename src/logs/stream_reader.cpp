@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/hosts.h"
+#include "logs/first_words.h"
 
 namespace backstay {
 namespace {
@@ -48,7 +49,7 @@ void StreamReader::start_with(const Line& line) {
   if (state_ == State::kNew && is_failure_to_collect(line.text)) {
     context_.sink.warn(fmt::format("{}holds an error from collecting it: {}",
                                    context_.host.empty() ? "" : context_.host + ": ",
-                                   line.text.substr(0, 200)));
+                                   first_words(line.text)));
     state_ = State::kFailed;
   }
   if (state_ == State::kFailed) return;

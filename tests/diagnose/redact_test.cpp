@@ -179,10 +179,11 @@ TEST_F(Sharing, AReportNamesNoPasswordAsACause) {
   for (int i = 0; i < 32; ++i) inventory += fmt::format("n{},{}\n", i, i < 16 ? "hunter2" : "calvin");
   for (int i = 0; i < 16; ++i) fleet.crash(i);
   Names words{"diagnose", fleet.write(), "--inventory", scratch.write("own.csv", inventory), "--json"};
-  EXPECT_THAT(backstay(words).out, testing::AllOf(HasSubstr("hunter2"), HasSubstr("swordfish")));
+  const auto has_none = testing::AllOf(HasSubstr("like a secret: bmc_password"), Not(HasSubstr("hunter2")),
+                                       Not(HasSubstr("swordfish")));
+  EXPECT_THAT(backstay(words).out, has_none);
   words.emplace_back("--redact");
-  EXPECT_THAT(with_key(words).out, testing::AllOf(HasSubstr("like a secret: bmc_password"),
-                                                  Not(HasSubstr("hunter2")), Not(HasSubstr("swordfish"))));
+  EXPECT_THAT(with_key(words).out, has_none);
 }
 
 TEST_F(Sharing, NestedArchivesAreOpenedAndBinariesLeftOut) {
@@ -232,6 +233,13 @@ TEST_F(Sharing, ADigestHoldsNoHalfOfAName) {
   std::string content;
   for (bool more = true; more;) more = reader.unpack(content).value();
   EXPECT_THAT(content, testing::AllOf(HasSubstr("[rank0]: xxx"), Not(HasSubstr("wren"))));
+}
+
+TEST_F(Sharing, AWarningHoldsNoHalfOfAName) {
+  scratch.write("in/wrenhouse-node42/dmesg", kXid);
+  scratch.write("in/wrenhouse-node42/sel", "ssh: " + std::string(185, 'x') + " wrenhouse-node42 is down\n");
+  EXPECT_THAT(with_key({"diagnose", scratch.path("in"), "--redact", "--json"}).out,
+              testing::AllOf(HasSubstr("ssh: xxx"), Not(HasSubstr("wren"))));
 }
 
 TEST_F(Sharing, TheKeyAndTheOriginalsNeverGoOut) {
