@@ -7,6 +7,7 @@
 
 #include "base/shape.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "diagnose/digest_records.h"
 
 namespace backstay {
@@ -175,15 +176,14 @@ void arrange_as_raw_logs(std::vector<FileSources>& files) {
 }
 
 void leave_out(const Inputs& others, std::vector<FileSources>& files) {
-  const auto base_name = [](std::string_view path) { return path.substr(folder_of(path).size()); };
   std::set<std::string_view> names;
   std::set<std::string> paths;
   for (const Origin& other : others.files) {
-    names.insert(base_name(other.path));
+    names.insert(last_name(other.path));
     paths.insert(real_path(other.path));
   }
   std::erase_if(files, [&](const FileSources& file) {
-    return file.from_digest && names.contains(base_name(file.path)) && paths.contains(real_path(file.path));
+    return file.from_digest && names.contains(last_name(file.path)) && paths.contains(real_path(file.path));
   });
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/hosts.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "logs/job_paths.h"
 
 namespace backstay {
@@ -92,7 +93,7 @@ std::set<std::string> printers_of(const JobStream& stream) {
 // Whether the host that the path suggests is borne out. A job's output is named after the job as often as
 // after a host, and may hold the lines of many hosts.
 void take_host_from_path(JobStream& stream, const Story& story, const std::set<std::string>& named) {
-  const auto file = std::string_view(stream.path).substr(stream.path.rfind('/') + 1);
+  const auto file = last_name(stream.path);
   const auto printers = printers_of(stream);
   const bool is_whole_jobs = !read_job_path(file).job.empty() && !contains(file, story.host);
   if (!contains(lower(stream.path), lower(story.host)) || printers.size() > 1 || is_whole_jobs) return;

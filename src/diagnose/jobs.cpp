@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "base/words.h"
 #include "diagnose/incident.h"
 #include "diagnose/injections.h"
 #include "diagnose/job_incident.h"
@@ -59,7 +60,7 @@ bool is_a_jobs(const JobFailure& failure) {
     return note->stream == first.stream && !is_of_any_program(*note);
   };
   if (std::ranges::any_of(failure.before, is_of_training)) return true;
-  const auto file = std::string_view(first.stream->path).substr(first.stream->path.rfind('/') + 1);
+  const auto file = last_name(first.stream->path);
   const bool is_among_a_hosts =
       !first.stream->host.empty() && !contains(file, first.stream->host) && !first.stream->host_is_a_guess;
   return !(is_among_a_hosts || contains(first.stream->path, "var/log/")) || file.starts_with("train") ||

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/words.h"
 #include "diagnose/boots.h"
 #include "diagnose/deaths.h"
 #include "logs/collection_reader.h"
@@ -39,9 +40,7 @@ std::optional<ClockReading> reading_of(const Story& story, std::string_view cloc
   return found;
 }
 
-std::string_view file_of(const Source& source) {
-  return std::string_view(source.origin.path).substr(source.origin.path.rfind('/') + 1);
-}
+std::string_view file_of(const Source& source) { return last_name(source.origin.path); }
 
 // A reading tells of the clock as it is now. If that was set since, the log's entries are of another clock.
 std::optional<Duration> bmc_shift(const Source& bmc, const Story& story, Duration own_error) {

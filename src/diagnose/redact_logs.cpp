@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/unicode.h"
+#include "base/words.h"
 #include "diagnose/digest_file.h"
 #include "diagnose/redact_sources.h"
 #include "diagnose/secret_columns.h"
@@ -79,7 +80,7 @@ class Copier final : public LogSink {
  private:
   void copy_text(const Origin& origin, std::string_view start, ByteStream& rest) {
     TableColumns columns;
-    SecretColumns secrets(origin.path.substr(origin.path.rfind('/') + 1));
+    SecretColumns secrets(last_name(origin.path));
     const auto change = [&](std::string_view line) { return pass(secrets.blank(line), columns); };
     if (tree_ != nullptr) tree_->begin_file(name_of(origin), origin.modified);
     const auto read = rewrite_lines(start, rest, change, [&](std::string_view text) {

@@ -15,7 +15,6 @@ enum Status : int {
   kSuccess = 0,
   kBadParameter = -1,
   kVersionMismatch = -12,
-  kUnknownField = -13,
   kNotWatched = -16,
   kNoPermission = -17,
   kGpuIsLost = -18,

@@ -6,6 +6,7 @@
 
 #include "base/pci.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "gpu/keys.h"
 
 namespace backstay::health::gpu {
@@ -30,7 +31,7 @@ class BusSensor final : public Sensor {
     for (const auto& [folder, device] : devices_) {
       Reading& reading = sensed.now.emplace_back(device);
       const std::string driver = files_.link(folder + "/driver");
-      reading.set(kBoundTo, driver.substr(driver.rfind('/') + 1)).time = turn.now;
+      reading.set(kBoundTo, last_name(driver)).time = turn.now;
       if (reading.text(kBoundTo) == "nvidia") ++driven;
     }
     if (driven > 0 && may_see_fewer_than(driven)) {

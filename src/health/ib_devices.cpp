@@ -5,6 +5,7 @@
 
 #include "base/pci.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "health/ib_keys.h"
 
 namespace backstay::health::ib {
@@ -14,8 +15,6 @@ constexpr std::string_view kClassFolder = "/sys/class/infiniband";
 constexpr std::string_view kBusFolder = "/sys/bus/pci/devices";
 constexpr std::size_t kMostPorts = 256;
 constexpr std::size_t kMostNameBytes = 128;
-
-std::string last_name(std::string_view path) { return std::string(path.substr(path.rfind('/') + 1)); }
 
 std::string name_in(const SystemFiles& files, const std::string& path) {
   return std::string(trim(files.bytes(path, kMostNameBytes).value_or("")));
@@ -28,8 +27,8 @@ std::string parent_of(const std::string& device) {
 
 std::string pci_address_of(const SystemFiles& files, const std::string& parent) {
   constexpr std::string_view kSlot = "PCI_SLOT_NAME=";
-  for (const std::string& name : {last_name(files.link(parent)), last_name(parent)}) {
-    if (parse_pci_address(name)) return name;
+  for (const std::string& path : {files.link(parent), parent}) {
+    if (parse_pci_address(last_name(path))) return std::string(last_name(path));
   }
   const std::string event = files.bytes(parent + "/uevent", 4096).value_or("");
   for (const auto line : split(event, '\n')) {

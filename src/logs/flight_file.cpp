@@ -1,6 +1,7 @@
 #include "logs/flight_file.h"
 
 #include "base/text.h"
+#include "base/words.h"
 #include "formats/pickle.h"
 #include "logs/flight_records.h"
 
@@ -40,8 +41,6 @@ bool read_flight_file(std::string_view bytes, const Origin& origin, LogSink& sin
   return true;
 }
 
-bool is_named_as_dump(const Origin& origin) {
-  return contains(std::string_view(origin.path).substr(origin.path.rfind('/') + 1), "trace_rank_");
-}
+bool is_named_as_dump(const Origin& origin) { return contains(last_name(origin.path), "trace_rank_"); }
 
 }  // namespace backstay

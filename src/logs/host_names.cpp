@@ -8,6 +8,7 @@
 
 #include "base/hosts.h"
 #include "base/text.h"
+#include "base/words.h"
 #include "logs/path_names.h"
 
 namespace backstay {
@@ -54,7 +55,7 @@ class KnownHosts {
     for (auto path = source.path.substr(0, slash + 1); path.size() > 1;) {
       const bool is_outer = path.size() <= source.root_bytes;
       path.remove_suffix(1);
-      const auto folder = path.substr(path.rfind('/') + 1);
+      const auto folder = last_name(path);
       path.remove_suffix(folder.size());
       // Logs may well have been gathered in a folder named after the host that they were gathered on.
       if (is_outer && !host_in_name(file).empty()) break;

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "topology/forest.h"
+
 namespace backstay::placement {
 namespace {
 
@@ -53,7 +55,7 @@ Costs::Costs(const topology::Topology& topology, std::span<const std::optional<O
     : topology_(topology),
       offers_(offers),
       demand_(demand),
-      heights_(topology.domains.size()),
+      heights_(topology::levels_of(topology)),
       is_tight_(tight_domains(topology)),
       has_tight_(std::ranges::count(is_tight_, true) > 0) {
   std::vector<std::size_t> nodes(offers.size());
@@ -67,8 +69,6 @@ Costs::Costs(const topology::Topology& topology, std::span<const std::optional<O
     const std::size_t height = heights_[domain];
     widest.resize(std::max(widest.size(), height + 1));
     widest[height] = std::max(widest[height], sizes[domain]);
-    if (const auto parent = topology.domains[domain].parent)
-      heights_[*parent] = std::max(heights_[*parent], height + 1);
   }
   // One switch more matters less to a job that needs a hundred.
   const auto fewest_leaves = std::ceil(static_cast<double>(demand.nodes) / static_cast<double>(widest[0]));

@@ -7,6 +7,7 @@
 #include "placement/offers.h"
 #include "placement/reasons.h"
 #include "placement/search.h"
+#include "topology/forest.h"
 #include "view/folded.h"
 
 namespace backstay::placement {
@@ -36,7 +37,7 @@ void bar_slower_than(double floor, Offers& all) {
 std::vector<LeftOut> left_out_of(const Topology& topology, const Offers& all) {
   std::vector<LeftOut> groups;
   groups.reserve(all.left_out.size());
-  for (const auto& [reason, nodes] : all.left_out) groups.push_back({reason, names_of(topology, nodes)});
+  for (const auto& [reason, nodes] : all.left_out) groups.push_back({reason, node_names(topology, nodes)});
   std::ranges::stable_sort(groups, std::greater(), [](const LeftOut& group) { return group.hosts.size(); });
   return groups;
 }

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "placement/search.h"
+#include "topology/forest.h"
 #include "view/folded.h"
 
 namespace backstay::placement {
@@ -48,7 +49,7 @@ class Explainer {
   std::string names_where(Nodes nodes, const auto& is_wanted) const {
     std::vector<std::size_t> wanted;
     std::ranges::copy_if(nodes, std::back_inserter(wanted), is_wanted);
-    return wanted.empty() ? "" : folded(names_of(topology_, wanted), 80);
+    return wanted.empty() ? "" : folded(node_names(topology_, wanted), 80);
   }
 
   std::size_t slowest(Nodes nodes) const {
@@ -64,7 +65,7 @@ class Explainer {
     std::vector<std::string> parts;
     parts.reserve(by_ground.size());
     for (const auto& [ground, its] : by_ground)
-      parts.push_back(fmt::format("{} ({})", folded(names_of(topology_, its), 80), ground));
+      parts.push_back(fmt::format("{} ({})", folded(node_names(topology_, its), 80), ground));
     return join(parts, ", ");
   }
 
@@ -134,7 +135,7 @@ class Explainer {
     const auto other = cheapest_nodes(Costs(topology_, blind, job_.demand()));
     const std::string against = other ? drawbacks(*other, nodes) : "";
     if (against.empty()) return "";
-    const auto names = folded(names_of(topology_, other.value_or(std::vector<std::size_t>())), 80);
+    const auto names = folded(node_names(topology_, other.value_or(std::vector<std::size_t>())), 80);
     return fmt::format("By the network alone it would have {}, {}; but {}.", names,
                        where(other.value_or(std::vector<std::size_t>())), against);
   }
@@ -182,12 +183,6 @@ Reach reach_of(const Topology& topology, Nodes nodes) {
 
 std::vector<Reason> reasons_for(Nodes nodes, const Costs& costs, const Offers& all, const Job& job) {
   return Explainer(costs, all, job).explain(nodes);
-}
-
-std::vector<std::string> names_of(const Topology& topology, Nodes nodes) {
-  std::vector<std::string> names;
-  for (const std::size_t node : nodes) names.push_back(topology.nodes[node].name);
-  return names;
 }
 
 std::string in_words(std::span<const LeftOut> groups) {

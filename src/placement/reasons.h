@@ -21,7 +21,6 @@ Reach reach_of(const topology::Topology& topology, std::span<const std::size_t> 
 std::vector<Reason> reasons_for(std::span<const std::size_t> nodes, const Costs& costs, const Offers& all,
                                 const Job& job);
 
-std::vector<std::string> names_of(const topology::Topology& topology, std::span<const std::size_t> nodes);
 // "4 busy (n[1-4]), 1 quarantined (n9)"
 std::string in_words(std::span<const LeftOut> groups);
 

@@ -1,6 +1,7 @@
 #include "redact/output_tree.h"
 
 #include "base/text.h"
+#include "base/words.h"
 #include "formats/archive_writer.h"
 #include "os/durable_file.h"
 #include "os/file_identity.h"
@@ -29,8 +30,7 @@ std::vector<std::string_view> safe_parts(std::string_view name) {
 }
 
 bool is_file_name(const std::string& path) {
-  return path == "-" ||
-         (!is_folder(path) && (path_exists(path) || contains(path.substr(path.rfind('/') + 1), ".")));
+  return path == "-" || (!is_folder(path) && (path_exists(path) || contains(last_name(path), ".")));
 }
 
 }  // namespace
