@@ -11,6 +11,7 @@
 #include <system_error>
 #include <utility>
 
+#include "os/disk.h"
 #include "os/files.h"
 
 namespace backstay {
@@ -20,9 +21,12 @@ Error cannot_write(const std::string& path) {
   return {fmt::format("{}: cannot write: {}", path, std::generic_category().message(errno))};
 }
 
-std::string folder_of(const std::string& path) {
-  const auto parent = std::filesystem::path(path).parent_path();
-  return parent.empty() ? "." : parent.string();
+// NFS has only the second way, and FAT only the first. A failure leaves its reason in errno.
+bool move_unless_taken(const std::string& from, const std::string& to) {
+  if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) return true;
+  if (errno == EEXIST || link(from.c_str(), to.c_str()) != 0) return false;
+  unlink(from.c_str());
+  return true;
 }
 
 // Some file systems cannot sync a folder, and the file is in place by now, so a failure is not reported.
@@ -44,7 +48,7 @@ Result<DurableFile> DurableFile::create(const std::string& path, Readers readers
     file.descriptor_ = open(path.c_str(), O_WRONLY | O_CLOEXEC);
   } else {
     file.target_ = real_path(path);
-    const std::string folder = folder_of(file.target_);
+    const std::string folder = folder_above(file.target_);
     std::error_code ignored;  // open() reports what matters
     std::filesystem::create_directories(folder, ignored);
     // Not named after the process: many hosts may write into one shared folder.
@@ -89,13 +93,12 @@ Result<void> DurableFile::finish(bool replace) {
   if (temporary_.empty()) return {};
   if (replace) {
     if (std::rename(temporary_.c_str(), target_.c_str()) != 0) return fail(cannot_write(path_));
-  } else {
-    // Unlike RENAME_NOREPLACE, this works on NFS.
-    if (link(temporary_.c_str(), target_.c_str()) != 0 && errno != EEXIST) return fail(cannot_write(path_));
+  } else if (!move_unless_taken(temporary_, target_)) {
+    if (errno != EEXIST) return fail(cannot_write(path_));
     unlink(temporary_.c_str());
   }
   temporary_.clear();
-  sync_folder(folder_of(target_));
+  sync_folder(folder_above(target_));
   return {};
 }
 
@@ -112,12 +115,8 @@ Result<void> move_durably_if_new(const std::string& from, const std::string& to)
   const Result<void> synced = fsync(descriptor) == 0 ? Result<void>() : fail(cannot_write(to));
   close(descriptor);
   if (!synced) return fail(synced.error());
-  // NFS has only the second way, and FAT only the first.
-  if (renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) != 0) {
-    if (link(from.c_str(), to.c_str()) != 0) return fail(cannot_write(to));
-    unlink(from.c_str());
-  }
-  sync_folder(folder_of(to));
+  if (!move_unless_taken(from, to)) return fail(cannot_write(to));
+  sync_folder(folder_above(to));
   return {};
 }
 

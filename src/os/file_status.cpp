@@ -4,13 +4,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <system_error>
 
 #include "base/text.h"
-#include "os/machine.h"
+#include "os/exec.h"
 
 namespace backstay {
 
@@ -41,11 +40,7 @@ bool path_exists(const std::string& path) {
 
 bool can_run(const std::string& program) {
   if (contains(program, "/")) return modified_time(program) && access(program.c_str(), X_OK) == 0;
-  std::string folders = environment_value("PATH");
-  if (folders.empty()) folders = "/bin:/usr/bin";
-  return std::ranges::any_of(split(folders, ':'), [&](std::string_view folder) {
-    return can_run(fmt::format("{}/{}", folder.empty() ? "." : folder, program));
-  });
+  return find_on_path(program).has_value();
 }
 
 }  // namespace backstay

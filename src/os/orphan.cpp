@@ -6,7 +6,7 @@
 #include <csignal>
 
 #include "base/text.h"
-#include "os/files.h"
+#include "os/process_table.h"
 #include "os/uptime.h"
 
 namespace backstay {
@@ -18,14 +18,8 @@ std::string_view without_parent(std::string_view mark) { return mark.substr(0, m
 
 // "PID/START/BOOT/PARENT"
 std::string process_mark(int pid) {
-  // Of /proc/PID/stat, counted from after the name, which may hold anything.
-  constexpr std::size_t kState = 0;
-  constexpr std::size_t kParent = 1;
-  constexpr std::size_t kStart = 19;
-  const std::string stat = read_file(fmt::format("/proc/{}/stat", pid), 4096).value_or("");
-  const auto fields = split(trim(std::string_view(stat).substr(stat.rfind(')') + 1)), ' ');
-  if (fields.size() <= kStart || fields[kState] == "Z") return "";
-  return fmt::format("{}/{}/{}/{}", pid, fields[kStart], current_boot_id(), fields[kParent]);
+  const auto entry = process_entry(pid);
+  return entry ? fmt::format("{}/{}/{}/{}", pid, entry->start, current_boot_id(), entry->parent) : "";
 }
 
 bool kill_orphan(std::string_view mark) {

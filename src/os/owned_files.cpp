@@ -6,18 +6,14 @@
 #include <unistd.h>
 
 #include <cstdio>
-#include <filesystem>
 #include <system_error>
+
+#include "os/disk.h"
 
 namespace backstay {
 namespace {
 
 std::string last_error() { return std::generic_category().message(errno); }
-
-std::string parent_of(const std::string& path) {
-  const auto parent = std::filesystem::path(path).parent_path();
-  return parent.empty() ? "." : parent.string();
-}
 
 class CheckedFile {
  public:
@@ -62,7 +58,7 @@ class CheckedFile {
 }  // namespace
 
 Result<void> make_private_folder(const std::string& path) {
-  if (const std::string parent = parent_of(path); access(parent.c_str(), F_OK) != 0 && parent != path) {
+  if (const std::string parent = folder_above(path); access(parent.c_str(), F_OK) != 0 && parent != path) {
     if (auto made = make_private_folder(parent); !made) return made;
   }
   if (mkdir(path.c_str(), 0700) == 0 || errno == EEXIST) return {};
@@ -71,7 +67,8 @@ Result<void> make_private_folder(const std::string& path) {
 
 Result<void> check_folder_can_be(const std::string& path) {
   std::string nearest = path;
-  while (access(nearest.c_str(), F_OK) != 0 && parent_of(nearest) != nearest) nearest = parent_of(nearest);
+  while (access(nearest.c_str(), F_OK) != 0 && folder_above(nearest) != nearest)
+    nearest = folder_above(nearest);
   if (access((nearest + "/.").c_str(), W_OK | X_OK) == 0) return {};
   return fail("{}: cannot write: {}", path, last_error());
 }
