@@ -79,7 +79,8 @@ Result<Report> report_of(const Arguments& arguments, const CheckRequest& request
       .map([&] { return report; });
 }
 
-// Even a wrong option gets the caller's own exit status: a prolog that fails drains its node.
+// A wrong value or configuration gets the caller's own exit status: a prolog that fails drains its node.
+// What the parser refuses, such as an unknown option, never comes this far.
 Result<int> run_drop_in(const Arguments& arguments, const Console& console) {
   const auto drop_in = health::find_drop_in(arguments.one("--as"));
   if (!drop_in) return fail(drop_in.error());

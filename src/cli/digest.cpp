@@ -29,11 +29,13 @@ Result<void> read_part(const Arguments& arguments, DigestRequest& request) {
 }
 
 // `digest -o *.log` must not cost a log.
-bool holds_something_else(const std::string& path) {
-  if (path == "-" || identity_of(path).value_or(FileIdentity()).size_bytes == 0) return false;
+Result<void> check_may_be_replaced(const std::string& path) {
+  if (path == "-" || identity_of(path).value_or(FileIdentity()).size_bytes == 0) return {};
   auto file = InputFile::open(path);
+  if (!file) return fail("{}; remove it, or choose another name", file.error().message);
   std::array<char, 32> start{};
-  return file && !is_digest({start.data(), file->read(start).value_or(0)});
+  if (is_digest({start.data(), file->read(start).value_or(0)})) return {};
+  return fail("{}: exists and is not a digest; remove it, or choose another name", path);
 }
 
 Result<DigestRequest> request_of(const Arguments& arguments, const Console& console) {
@@ -45,8 +47,7 @@ Result<DigestRequest> request_of(const Arguments& arguments, const Console& cons
     return fail("--host: \"{}\" is not a host name", request.host);
   if (request.output == "-" && (console.out_terminal.interactive || arguments.has("--json")))
     return fail("--out -: a digest is binary; send it to a file or a pipe, without --json");
-  if (holds_something_else(request.output))
-    return fail("{}: exists and is not a digest; remove it, or choose another name", request.output);
+  if (const auto checked = check_may_be_replaced(request.output); !checked) return fail(checked.error());
   if (const auto part = read_part(arguments, request); !part) return fail(part.error());
   const auto threads = arguments.number("--threads", available_cores(), 1, 4096);
   if (!threads) return fail(threads.error());

@@ -1,3 +1,6 @@
+#include <sys/fsuid.h>
+#include <unistd.h>
+
 #include <filesystem>
 
 #include "demo/fleet.h"
@@ -171,6 +174,18 @@ TEST_F(Digests, NeverReplaceOneThatIsAmongTheInputs) {
     EXPECT_THAT(backstay({"digest", input, log, "-o", old}).err, HasSubstr("is among the inputs"));
   EXPECT_EQ(read_file(old).value(), bytes);
   EXPECT_EQ(backstay({"digest", log, "-o", old}).status, 0);
+}
+
+TEST_F(Digests, NeverReplaceAFileThatCannotBeRead) {
+  const auto log = scratch.write("n1.log", kXid);
+  const auto locked = scratch.write("n2.log", kXid);
+  std::filesystem::permissions(scratch.path(), std::filesystem::perms::all);
+  std::filesystem::permissions(locked, std::filesystem::perms::none);
+  setfsuid(65534);  // root could read it; for anyone else this does nothing
+  const auto outcome = backstay({"digest", log, "-o", locked});
+  setfsuid(geteuid());
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.err, HasSubstr("Permission denied; remove it"));
 }
 
 TEST_F(Digests, RefuseBadRequests) {
