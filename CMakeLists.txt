@@ -32,7 +32,7 @@ file(GLOB catalog_files CONFIGURE_DEPENDS catalog/*.yaml catalog/*.tsv)
 embed_files(${PROJECT_BINARY_DIR}/built_in_catalog.cpp ${catalog_files})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER sources EXCLUDE REGEX "main\\.cpp$|/src/(burn|binding|reference|shim)/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "[/_]main\\.cpp$|/src/(burn|binding|reference|shim)/[^/]*$")
 list(REMOVE_ITEM sources ${engine_sources})
 add_library(backstay_core STATIC ${sources} ${PROJECT_BINARY_DIR}/built_in_catalog.cpp)
 target_include_directories(backstay_core PUBLIC src)

@@ -11,6 +11,11 @@ export version work
 # install_programs BUILD PREFIX
 install_programs() { cmake --install "$1" --prefix "$PWD/$2" --strip >/dev/null; }
 
+# tracked_files PATH...: their names, each ended by a NUL. A source archive has no git, and no other files.
+tracked_files() {
+  if [[ -e .git ]]; then git ls-files -z -- "$@"; else find "$@" -name __pycache__ -prune -o ! -type d -print0; fi
+}
+
 # install_manual PREFIX: man pages, completions, and the pages and files that those refer to.
 install_manual() {
   local share=$1/share words=$work/completions.$$
@@ -22,7 +27,8 @@ install_manual() {
   install -Dm644 "$words/_backstay" "$share/zsh/vendor-completions/_backstay"
   install -Dm644 "$words/backstay.fish" "$share/fish/vendor_completions.d/backstay.fish"
   rm -r "$words"
-  tar -c --exclude=__pycache__ README.md docs deploy examples | tar -x --no-same-{owner,permissions} -C "$share/doc/backstay"
+  tracked_files README.md docs deploy examples | tar -c --null -T - |
+    tar -x --no-same-{owner,permissions} -C "$share/doc/backstay"
 }
 
 # install_licences PREFIX PACKAGE...: ours, and those of the Debian packages that it holds code of.

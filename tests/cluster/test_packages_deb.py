@@ -69,6 +69,8 @@ def test_systemd_accepts_the_units_and_enables_none_even_at_a_first_boot(root):
 
 
 def test_a_purge_leaves_nothing(root):
+    wants = "/etc/systemd/system/multi-user.target.wants"
+    root.sh(f"mkdir -p {wants} && ln -s /lib/systemd/system/backstay-agent.service {wants}/", user=0)
     root.run("dpkg", "--purge", "backstay", user=0)
     left = root.sh("find /etc /usr /var/lib -name '*backstay*'", user=0)
     root.run("dpkg", "--install", "/backstay.deb", user=0)

@@ -85,6 +85,7 @@ spec:
             # The markers of injected faults. `backstay chaos` writes them, and its undo, through this pod.
             - {name: chaos, mountPath: /var/lib/backstay-chaos}
             - {name: config, mountPath: /etc/backstay, readOnly: true}
+            - {name: scratch, mountPath: /tmp}  # `collect` gathers a bundle there before it redacts or packs it
             # These three name the pods that hold GPUs.
             - {name: pod-logs, mountPath: /var/log/pods, readOnly: true}
             - {name: container-logs, mountPath: /var/log/containers, readOnly: true}
@@ -106,6 +107,8 @@ spec:
           hostPath: {path: /var/lib/backstay-chaos, type: DirectoryOrCreate}
         - name: config
           configMap: {name: backstay-agent}
+        - name: scratch
+          emptyDir: {}  # no limit, since passing one would evict the agent
         - name: pod-logs
           hostPath: {path: /var/log/pods, type: DirectoryOrCreate}
         - name: container-logs
