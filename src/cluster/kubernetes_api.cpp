@@ -171,7 +171,7 @@ KubeResult<std::string> KubeApi::list(const KubeSelection& selection, const std:
                                       const std::function<void(const Json&)>& take,
                                       const Deadline& deadline) {
   const std::string first = query_of(selection, fmt::format("limit={}", kPageItems));
-  const std::string freshness = selection.may_be_stale ? "&resourceVersion=0" : "";
+  std::string freshness = selection.may_be_stale ? "&resourceVersion=0" : "";
   std::string next;
   for (int starts = 0;;) {
     if (next.empty()) start();
@@ -179,6 +179,11 @@ KubeResult<std::string> KubeApi::list(const KubeSelection& selection, const std:
     const auto page = call({.path = first + from}, deadline);
     if (!page && page.error().status == 410 && ++starts < kMaxListStarts) {
       next.clear();
+      continue;
+    }
+    // From its cache a server may give the whole list at once, whatever the limit, and that may be too large.
+    if (!page && page.error().status == 0 && !page.error().is_unanswered && !freshness.empty()) {
+      freshness.clear();
       continue;
     }
     if (!page) return tl::unexpected(page.error());

@@ -1,11 +1,14 @@
 #include "cluster/kubernetes_config.h"
 
+#include <openssl/evp.h>
+
 #include <filesystem>
 
 #include "base/base64.h"
 #include "base/text.h"
 #include "formats/json_writer.h"
 #include "formats/yaml.h"
+#include "os/file_status.h"
 #include "os/files.h"
 #include "os/machine.h"
 
@@ -75,15 +78,29 @@ Result<void> read_cluster(const Part& cluster, KubeAccess& access) {
   });
 }
 
+// As kubectl does, a plug-in is given the content even of a file. The login reports one that cannot be read.
+std::string authority_data(const Part& cluster) {
+  const Part data = cluster["certificate-authority-data"];
+  const std::string path = cluster["certificate-authority"].as_path();
+  if (data.is_set() || !modified_time(path)) return data.text();
+  const std::string pem = read_file(path, kMaxFileBytes).value_or("");
+  std::vector<unsigned char> encoded((2 * pem.size()) + 4);
+  const int size = EVP_EncodeBlock(encoded.data(), reinterpret_cast<const unsigned char*>(pem.data()),
+                                   static_cast<int>(pem.size()));
+  return {encoded.begin(), encoded.begin() + size};
+}
+
 std::string exec_info(const Part& exec, const Part& cluster) {
   JsonWriter json(JsonWriter::Layout::kOneLine);
   json.begin_object().key("apiVersion").string(exec["apiVersion"].text());
   json.key("kind").string("ExecCredential").key("spec").begin_object().key("interactive").boolean(false);
   if (exec["provideClusterInfo"].is_true()) {
     json.key("cluster").begin_object();
-    for (const std::string_view key : {"server", "tls-server-name", "certificate-authority-data"}) {
+    for (const std::string_view key : {"server", "tls-server-name"}) {
       if (cluster[key].is_set()) json.key(key).string(cluster[key].text());
     }
+    if (const std::string data = authority_data(cluster); !data.empty())
+      json.key("certificate-authority-data").string(data);
     json.end_object();
   }
   return json.end_object().end_object().finish();

@@ -6,8 +6,8 @@
 
 #include "base/hosts.h"
 #include "base/text.h"
+#include "cluster/slurm_tools.h"
 #include "logs/stamps.h"
-#include "os/process.h"
 
 namespace backstay {
 namespace {
@@ -21,10 +21,11 @@ constexpr std::string_view kOwnFields =
     "JobID,JobIDRaw,User,UID,State,Start%21,End%21,NodeList,WorkDir,JobName";
 
 Result<std::string> ask(std::vector<std::string> words) {
-  return output_of(
+  return slurm_answer(
       {.arguments = std::move(words),
        .environment = {{"TZ", "UTC"}, {"SLURM_TIME_FORMAT", "%Y-%m-%dT%H:%M:%SZ"}, {"LC_ALL", "C"}},
-       .time_limit = std::chrono::seconds(20)});
+       .time_limit = std::chrono::seconds(20)},
+      run_slurm_tool);
 }
 
 // Older releases refuse fields that newer ones have, so each of `extras` is tried in turn.

@@ -17,7 +17,7 @@ constexpr std::string_view kUsualFolders =
     "bin";
 
 bool sways_slurm(std::string_view variable) {
-  constexpr std::array kStarts{"SLURM_", "SCONTROL_", "SQUEUE_", "SCANCEL_", "SRUN_"};
+  constexpr std::array kStarts{"SLURM_", "SCONTROL_", "SQUEUE_", "SINFO_", "SCANCEL_", "SRUN_"};
   // Where the cluster is, who we are, and who pays for a job.
   constexpr std::array kNeeded{"SLURM_CONF",    "SLURM_SACK_", "SLURM_JWT",
                                "SLURM_ACCOUNT", "SLURM_QOS",   "SLURM_WCKEY"};

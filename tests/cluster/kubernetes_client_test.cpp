@@ -65,6 +65,17 @@ TEST(Kubeconfig, TakesTrueInAnyCase) {
   EXPECT_FALSE(parse_kubeconfig({&file, 1}).value().verify);
 }
 
+TEST(Kubeconfig, TellsAPluginOfAnAuthorityThatIsInAFile) {
+  const Scratch scratch;
+  scratch.write("ca.crt", "PEM!");
+  const KubeconfigFile file{
+      scratch.path("config"),
+      kubeconfig("k', certificate-authority: 'ca.crt", "{exec: {command: login, provideClusterInfo: true}}")};
+  const Program plugin = parse_kubeconfig({&file, 1}).value().plugin.value();
+  const Json info = parse_json(plugin.environment.at("KUBERNETES_EXEC_INFO")).value();
+  EXPECT_EQ(info["spec"]["cluster"]["certificate-authority-data"].text, "UEVNIQ==");
+}
+
 TEST(Kubeconfig, PassesOverAPluginBesideATokenOrACertificate) {
   const auto has_plugin = [](std::string_view more) {
     const KubeconfigFile file{"config",
@@ -211,6 +222,15 @@ TEST_F(KubeClient, PagesAndStartsOverWhenTheServerForgetsTheList) {
   EXPECT_EQ(requests.at(1).query.at("continue"), "a+b=");
   EXPECT_EQ(requests.at(1).query.at("labelSelector"), "gpu in (a,b)");
   EXPECT_FALSE(requests.at(2).query.contains("continue"));
+}
+
+TEST_F(KubeClient, AsksForPagesWhenTheServersCacheGivesTooMuchAtOnce) {
+  answer(200, list_of(std::string(std::size_t{65} << 20, ' ')));
+  answer(200, list_of(R"("p1")"));
+  const auto all = list_all<std::string>(*open(), {.path = "/x", .may_be_stale = true}, text_of, deadline);
+  EXPECT_THAT(all.value(), ElementsAre("p1"));
+  EXPECT_EQ(asked().at(0).query.at("resourceVersion"), "0");
+  EXPECT_FALSE(asked().at(1).query.contains("resourceVersion"));
 }
 
 TEST_F(KubeClient, TakesNoOtherDocumentForAnEmptyList) {

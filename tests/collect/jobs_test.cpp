@@ -33,6 +33,14 @@ echo '77|llama|{0}|FAILED|2026-03-03T09:00:00Z|2026-03-03T10:00:30Z|n[1-2]|{1}|s
   }
 };
 
+TEST_F(CollectJobs, AsksSlurmWithoutTheUsersOwnFilters) {
+  stand_in("sinfo", "echo \"n2|drained|$SLURM_TIME_FORMAT|in ${SINFO_PARTITION:-any} partition\"");
+  setenv("SINFO_PARTITION", "debug", 1);
+  collect({"--job", "77"});
+  unsetenv("SINFO_PARTITION");
+  EXPECT_THAT(saved("job-77/slurm-nodes.txt"), testing::HasSubstr("%SZ|in any partition"));
+}
+
 TEST_F(CollectJobs, FindsTheOutputByTheScriptAndOnlyThisJobsDumps) {
   scratch_.write("work/train.sh", "#!/bin/sh\n#SBATCH -o out/%x.%j.txt\n");
   write_at("work/out/llama.77.txt", "output\n", 0s);
