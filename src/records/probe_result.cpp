@@ -49,6 +49,16 @@ Result<PayloadFigure> payload_from(const Json& object) {
   return PayloadFigure{text_from(object["collective"]), *bytes, *seconds, *bus};
 }
 
+// nccl-tests can sweep thousands of sizes. The first and the last stay, and others at even steps between.
+void thin_out(std::vector<PayloadFigure>& payloads) {
+  if (payloads.size() <= kMostPayloads) return;
+  std::vector<PayloadFigure> kept;
+  kept.reserve(kMostPayloads);
+  for (std::size_t i = 0; i < kMostPayloads; ++i)
+    kept.push_back(std::move(payloads[i * (payloads.size() - 1) / (kMostPayloads - 1)]));
+  payloads = std::move(kept);
+}
+
 template <typename Item>
 Result<void> read_list(const Json& object, std::string_view key, Result<Item> (*item_from)(const Json&),
                        std::vector<Item>& items) {
@@ -132,7 +142,6 @@ Result<ProbeResult> probe_from(const Json& object) {
   if (!time) return fail(time.error());
   const auto status = status_from(object);
   if (!status) return fail(status.error());
-  if (object["payloads"].items.size() > kMostPayloads) return fail("more than {} payloads", kMostPayloads);
   ProbeResult result{.time = *time,
                      .method = text_from(object["method"]),
                      .status = *status,
@@ -142,6 +151,7 @@ Result<ProbeResult> probe_from(const Json& object) {
           .and_then([&] { return read_list(object, "links", link_from, result.links); })
           .and_then([&] { return read_list(object, "payloads", payload_from, result.payloads); });
   if (!read) return fail(read.error());
+  thin_out(result.payloads);
   std::set<std::string_view> names;
   for (const ProbedNode& node : result.nodes) {
     if (!names.insert(node.name).second) return fail("{} has two verdicts", node.name);
@@ -150,8 +160,10 @@ Result<ProbeResult> probe_from(const Json& object) {
 }
 
 std::string probe_json(const ProbeResult& result) {
+  ProbeResult sent = result;
+  thin_out(sent.payloads);
   JsonWriter json;
-  write_probe_members(result, json.begin_object());
+  write_probe_members(sent, json.begin_object());
   return json.end_object().finish();
 }
 

@@ -154,6 +154,17 @@ TEST(ProbeRecord, ReadsTheStoredSampleAndWritesItBack) {
   EXPECT_EQ(probe_json(result), sample);
 }
 
+TEST(ProbeRecord, ThinsOutALongSweepAndKeepsItsEnds) {
+  ProbeResult sweep = parse_probe(read_file("tests/data/probe/probe-1.json").value()).value();
+  sweep.payloads.clear();
+  for (std::uint64_t bytes = 1; bytes <= 1024; ++bytes)
+    sweep.payloads.push_back({"all_reduce", bytes, 0.5, 2.0});
+  const ProbeResult kept = parse_probe(probe_json(sweep)).value();
+  ASSERT_EQ(kept.payloads.size(), 500U);
+  EXPECT_EQ(kept.payloads.front().bytes, 1U);
+  EXPECT_EQ(kept.payloads.back().bytes, 1024U);
+}
+
 TEST(ProbeRecord, RefusesWhatItCannotTrust) {
   const auto complaint = [](std::string_view nodes) {
     const auto text = fmt::format(

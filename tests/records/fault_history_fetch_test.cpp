@@ -102,6 +102,18 @@ TEST_P(FetchedHistory, LeavesOutWhatWasInjectedOrOrderedOrStoppedNothing) {
   EXPECT_THAT(fetch().value().warnings, ElementsAre(HasSubstr("fell silent 1 time")));
 }
 
+// The history knows a suspension by the controller's words for it.
+TEST_P(FetchedHistory, ExcusesOnlyTheFaultsWellInsideSomeoneElsesHold) {
+  enrol("n[1-9]");
+  for (const auto* node : {"n1", "n2", "n3"})
+    at(1h, node, Seen{SeenNode{.name = node, .others_hold = "a new cable"}});
+  fails(1h + 5min, "n1");
+  at(2h, "n3", Seen{SeenNode{.name = "n3"}});
+  fails(3h, "n2");
+  fails(4h, "n3");
+  EXPECT_THAT(fetch().value().names, testing::UnorderedElementsAre("n1", "n3"));
+}
+
 TEST_P(FetchedHistory, CountsADegradedNodeFromWhenItFailsAndThoseThatTheBreakerLeavesIn) {
   enrol("n[1-5]");
   fails(1h, "n5", changed(gpu_off_bus(), [](Finding& fault) { fault.status = Status::kDegraded; }));
