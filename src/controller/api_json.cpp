@@ -41,8 +41,7 @@ void write_node_members(const NodeCopy& copy, Time now, JsonWriter& json) {
   json.key("agent_lost").boolean(node.agent_lost);
   write_time(json, "last_heard", copy.last_heard);
   node.speed ? json.key("speed").number(*node.speed) : json.key("speed").null();
-  const auto speed_class = speed_class_of(node);
-  json.key("speed_class").string_or_null(speed_class ? name_of_speed(*speed_class) : "");
+  json.key("speed_class").string_or_null(node.speed_class ? name_of_speed(*node.speed_class) : "");
   write_time(json, "last_fault", last_fault_of(node, now));
   json.key("risk").string(name_of_risk(risk_of(node, now)));
   json.key("labels").begin_object();

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "controller/dashboard_parts.h"
+#include "probe/figures.h"
 #include "view/chart.h"
 #include "view/html_page.h"
 
@@ -27,11 +28,6 @@ std::vector<const ProbedNode*> worst_of(const ProbeResult& result, std::size_t m
   return nodes;
 }
 
-std::string bandwidth(double bytes_s) {
-  return bytes_s < 1e9 ? fmt::format("{:.1f} MB/s", bytes_s / 1e6)
-                       : fmt::format("{:.4g} GB/s", bytes_s / 1e9);
-}
-
 Html speeds_of(const StoredProbe& probe, std::size_t most, bool with_details) {
   std::vector<std::pair<std::string, std::vector<Html>>> lines;
   for (const ProbedNode* node : worst_of(probe.result, most)) {
@@ -42,7 +38,8 @@ Html speeds_of(const StoredProbe& probe, std::size_t most, bool with_details) {
                            is_fault(node->status) ? Mark::kFailed : Mark::kFine, 1 / kEndOfBar);
     }
     if (with_details) {
-      cells.push_back(node->bus_bytes_s ? Tag("span", "number")(bandwidth(*node->bus_bytes_s)) : Html());
+      cells.push_back(node->bus_bytes_s ? Tag("span", "number")(format_bandwidth(*node->bus_bytes_s))
+                                        : Html());
       cells.push_back(node->detail.empty() ? Html() : Tag("div")(abridged(node->detail, kLongestText)));
     }
     lines.emplace_back(fmt::format("probed-{}-{}", probe.id, lines.size()), std::move(cells));

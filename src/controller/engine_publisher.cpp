@@ -68,7 +68,7 @@ Standings Publisher::differences(const Standings& shown) const {
     for (const auto& [name, node] : fleet.state().nodes) {
       const auto there = node.seen ? shown.find(node.seen->name) : shown.end();
       if (there == shown.end() || (is_storm && there->second.risk && !there->second.is_garbled)) continue;
-      const Standing wanted{.speed = speed_class_of(node), .risk = risk_of(node, now)};
+      const Standing wanted{.speed = node.speed_class, .risk = risk_of(node, now)};
       if (there->second != wanted) due[there->first] = wanted;
     }
   });

@@ -147,7 +147,6 @@ void serve(Turn& turn, Node& node, std::string why) {
 void close_case(const Turn& turn, Node& node) {
   // What strikes a whole fleet and goes by itself says nothing of one node.
   if (!node.in_storm) note_end_of_faults(node, node.evidence, turn.now);
-  node.was_excused = node.was_excused || node.in_storm;
   node.clear_case();
 }
 

@@ -166,11 +166,6 @@ void take_in(Turn& turn, Node& node, const Probed& probed) {
 }
 
 void take_in(Turn& turn, Node& node, const Started& /*started*/) {
-  // A store from before the end of a fault was kept.
-  if (node.probation_until && !node.fault_ended && !node.was_excused) {
-    node.fault_ended = std::min(*node.probation_until - turn.policy.repeats.probation, turn.now);
-    turn.touch(node);
-  }
   if (node.step == Step::kCommand) {
     turn.record(AuditRecord::Kind::kTask, &node,
                 "the controller stopped during the repair command, which is not run again");

@@ -48,7 +48,6 @@ void clear_risk(Turn& turn, Node& node) {
   if (risk_of(node, turn.now) == Risk::kLow) return;
   node.fault_ended.reset();
   node.injected_fault_ended.reset();
-  node.was_excused = true;
   turn.record(AuditRecord::Kind::kNote, &node, "its past faults no longer count towards its risk");
 }
 

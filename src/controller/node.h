@@ -131,11 +131,10 @@ struct Node {
   std::optional<Finding> probe_fault;  // a probe or a test found it, and no retest has begun since
   std::optional<double> speed;
   std::optional<Time> speed_at;
-  std::optional<SpeedClass> speed_class;  // a store from before it was kept has a speed without one
-  std::optional<Time> fault_ended;        // the last real one; see standing.h
+  std::optional<SpeedClass> speed_class;
+  std::optional<Time> fault_ended;  // the last real one; see standing.h
   std::optional<Time> injected_fault_ended;
-  bool in_storm = false;     // its case is one of a storm's, and has needed no repair
-  bool was_excused = false;  // for some fault, so its probation does not tell when the last one ended
+  bool in_storm = false;  // its case is one of a storm's, and has needed no repair
   std::optional<Loss> loss;
   std::optional<Ordered> replacement;
   std::optional<Time> failed;        // when its fault began, while that may count towards a storm

@@ -29,11 +29,6 @@ Risk risk_of(const Node& node, Time now) {
   return risk_after(real ? std::optional(now - *real) : std::nullopt);
 }
 
-std::optional<SpeedClass> speed_class_of(const Node& node) {
-  if (!node.speed) return std::nullopt;
-  return node.speed_class.value_or(speed_class_at(*node.speed));
-}
-
 void note_end_of_faults(Node& node, std::span<const Finding> faults, Time ended) {
   for (const Finding& fault : faults) {
     std::optional<Time>& last = fault.injected ? node.injected_fault_ended : node.fault_ended;
@@ -44,7 +39,7 @@ void note_end_of_faults(Node& node, std::span<const Finding> faults, Time ended)
 void note_speed(Node& node, double speed, Time now) {
   const SpeedClass plain = speed_class_at(speed);
   node.speed_class =
-      std::clamp(speed_class_of(node).value_or(plain), speed_class_at(speed - kMarginToRise), plain);
+      std::clamp(node.speed_class.value_or(plain), speed_class_at(speed - kMarginToRise), plain);
   node.speed = speed;
   node.speed_at = now;
 }

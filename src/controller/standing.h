@@ -12,7 +12,6 @@ namespace backstay::fleet {
 std::optional<Time> last_fault_of(const Node& node, Time now);
 // By the last real fault. An injected one makes it high until an hour after its end, and leaves no trace.
 Risk risk_of(const Node& node, Time now);
-std::optional<SpeedClass> speed_class_of(const Node& node);
 
 void note_end_of_faults(Node& node, std::span<const Finding> faults, Time ended);
 // Its class falls at once, but rises only once the speed is clear of the boundary.

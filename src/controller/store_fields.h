@@ -192,7 +192,6 @@ void fields(Is<Node> auto& it, auto& field) {
   field("fault_ended", it.fault_ended);
   field("injected_fault_ended", it.injected_fault_ended);
   field("in_storm", it.in_storm);
-  field("was_excused", it.was_excused);
   field("failed", it.failed);
   field("gave_up", it.gave_up);
   field("stuck_since", it.stuck_since);

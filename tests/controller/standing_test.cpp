@@ -11,7 +11,7 @@ struct NodeStanding : testing::Test {
 
   std::optional<SpeedClass> class_after(double speed) {
     bench.give("n1", Probed{{.name = "n1", .status = Status::kHealthy, .speed = speed}});
-    return speed_class_of(bench.node("n1"));
+    return bench.node("n1").speed_class;
   }
 
   void drill() {
@@ -132,18 +132,8 @@ TEST_F(NodeStanding, AFaultThatIsReportedLateCountsFromItsEnd) {
   EXPECT_EQ(last_fault(), ended);
 }
 
-TEST_F(NodeStanding, AnOlderStoreGivesThemByProbationAndSpeed) {
-  FleetState state;
-  state.nodes["n1"] = {
-      .name = "n1", .phase = Phase::kProbation, .probation_until = bench.now + 24h, .speed = 0.8};
-  bench.fleet = Fleet(enforcing(), state, true);
-  bench.give("", Started{});
-  EXPECT_EQ(last_fault(), bench.now - 6 * 24h);
-  EXPECT_EQ(speed_class_of(bench.node("n1")), SpeedClass::kSlow);
-}
-
 TEST_F(NodeStanding, AClassFallsAtOnceButDoesNotFlap) {
-  EXPECT_EQ(speed_class_of(bench.node("n1")), std::nullopt);
+  EXPECT_EQ(bench.node("n1").speed_class, std::nullopt);
   const std::vector<std::pair<double, SpeedClass>> probes{
       {0.9, SpeedClass::kNormal},  {0.899, SpeedClass::kSlow},  {0.901, SpeedClass::kSlow},
       {0.915, SpeedClass::kSlow},  {0.93, SpeedClass::kNormal}, {0.901, SpeedClass::kNormal},
