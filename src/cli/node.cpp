@@ -161,7 +161,7 @@ std::vector<Command> node_verbs() {
             .count = kAny},
            {.name = "--label", .value = "KEY=VALUE", .help = "Only nodes with this label", .count = kAny},
            {.name = "--all", .help = "Cut nothing short"},
-           {.name = "--csv", .help = "Print the columns host, state and speed"}},
+           {.name = "--csv", .help = "Print the columns host, state, speed, busy and risk"}},
           "  backstay node list\n"
           "  backstay node list --only quarantined,needs-human --label rack=r7\n"
           "  backstay node list --csv >health.csv"),

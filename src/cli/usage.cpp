@@ -47,7 +47,9 @@ Command program_of(const std::vector<Command>& commands) {
               "A DURATION has a unit: 90s, 5m, 12h, 30d. HOSTS is a list such as 'n[001-004],login1'.\n"
               "Results go to standard output, all else to standard "
               "error.\n"
-              "Exit 0: done, or healthy; 1: a fault was found; 2: bad usage or input, or cannot tell.",
+              "Exit 0: done, or healthy; 1: a check or test found a fault; 2: bad usage or input, or cannot "
+              "tell.\n"
+              "diagnose exits 0 whatever it finds.",
           .verbs = commands};
 }
 

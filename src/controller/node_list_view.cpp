@@ -114,6 +114,20 @@ void write_waived(const Json& nodes, bool in_full, Page& page) {
                    Style::kCaution);
 }
 
+// As after a release that came only once `enforce` was turned off.
+void write_still_held(const Json& nodes, bool in_full, Page& page) {
+  Listed held;
+  for (const Json& node : nodes["nodes"].items) {
+    if (node["hold"].text == "none" && node.has("scheduler_hold") && node["scheduler_hold"].text != "none")
+      held.push_back(&node);
+  }
+  if (!held.empty())
+    page.paragraph(fmt::format("Released, but still held in the scheduler: {}. Only an enforcing controller "
+                               "gives nodes back; otherwise resume them there.",
+                               names_of(held, in_full)),
+                   Style::kCaution);
+}
+
 std::string speed_of(const Json& node) {
   const auto speed = parse_double(node["speed"].text);
   return speed ? fmt::format("{:.3f}", *speed) : "";
@@ -191,6 +205,7 @@ void write_node_list(const Json& nodes, bool in_full, Page& page) {
                state == "healthy" ? Style::kGood : Style::kPlain);
   }
   write_waived(nodes, in_full, page);
+  write_still_held(nodes, in_full, page);
 }
 
 // Names and states have nothing that would need quoting.

@@ -38,9 +38,11 @@ void warn_of_nameless(const Story& story, std::vector<std::string>& warnings) {
     return !about_others.contains(source.origin.path) || std::ranges::any_of(source.bursts, &Burst::is_fault);
   });
   if (nameless == story.sources.end()) return;
+  const std::string& path = nameless->origin.path;
+  const bool is_table = path.ends_with(".csv") || path.ends_with(".tsv");
   warnings.push_back(fmt::format(
-      "{}: no host is named by the records or the path; put the file in a folder named after its host",
-      nameless->origin.path));
+      "{}: no host is named by the records or the path; {}put the file in a folder named after its host",
+      path, is_table ? "if it is an inventory, give it with --inventory (unpacked); else " : ""));
 }
 
 void cite_within(const std::string& folder, Sources& read) {

@@ -82,6 +82,15 @@ TEST_F(NodeCommand, GivesPlacementOnlyFitNodesAsHealthy) {
   EXPECT_THAT(node({"release", "n10"}).out, StartsWith("Nothing changed for n10"));
 }
 
+TEST_F(NodeCommand, NamesReleasedNodesThatTheSchedulerStillHolds) {
+  FleetState state;
+  for (const std::string& name : hosts("n[1-3]")) state.nodes[name] = {.name = name};
+  state.nodes["n1"].seen.emplace();
+  state.nodes["n2"].seen.emplace().hold = Hold::kOut;
+  engine.emplace(PlainEngine::policy(), state);
+  EXPECT_THAT(node({"list"}).out, HasSubstr("still held in the scheduler: n2."));
+}
+
 TEST_F(NodeCommand, JoinsPagesAndFiltersByLabel) {
   FleetState state;
   for (const std::string& name : hosts("n[1-2001]")) state.nodes[name] = {.name = name};

@@ -38,6 +38,12 @@ TEST(FleetExample, GivesItsAnswerOnAnyNumberOfThreads) {
   EXPECT_EQ(diagnose_example(kExample + "/logs", "7").out, outcome.out);
 }
 
+TEST(FleetExample, SaysHowToGiveAnInventoryThatWasReadAsALog) {
+  const Json diagnosis =
+      backstay({"diagnose", kExample + "/logs", kExample + "/inventory.csv", "--json"}).json();
+  EXPECT_THAT(texts(diagnosis["warnings"]), Contains(HasSubstr("give it with --inventory")));
+}
+
 TEST(FleetExample, GivesItAsOneMergedFile) {
   Names syslog;
   std::string merged;
