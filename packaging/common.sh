@@ -16,6 +16,19 @@ tracked_files() {
   if [[ -e .git ]]; then git ls-files -z -- "$@"; else find "$@" -name __pycache__ -prune -o ! -type d -print0; fi
 }
 
+# What the pages link to outside their own folders, such as the sample of each format.
+linked_files() {
+  tracked_files docs | xargs -0 grep -IhoP '\]\((\.\./)+\K(catalog|tests)/[^)#]+' | sort -u
+}
+
+# install_pages FOLDER
+install_pages() {
+  local linked
+  mapfile -t linked < <(linked_files)
+  tracked_files README.md LICENSE docs deploy examples "${linked[@]}" | tar -c --null -T - |
+    tar -x --no-same-{owner,permissions} -C "$1"
+}
+
 # install_manual PREFIX: man pages, completions, and the pages and files that those refer to.
 install_manual() {
   local share=$1/share words=$work/completions.$$
@@ -27,8 +40,7 @@ install_manual() {
   install -Dm644 "$words/_backstay" "$share/zsh/vendor-completions/_backstay"
   install -Dm644 "$words/backstay.fish" "$share/fish/vendor_completions.d/backstay.fish"
   rm -r "$words"
-  tracked_files README.md docs deploy examples | tar -c --null -T - |
-    tar -x --no-same-{owner,permissions} -C "$share/doc/backstay"
+  install_pages "$share/doc/backstay"
 }
 
 # install_licences PREFIX PACKAGE...: ours, and those of the Debian packages that it holds code of.

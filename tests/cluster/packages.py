@@ -40,6 +40,15 @@ def assert_right_answer(done):
     assert incident["common_causes"][0]["where"] == answer["where"]
 
 
+def dead_links(folder):
+    """Those of the pages that a package has in this folder."""
+    pages = list(folder.rglob("*.md"))
+    assert folder / "docs/install.md" in pages
+    link = re.compile(r"\]\(([\w./@-]+)[)#]")
+    targets = [page.parent / path for page in pages for path in link.findall(page.read_text())]
+    return [target for target in targets if not target.exists()]
+
+
 def elf_files(folder):
     files = (path for path in Path(folder).rglob("*") if path.is_file())
     return [path for path in files if path.read_bytes().startswith(b"\x7fELF")]

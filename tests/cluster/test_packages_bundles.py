@@ -8,6 +8,7 @@ from packages import (
     FLEET,
     artefact,
     assert_right_answer,
+    dead_links,
     elf_files,
     main_job,
     needed_libraries,
@@ -56,6 +57,10 @@ def test_each_library_brings_its_licence_and_names_its_source(bundle):
     assert all((licences / package).stat().st_size > 0 for package in packages)
     assert (licences / "common-licenses/LGPL-2.1").is_file()
     assert (licences / "cuda").exists() == (bundle / "libexec/backstay/backstay-burn-cuda").exists()
+
+
+def test_the_pages_have_no_dead_link(bundle):
+    assert dead_links(bundle / "share/doc/backstay") == []
 
 
 def test_the_main_job_on_arm(tmp_path):

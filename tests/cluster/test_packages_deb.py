@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from packages import artefact, assert_right_answer, debian, elf_files, main_job, run
+from packages import artefact, assert_right_answer, dead_links, debian, elf_files, main_job, run
 from sandbox import REPOSITORY
 
 APT = ["apt-get", "-qq", "-y", "--no-install-recommends"]
@@ -54,6 +54,10 @@ def test_it_has_a_manual_and_completions(root):
         in root.run("bash", "-ec", ". /usr/share/bash-completion/completions/backstay; complete -p").stdout
     )
     assert root.sh("dpkg --verify backstay") == ""
+
+
+def test_its_pages_have_no_dead_link(root):
+    assert dead_links(root.path / "usr/share/doc/backstay") == []
 
 
 def test_systemd_accepts_the_units_and_enables_none_even_at_a_first_boot(root):

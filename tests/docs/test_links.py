@@ -1,4 +1,5 @@
 import re
+import subprocess
 from functools import cache
 
 import pytest
@@ -30,6 +31,13 @@ def is_sound(page, path, anchor):
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_links_and_anchors_lead_somewhere(page):
     assert ["#".join(link) for link in links_of(page) if not is_sound(page, *link)] == []
+
+
+def test_links_lead_somewhere_in_the_packages_too(tmp_path):
+    script = 'set -euo pipefail; source packaging/common.sh; install_pages "$0"'
+    subprocess.run(["bash", "-c", script, tmp_path], cwd=REPOSITORY, check=True)
+    pages = [tmp_path / name_of(page) for page in PAGES]
+    assert [(page.name, link) for page in pages for link in links_of(page) if not is_sound(page, *link)] == []
 
 
 def test_the_index_lists_every_page():
