@@ -27,9 +27,10 @@ for ((run = 0; run < ${SLURM_RESTART_COUNT:-0}; run++)); do srun --nodes=1 --nta
 # The step needs a --no-kill of its own, or it ends when Slurm marks a node as down. The next two flags keep the
 # site's KillOnBadExit and WaitTime from ending it when one launcher dies.
 # The launcher binds each worker near its GPU, so it must have all the cores.
+# Prometheus reads port 9479: see prometheus/jobs.yaml. Where launchers share a network, give `--metrics=` for none.
 srun --no-kill --kill-on-bad-exit=0 --wait=0 --cpu-bind=none \
   backstay run --nproc-per-node="${RANKS_PER_NODE:-8}" --spares=1 --max-restarts=10 \
-  --events="$events" "$@" &
+  --events="$events" --metrics=9479 "$@" &
 step=$!
 
 # srun waits for a task that is frozen, and fails if one was killed. So the event log says how training ended.

@@ -12,7 +12,7 @@ from drill_site import NODES, PROMETHEUS, Site, Training
 from sandbox import REPOSITORY, wait_for
 
 # Without the recipe's comment, the controller requeues the job.
-OUR_LAUNCHER = ["--comment=none", REPOSITORY / "deploy/slurm/train.sbatch", "--spares=0", "--metrics=9479"]
+OUR_LAUNCHER = ["--comment=none", REPOSITORY / "deploy/slurm/train.sbatch", "--spares=0"]
 TORCHRUN = """\
 #!/bin/sh
 first=$(scontrol show hostnames | head -1)

@@ -43,7 +43,7 @@ def test_the_slurm_step_outlives_a_killed_launcher_and_a_node_that_is_down(sandb
     sandbox.sh("sleep 4; touch end", cwd=folder)
     wait_for(lambda: not sandbox.sh("squeue -h -t running"), "the job's end")
     said = (folder / "out").read_text()
-    assert {"n1", "n4"} <= set(re.findall(r"(n\d) lived: run .*--spares=1 .* train.py --x", said)), said
+    assert {"n1", "n4"} <= set(re.findall(r"(n\d) lived: run .*--spares=1 .*=9479 train.py --x", said)), said
 
 
 @pytest.fixture(scope="module")

@@ -69,7 +69,8 @@ class Batch:
         self.id = self.sandbox.run("sbatch", *flags, *words, cwd=self.folder, env=env).stdout.strip()
 
     def recipe(self, nodes, line, *flags):
-        self.sbatch("--gres=none", f"-N{nodes}", *flags, RECIPE, *line.split())
+        # These nodes share one network, so only one of them could have the port for metrics.
+        self.sbatch("--gres=none", f"-N{nodes}", *flags, RECIPE, "--metrics=", *line.split())
 
     def wrap(self, flags, line):
         self.sbatch("--no-kill", "--requeue", *flags.split(), "--wrap", line)

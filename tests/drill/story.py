@@ -10,7 +10,7 @@ from job import PATIENCE_SECONDS, SCRIPT, Job, starts_in, steps_in
 from sandbox import REPOSITORY, wait_for
 from two_sites import NODES, STANDBY
 
-RECIPE = [REPOSITORY / "deploy/slurm/train.sbatch", "--metrics=9479"]
+RECIPE = REPOSITORY / "deploy/slurm/train.sbatch"
 PLACE = "place --topology topology.conf --nodes 3"
 # The experiment begins after the first of these steps, and goodput is taken up to the second.
 STRIKE_AFTER, LAST_STEP = 300, 900
@@ -77,7 +77,7 @@ class Story:
         placement = self.backstay(PLACE)
         flags = self.controller.backstay(*PLACE.split(), "--format=sbatch").stdout.split()
         self.show(f"sbatch {' '.join(flags)} deploy/slurm/train.sbatch train.py")
-        job = Job(self.site, *flags, *RECIPE)
+        job = Job(self.site, *flags, RECIPE)
         wait_for(lambda: job.shown("JobState") == "RUNNING", f"job {job.id} to start")
         assert job.nodes() == sorted(placement["nodes"]), f"Slurm gave it {job.nodes()}"
         return job, placement
