@@ -11,6 +11,6 @@ scrape_configs:
 
   - job_name: backstay-replica  # BackstayReplicatorDown looks for this name
     scrape_interval: 15s
-    # Each replicator that runs with --listen :9480.
+    # Each replicator that runs with --listen :9480, such as 'head:9480'. One that does not answer is an alert.
     static_configs:
-      - targets: ['localhost:9480']
+      - targets: []
