@@ -22,6 +22,9 @@ from ._targets import Targets
 from ._template import Finish, Fit, Place, Template, holds_tensor, memory_of
 from ._values import MAPPINGS, decode_leaf, kind_of, make_sequence
 
+# Exactly these: a member of an enum may be an int or a str too.
+_PLAIN = frozenset({bool, int, float, str, type(None)})
+
 
 class Restore:
     def __init__(self, stored: Stored, tree: Any, template: Template, strict: bool) -> None:
@@ -183,7 +186,7 @@ class Restore:
         parts = {
             at: self._plan(item, present[at], place.child(at))
             for at, item in enumerate(saved)
-            if isinstance(item, (dict, list)) or not isinstance(present[at], (int, float, str, type(None)))
+            if isinstance(item, (dict, list)) or type(present[at]) not in _PLAIN
         }
 
         def finish() -> Any:

@@ -21,6 +21,7 @@ from torch.distributed.checkpoint.metadata import TensorProperties
 from torch.distributed.checkpoint.planner import LoadItemType, WriteItemType
 from torch.distributed.checkpoint.storage import WriteResult
 
+from . import _notes
 from ._capture import Capture
 from ._checkpointer import Checkpointer, whole_number
 from ._errors import CheckpointError
@@ -141,6 +142,8 @@ class Writer(_InCheckpointer, dcp.StorageWriter):
             }
             staged = _with_copies(state_dict, dict(zip(plain, saver.snapshot.lend(list(plain.values())))))
         saver.loan = self._loan = Loan()
+        # Not left to write_data(): by the time its thread runs, the launcher may have counted later steps.
+        _notes.tell("saved", step=self._step)
         return staged
 
     def synchronize_staging(self) -> None:
@@ -169,6 +172,8 @@ class Writer(_InCheckpointer, dcp.StorageWriter):
                 saver.snapshot.add_lent(shards + tree.shards)
                 saver.submit(tree.tree_bytes())
             saver.await_keeper()
+        if loan is None:
+            _notes.tell("saved", step=self._step)
         sizes = {item.index: shard.local.nbytes for item, shard in zip(items, shards)}
         return _done([WriteResult(item.index, sizes.get(item.index, 0), None) for item in plan.items])
 

@@ -3,7 +3,7 @@
 import pytest
 import torch
 import torch.distributed.checkpoint as dcp
-from backstay import Checkpointer, CheckpointError, CheckpointWarning
+from backstay import Checkpointer, CheckpointError, CheckpointWarning, _notes
 from backstay.dcp import Reader, Writer
 from jobs import values_of_ranks
 from torch.distributed.checkpoint.state_dict import get_state_dict, set_state_dict
@@ -109,3 +109,12 @@ def test_a_failed_write_reaches_dcps_future(folder):
             dcp.async_save({"a": torch.ones(1)}, storage_writer=Writer(ckpt, 1)).result()
         with pytest.raises(CheckpointError, match="no checkpoint_id"):
             dcp.save({}, storage_writer=Writer(ckpt, 2), checkpoint_id=folder)
+
+
+def test_the_launcher_is_told_of_each_save_once(folder, monkeypatch):
+    notes = []
+    monkeypatch.setattr(_notes, "listeners", [lambda kind, details: notes.append((kind, details))])
+    with Checkpointer(folder) as ckpt:
+        dcp.save({"w": torch.ones(2)}, storage_writer=Writer(ckpt, 1))
+        dcp.async_save({"w": torch.ones(2)}, storage_writer=Writer(ckpt, 2)).result()
+    assert [details["step"] for kind, details in notes if kind == "saved"] == [1, 2]

@@ -59,6 +59,14 @@ class Phase(enum.Enum):
     COOL = 2
 
 
+def test_enums_of_ints_and_strings_keep_their_class_in_a_list(folder):
+    level = enum.IntEnum("level", "LOW HIGH")
+    split = enum.Enum("split", {"TRAIN": "train", "TEST": "test"}, type=str)
+    loaded = reloaded(folder, [level.HIGH, split.TEST, 2], [level.LOW, split.TRAIN, 0])
+    assert loaded == [2, "test", 2]
+    assert [type(item) for item in loaded] == [level, split, int]
+
+
 @dataclasses.dataclass(frozen=True)
 class Progress:
     phase: Phase
