@@ -27,7 +27,8 @@ python, lacks = sys.executable, []
 if sys.version_info < (3, 9): lacks.append('Python 3.9 or later: activate an environment that has it')
 if not has('torch'): lacks.append('PyTorch: python -m pip install torch')
 if not (has('backstay') and has('backstay._run.main')):
-    lacks.append('the backstay package, with its launcher: python -m pip install ./python, in a clone of backstay')
+    lacks.append('the backstay package, with its launcher: python -m pip install backstay-*.whl, the wheel of this release;'
+                 '\n    or python -m pip install ./python, in a clone of backstay')
 if lacks:
     sys.stdout.write(usage)
     sys.stdout.flush()

@@ -94,7 +94,8 @@ TEST_F(RunFront, NamesThePythonAndAllThatItLacks) {
   EXPECT_EQ(done.status, 2);
   EXPECT_EQ(done.output, "");
   EXPECT_THAT(done.errors, AllOf(HasSubstr(python_), HasSubstr("pip install torch"),
-                                 HasSubstr("pip install ./python"), Not(HasSubstr("3.9 or later"))));
+                                 HasSubstr("pip install backstay-*.whl"), HasSubstr("pip install ./python"),
+                                 Not(HasSubstr("3.9 or later"))));
 }
 
 TEST_F(RunFront, MissesTheLauncherInAnOlderPackage) {
