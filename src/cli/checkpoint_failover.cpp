@@ -1,6 +1,7 @@
 #include "cli/checkpoint_failover.h"
 
 #include "base/hosts.h"
+#include "base/text.h"
 #include "base/unicode.h"
 #include "cli/checkpoint_replicate.h"
 #include "cli/disk_watch.h"
@@ -13,6 +14,17 @@
 namespace backstay {
 namespace {
 
+// The command would otherwise fail only after the fence. One that gives a default, as in ${NAME:-all},
+// passes.
+Result<void> vet_command_without_hosts(const Arguments& arguments, std::string_view option) {
+  const std::string command = arguments.one(option);
+  for (const std::string_view name : {"BACKSTAY_NODES", "BACKSTAY_NODE_COUNT"}) {
+    if (contains(command, fmt::format("${}", name)) || contains(command, fmt::format("${{{}}}", name)))
+      return fail("{} uses ${}, which would be empty; add --hosts with the standby's nodes", option, name);
+  }
+  return {};
+}
+
 Result<replica::NodeRequest> standby_nodes_of(const Arguments& arguments) {
   replica::NodeRequest nodes{.check = arguments.one("--check"),
                              .ssh = {arguments.one(kReplicaSshOption.name)}};
@@ -22,6 +34,11 @@ Result<replica::NodeRequest> standby_nodes_of(const Arguments& arguments) {
   auto hosts = hosts_of(arguments, "--hosts");
   if (!hosts) return fail(hosts.error());
   nodes.names = std::move(*hosts);
+  if (nodes.names.empty()) {
+    for (const std::string_view option : {"--power-on", "--resume"}) {
+      if (const auto fit = vet_command_without_hosts(arguments, option); !fit) return fail(fit.error());
+    }
+  }
   const auto least = arguments.number("--min-nodes", nodes.names.size(), 1, nodes.names.size());
   if (!least) return fail(least.error());
   nodes.least = *least;

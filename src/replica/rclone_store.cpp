@@ -246,10 +246,21 @@ class RcloneStore final : public Store {
     return finish(from, move);
   }
 
+  // "NAME:PATH" is taken for a host of ssh's whenever rclone has no such remote, which may not be what was
+  // meant.
+  Error with_both_readings(Error error) const {
+    const std::string host = remote_.shown.substr(0, remote_.shown.find(':'));
+    if (!remote_.environment.contains("RCLONE_SFTP_HOST") || contains(host, "@")) return error;
+    return Error{
+        fmt::format("{} (\"{}\" was taken for an SSH host, since rclone has no remote of that name; "
+                    "if it is meant as one, add it with 'rclone config')",
+                    error.message, host)};
+  }
+
   Result<void> learn_features() {
     if (features_known_) return {};
     const auto output = ask("", {"backend", "features"});
-    if (!output) return fail(output.error());
+    if (!output) return fail(with_both_readings(output.error()));
     const auto about = parse_json(*output);
     if (!about) return fail("{}: rclone does not say what it can do there", name(""));
     const Json& features = (*about)["Features"];

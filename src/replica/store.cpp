@@ -41,9 +41,15 @@ std::string first_that_is_there(Disk& disk, const Paths& paths) {
 Result<Remote> ssh_remote(Disk& disk, const std::string& place, const std::string& config) {
   const std::string destination = place.substr(0, place.find(':'));
   auto settings = ssh_settings(destination, config);
-  if (!settings) return fail("{}: {}", place, settings.error().message);
+  if (!settings) {
+    return fail("{}: rclone has no remote \"{}\", and ssh cannot take it for a host: {}", place, destination,
+                settings.error().message);
+  }
   if (settings->contains("proxyjump") || settings->contains("proxycommand")) {
-    return fail("{}: ssh reaches this host through a proxy; give a remote of rclone's that does so", place);
+    return fail(
+        "{}: rclone has no remote \"{}\", and ssh reaches that host through a proxy; give a remote of "
+        "rclone's that does so",
+        place, destination);
   }
   const auto setting = [&](const char* name) { return join((*settings)[name], " "); };
   const std::string host_files = setting("userknownhostsfile") + " " + setting("globalknownhostsfile");

@@ -1,3 +1,6 @@
+#include <cstdlib>
+
+#include "os/machine.h"
 #include "replica/sites.h"
 
 namespace backstay::replica {
@@ -41,6 +44,43 @@ TEST_F(FailOver, ADryRunChangesAndRunsNothing) {
   EXPECT_THAT(outcome.out, HasSubstr("step-000000010"));
   EXPECT_EQ(folder_store(disk, scratch.path())->list().value(), before);
   EXPECT_FALSE(exists(standby));
+}
+
+TEST_F(FailOver, RefusesACommandThatUsesNodesWhenNoneAreGiven) {
+  train(primary, {10});
+  replicate(primary, store);
+  const Listing before = folder_store(disk, scratch.path())->list().value();
+  for (const char* option : {"--resume", "--power-on"}) {
+    for (const char* command : {"echo $BACKSTAY_NODES", "echo ${BACKSTAY_NODE_COUNT}"}) {
+      const Outcome outcome = failover(store, standby, {option, command});
+      EXPECT_EQ(outcome.status, 2);
+      EXPECT_THAT(outcome.err, HasSubstr("add --hosts"));
+    }
+  }
+  EXPECT_EQ(folder_store(disk, scratch.path())->list().value(), before);
+  EXPECT_EQ(failover(store, standby, {"--resume", "echo ${BACKSTAY_NODES:-all}"}).status, 0);
+}
+
+TEST_F(FailOver, NamesBothReadingsOfARemoteThatRcloneLacks) {
+  const auto stand_in = [&](const std::string& name, const std::string& script) {
+    std::filesystem::permissions(scratch.write("bin/" + name, "#!/bin/sh\n" + script + "\n"),
+                                 std::filesystem::perms::owner_all);
+  };
+  const auto complaint = [&] {
+    const std::string path = environment_value("PATH");
+    setenv("PATH", scratch.path("bin").c_str(), 1);
+    const Outcome outcome = failover("s3:bucket/run7", standby);
+    setenv("PATH", path.c_str(), 1);
+    EXPECT_EQ(outcome.status, 2);
+    return outcome.err;
+  };
+  stand_in("rclone", "test \"$1\" = listremotes || { echo 'Failed to connect' >&2; exit 1; }");
+  stand_in("ssh", "exit 255");
+  EXPECT_THAT(complaint(), HasSubstr("rclone has no remote \"s3\", and ssh"));
+  stand_in("ssh", "echo hostname 127.0.0.1; echo userknownhostsfile " + scratch.write("known_hosts", ""));
+  EXPECT_THAT(complaint(),
+              testing::AllOf(HasSubstr("Failed to connect"), HasSubstr("\"s3\" was taken for an SSH host"),
+                             HasSubstr("rclone config")));
 }
 
 TEST_F(FailOver, LeavesThePrimaryAloneIfItCannotGoOn) {
