@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "base/words.h"
 #include "checkpoint/torch_file.h"
 
 namespace backstay::ckpt {
@@ -215,6 +216,21 @@ std::optional<std::uint64_t> dcp_rank_of(std::string_view path) {
   if (!name.starts_with("__") || !(name.ends_with(".distcp") || name.ends_with(".metadata")))
     return std::nullopt;
   return parse_u64(name.substr(2, name.find_first_of("_.", 2) - 2));
+}
+
+std::optional<LateShard> first_late_shard(const Foreign& folder) {
+  constexpr Duration kClockSlack = std::chrono::seconds(2);
+  std::optional<Time> committed;
+  for (const ForeignFile& file : folder.files) {
+    if (is_dcp_metadata(last_name(file.path)))
+      committed = std::max(committed.value_or(file.modified), file.modified);
+  }
+  if (!committed) return std::nullopt;
+  for (const ForeignFile& file : folder.files) {
+    if (file.path.ends_with(".distcp") && file.modified > *committed + kClockSlack)
+      return LateShard{file.path, file.modified - *committed};
+  }
+  return std::nullopt;
 }
 
 std::vector<Flaw> verify_dcp(Disk& disk, const Foreign& folder, Depth depth) {

@@ -28,6 +28,15 @@ struct DcpMetadata {
 // Of a file named as "__3_0.distcp" or "__3.metadata".
 std::optional<std::uint64_t> dcp_rank_of(std::string_view path);
 
+struct LateShard {
+  std::string path;
+  Duration after_metadata{};
+};
+
+// PyTorch overwrites a folder in place and writes the metadata last. Each shard of an interrupted save is
+// sound by itself, so only its time shows that two saves are mixed.
+std::optional<LateShard> first_late_shard(const Foreign& folder);
+
 std::vector<Flaw> verify_dcp(Disk& disk, const Foreign& folder, Depth depth);
 
 }  // namespace backstay::ckpt

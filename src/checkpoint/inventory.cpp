@@ -94,20 +94,13 @@ void examine_ours(Disk& disk, Holding& holding, Depth depth) {
   }
 }
 
-// PyTorch overwrites a folder in place, and writes the metadata last.
-void note_later_shards(const Foreign& folder, Holding& holding) {
-  Time committed;
-  for (const ForeignFile& file : folder.files) {
-    if (is_dcp_metadata(last_name(file.path))) committed = std::max(committed, file.modified);
-  }
-  const auto later = std::ranges::find_if(folder.files, [&](const ForeignFile& file) {
-    return file.path.ends_with(".distcp") && file.modified > committed + std::chrono::minutes(1);
-  });
-  if (committed == Time() || later == folder.files.end()) return;
+void note_late_shard(const Foreign& folder, Holding& holding) {
+  const auto late = first_late_shard(folder);
+  if (!late) return;
   holding.notes.push_back(
       fmt::format("{}: written {} after the metadata. Unless a copy did that, a later save was interrupted "
-                  "and two steps are mixed",
-                  later->path, format_duration(later->modified - committed)));
+                  "and two steps are mixed. `replicate` leaves it out",
+                  late->path, format_duration(late->after_metadata)));
 }
 
 bool has_changed(Disk& disk, const Foreign& foreign) {
@@ -127,7 +120,7 @@ void examine_foreign(Disk& disk, const Foreign& foreign, Holding& holding, Depth
     if (const auto rank = dcp_rank_of(file.path))
       holding.ranks = std::max(holding.ranks.value_or(0), *rank + 1);
   }
-  note_later_shards(foreign, holding);
+  note_late_shard(foreign, holding);
 }
 
 std::string without_last_slashes(std::string path) {

@@ -33,17 +33,12 @@ std::optional<std::uint64_t> generation_of(const Holding& holding) {
   return holding.id ? std::optional(holding.id->generation) : std::nullopt;
 }
 
-void write_number(JsonWriter& json, std::string_view key, std::optional<std::uint64_t> number) {
-  json.key(key);
-  number ? json.integer(*number) : json.null();
-}
-
 void write_holding(const Holding& holding, Depth depth, JsonWriter& json) {
   json.begin_object().key("path").string(holding.path).key("format").string(format_of(holding));
-  write_number(json, "generation", generation_of(holding));
-  write_number(json, "step", holding.step());
-  write_number(json, "ranks", holding.ranks);
-  write_number(json, "size_bytes", holding.size_bytes);
+  add_count(json, "generation", generation_of(holding));
+  add_count(json, "step", holding.step());
+  add_count(json, "ranks", holding.ranks);
+  add_count(json, "size_bytes", holding.size_bytes);
   json.key("committed").string_or_null(holding.time ? format_time(*holding.time) : "");
   json.key("status")
       .string(to_word(status_of(holding, depth)))
@@ -73,7 +68,7 @@ void write_root(const Shelf& shelf, JsonWriter& json) {
   const Survey survey = shelf.survey.value_or(Survey());
   const Claim* claim = survey.ruling_claim();
   json.begin_object().key("path").string(shelf.path).key("root").string(shelf.root);
-  write_number(json, "generation", claim != nullptr ? std::optional(claim->generation) : std::nullopt);
+  add_count(json, "generation", claim != nullptr ? std::optional(claim->generation) : std::nullopt);
   json.key("writer").string_or_null(claim != nullptr ? claim->writer : "").key("fenced");
   survey.fenced ? json.string(*survey.fenced) : json.null();
   json.key("leftovers").strings(leftovers_of(shelf)).key("damage").strings(shelf.damage);
@@ -200,6 +195,11 @@ bool has_sound(const Inventory& inventory, ForeignKind kind) {
 }
 
 }  // namespace
+
+void add_count(JsonWriter& json, std::string_view key, std::optional<std::uint64_t> count) {
+  json.key(key);
+  count ? json.integer(*count) : json.null();
+}
 
 std::string_view to_word(Soundness soundness) {
   constexpr std::array kWords{"complete", "sound", "damaged", "unknown", "gone"};

@@ -6,6 +6,9 @@
 
 namespace backstay::ckpt {
 
+// A member that is null where the count is not known.
+void add_count(JsonWriter& json, std::string_view key, std::optional<std::uint64_t> count);
+
 // kComplete is the best that reading only trailers can show.
 enum class Soundness : std::uint8_t { kComplete, kSound, kDamaged, kUnknown, kGone };
 

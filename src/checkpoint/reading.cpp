@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "checkpoint/checksum.h"
+#include "checkpoint/reading_threads.h"
 #include "os/read_buffer.h"
 #include "os/threads.h"
 
@@ -14,9 +15,6 @@ namespace {
 
 constexpr std::uint64_t kRunBytes = ReadBuffer::kBytes;
 static_assert(kRunBytes % kBlockBytes == 0);
-
-// More than the cores of a small machine, since most of their time goes on waiting for the disk.
-unsigned reading_threads() { return std::clamp(available_cores(), 4U, 8U); }
 
 }  // namespace
 

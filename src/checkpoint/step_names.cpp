@@ -20,11 +20,7 @@ constexpr std::size_t kSureWords = 3;
 Step number_after(std::span<const std::string_view> words, std::string_view name) {
   const std::string lowered = lower(name);
   for (const std::string_view word : words) {
-    const auto at = lowered.rfind(word);
-    if (at == std::string::npos) continue;
-    std::string_view rest = std::string_view(lowered).substr(at + word.size());
-    if (rest.find_first_of("-_=") == 0) rest.remove_prefix(1);
-    if (const auto number = parse_u64(rest.substr(0, rest.find_first_not_of(kDigits)))) return number;
+    if (const auto number = number_after_word(lowered, word)) return number;
   }
   return std::nullopt;
 }
@@ -46,6 +42,14 @@ Step step_of(std::span<const std::string_view> folders, std::string_view file) {
 }
 
 }  // namespace
+
+std::optional<std::uint64_t> number_after_word(std::string_view name, std::string_view word) {
+  const auto at = name.rfind(word);
+  if (at == std::string_view::npos) return std::nullopt;
+  name.remove_prefix(at + word.size());
+  if (name.find_first_of("-_=") == 0) name.remove_prefix(1);
+  return parse_u64(name.substr(0, name.find_first_not_of(kDigits)));
+}
 
 NamedSave save_named_by(std::string_view path, bool is_folder) {
   const std::vector<std::string_view> names = split(path, '/');

@@ -16,6 +16,10 @@ struct NamedSave {
   bool operator==(const NamedSave&) const = default;
 };
 
+// As in "step12", "step-12", "step_12" or "step=12". Only the last `word` in the name counts, and case
+// matters.
+std::optional<std::uint64_t> number_after_word(std::string_view name, std::string_view word);
+
 // Every name in `path` is heeded, so it should begin no higher than the folder that was asked about.
 NamedSave save_named_by(std::string_view path, bool is_folder);
 

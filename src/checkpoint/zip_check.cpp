@@ -8,6 +8,7 @@
 #include <atomic>
 #include <map>
 
+#include "checkpoint/reading_threads.h"
 #include "os/threads.h"
 
 namespace backstay::ckpt {
@@ -59,8 +60,7 @@ Result<void> sum_run(const ReadableFile& file, std::vector<Slice>& run, RunBuffe
 
 Checked<std::vector<uLong>> sum_stored(const ReadableFile& file, std::span<const ZipMember> members) {
   auto runs = plan_runs(members);
-  // More than the cores of a small machine, since much of their time goes on waiting for the disk.
-  std::vector<std::unique_ptr<RunBuffer>> buffers(std::clamp(available_cores(), 4U, 8U));
+  std::vector<std::unique_ptr<RunBuffer>> buffers(reading_threads());
   std::vector<Result<void>> outcomes(runs.size());
   std::atomic<bool> failed = false;
   for_each_index(runs.size(), buffers.size(), [&](std::size_t index, unsigned worker) {

@@ -155,7 +155,7 @@ std::string failover_json(const std::string& replica, const FailoverRequest& req
   json.key("path").string_or_null(failover.path).key("fetched_bytes").integer(failover.fetched_bytes);
   json.key("damaged").strings(failover.damage).key("abandoned").strings(failover.abandoned).key("lost");
   if (const auto& loss = failover.loss) {
-    add_count(json.begin_object(), "steps", loss->steps);
+    ckpt::add_count(json.begin_object(), "steps", loss->steps);
     json.key("time_s").number(in_seconds(loss->time)).key("at_most_s").number(in_seconds(loss->at_most));
     json.key("newest_known").string(loss->newest);
     json.key("last_heard")
@@ -179,8 +179,9 @@ std::string failover_json(const std::string& replica, const FailoverRequest& req
       .key("resume");
   if (const auto& started = failover.started) {
     json.begin_object().key("was_running").boolean(started->was_running).key("log").string(failover.log);
-    add_count(json, "pid", started->was_running ? std::nullopt : std::optional<std::uint64_t>(started->pid));
-    add_count(json, "status", started->status);
+    ckpt::add_count(json, "pid",
+                    started->was_running ? std::nullopt : std::optional<std::uint64_t>(started->pid));
+    ckpt::add_count(json, "status", started->status);
     json.end_object();
   } else {
     json.null();

@@ -6,6 +6,8 @@
 #include "base/unicode.h"
 #include "base/words.h"
 #include "checkpoint/checksum.h"
+#include "checkpoint/dcp.h"
+#include "checkpoint/step_names.h"
 #include "os/files.h"
 #include "os/machine.h"
 
@@ -16,20 +18,12 @@ using ckpt::Foreign;
 using ckpt::ForeignKind;
 using ckpt::path_in;
 
-std::optional<std::uint64_t> number_after(std::string_view name, std::string_view word) {
-  const auto at = name.rfind(word);
-  if (at == std::string_view::npos) return std::nullopt;
-  name.remove_prefix(at + word.size());
-  if (!name.empty() && contains("-_=", name.substr(0, 1))) name.remove_prefix(1);
-  return parse_u64(name.substr(0, name.find_first_not_of("0123456789")));
-}
-
 // Trainers that write several files for a step keep them in a folder that is named after it, and they are of
 // use only together.
 std::string unit_of(const std::string& name) {
   for (auto slash = name.find('/'); slash != std::string::npos; slash = name.find('/', slash + 1)) {
     const std::string folder = lower(last_name(std::string_view(name).substr(0, slash)));
-    if (step_in_name(folder) || number_after(folder, "epoch")) return name.substr(0, slash);
+    if (step_in_name(folder) || ckpt::number_after_word(folder, "epoch")) return name.substr(0, slash);
   }
   return name;
 }
@@ -149,21 +143,6 @@ Original our_original(Disk& disk, const std::string& root, CheckpointId id) {
   return {std::move(copy), std::move(manifest)};
 }
 
-// DCP overwrites in place, and each shard of an interrupted save is sound by itself.
-std::optional<ckpt::Flaw> shard_after_commit(const Foreign& member) {
-  constexpr Duration kClockSlack = std::chrono::seconds(2);
-  if (member.kind != ForeignKind::kDcp) return std::nullopt;
-  Time committed;
-  for (const ckpt::ForeignFile& file : member.files) {
-    if (commits_folder(file.path)) committed = std::max(committed, file.modified);
-  }
-  for (const ckpt::ForeignFile& file : member.files) {
-    if (!file.path.ends_with(".distcp") || file.modified <= committed + kClockSlack) continue;
-    return ckpt::Flaw{file.path + ": it is newer than .metadata, so the folder may mix two saves"};
-  }
-  return std::nullopt;
-}
-
 }  // namespace
 
 const Original* Source::find(CheckpointId id) const {
@@ -210,7 +189,8 @@ std::optional<ckpt::Flaw> first_flaw(Disk& disk, const std::string& root, const 
       return ckpt::Flaw{path_in(root, file.name) + ": a file of such a name cannot be copied"};
   }
   for (const Foreign& member : original.members) {
-    if (auto mixed = shard_after_commit(member)) return mixed;
+    if (const auto late = ckpt::first_late_shard(member))
+      return ckpt::Flaw{late->path + ": it is newer than .metadata, so the folder may mix two saves"};
     const auto depth = has_no_checksums(member) ? ckpt::Depth::kTrailers : ckpt::Depth::kEveryByte;
     if (const auto flaws = verify_foreign(disk, member, depth); !flaws.empty()) return flaws.front();
   }
@@ -220,7 +200,7 @@ std::optional<ckpt::Flaw> first_flaw(Disk& disk, const std::string& root, const 
 std::optional<std::uint64_t> step_in_name(std::string_view name) {
   const std::string lowered = lower(name);
   for (const std::string_view word : {"step", "iteration", "iter", "checkpoint", "ckpt"}) {
-    if (const auto step = number_after(lowered, word)) return step;
+    if (const auto step = ckpt::number_after_word(lowered, word)) return step;
   }
   return parse_u64(name.substr(0, name.find('.')));
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/seconds.h"
+#include "checkpoint/inventory_views.h"
 #include "formats/json_writer.h"
 #include "replica/records.h"
 
@@ -15,10 +16,6 @@ inline std::string brief(Duration duration) {
                                              : format_duration(duration);
 }
 
-inline void add_count(JsonWriter& json, std::string_view key, std::optional<std::uint64_t> count) {
-  count ? json.key(key).integer(*count) : json.key(key).null();
-}
-
 inline void add_copy(JsonWriter& json, std::string_view key, const std::optional<Copy>& copy) {
   if (!copy) {
     json.key(key).null();
@@ -26,7 +23,7 @@ inline void add_copy(JsonWriter& json, std::string_view key, const std::optional
   }
   json.key(key).begin_object().key("name").string(copy->name);
   json.key("generation").integer(copy->id.generation);
-  add_count(json, "step", copy->step);
+  ckpt::add_count(json, "step", copy->step);
   json.key("written")
       .string(format_time(copy->written))
       .key("bytes")

@@ -82,7 +82,7 @@ std::string replication_json(const Ends& ends, const ReplicationState& state,
   add_copy(json, "newest_copy", position.newest_copy);
   const auto lag = position.lag(now);
   lag ? json.key("lag_s").number(in_seconds(*lag)) : json.key("lag_s").null();
-  add_count(json, "lag_steps", position.lag_steps());
+  ckpt::add_count(json, "lag_steps", position.lag_steps());
   json.key("sent_bytes").integer(state.sent_bytes).key("copied").begin_array();
   for (const Event& event : events) {
     if (event.kind != Event::Kind::kCopied) continue;

@@ -1,4 +1,5 @@
 #include "checkpoint/checksum.h"
+#include "checkpoint/inventory.h"
 #include "replica/sites.h"
 
 namespace backstay::replica {
@@ -62,6 +63,23 @@ TEST_F(ReplicateForeign, CopiesOnlyWhatIsCompleteSettledAndSound) {
   EXPECT_THAT(disk.list(store).value().value(), ElementsAre(".backstay", "step-1"));
   for (const char* name : {"step-3/", "step-4.pt", "step-5.pt", "step-6.pt"})
     EXPECT_THAT(outcome.err, HasSubstr(name));
+}
+
+TEST_F(ReplicateForeign, LeavesOutTheLateShardsThatVerifyNotes) {
+  put(sample("2.16/dcp"), "step-1");
+  put(sample("2.16/dcp"), "step-2");
+  for (const auto& [name, seconds] : {std::pair{"/step-1/.metadata", 1}, {"/step-2/.metadata", 10}})
+    fs::last_write_time(primary + name, fs::last_write_time(primary + name) - std::chrono::seconds(seconds));
+  const auto notes_on = [&](const std::string& folder) {
+    ckpt::Inventory inventory = ckpt::take_inventory(disk, folder, folder, ckpt::Reach::kUpToOurs).value();
+    ckpt::Holding& holding = inventory.shelves.at(0).holdings.at(0);
+    ckpt::examine(disk, holding, ckpt::Depth::kEveryByte);
+    return holding.notes;
+  };
+  EXPECT_THAT(notes_on(primary + "/step-1"), ElementsAre());
+  EXPECT_THAT(notes_on(primary + "/step-2"), ElementsAre(HasSubstr("after the metadata")));
+  EXPECT_THAT(replicate(primary, store).err, HasSubstr("newer than .metadata"));
+  EXPECT_THAT(disk.list(store).value().value(), ElementsAre(".backstay", "step-1"));
 }
 
 TEST_F(ReplicateForeign, TakesAStepsFolderAsOneCheckpoint) {
