@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "diagnose/secret_columns.h"
 #include "os/file_status.h"
 #include "os/files.h"
 #include "os/interrupt.h"
@@ -36,8 +37,9 @@ Result<void> Looker::refresh_inventory() {
   core_.read([&](const Fleet& fleet, const Vitals&) {
     for (const auto& entry : fleet.state().nodes) hosts.push_back(entry.first);
   });
-  const auto inventory = read_inventory(paths, hosts);
+  auto inventory = read_inventory(paths, hosts);
   if (!inventory) return fail(inventory.error());
+  drop_secret_columns(*inventory);  // any reader may see a label
   for (const std::string& warning : inventory->warnings) ties_.log(warning);
   ties_.inbox.put(News{.labels = std::make_shared<SiteLabels>(*inventory)});
   return {};

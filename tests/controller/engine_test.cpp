@@ -166,11 +166,12 @@ TEST_F(EngineCore, AStepOfTheClockEndsNoTimeLimitAndLosesNoAgent) {
 
 TEST_F(EngineCore, TheInventoryGivesLabelsEvenWithoutAScheduler) {
   settings.scheduler = Settings::SchedulerKind::kNone;
-  settings.inventory = {scratch.write("hosts.csv", "host,Rack\nN1.cluster,r1\nn2,r2\n")};
+  settings.inventory = {scratch.write("hosts.csv", "host,Rack,password\nN1.cluster,r1,a\nn2,r2,b\n")};
   start();
   ASSERT_TRUE(report("n1") && report("n3"));
   EXPECT_THAT(nodes(), ElementsAre(Key("n1"), Key("n3")));
   EXPECT_EQ(node("n1").label("rack"), "r1");
+  EXPECT_EQ(node("n1").label("password"), "");
   scratch.write("hosts.csv", "host,Rack\nn3,r3\n");
   look();
   EXPECT_EQ(node("n1").label("rack"), "");
