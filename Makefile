@@ -46,11 +46,12 @@ test-python: build python
 test-python-oldest: build
 	@tests/python/run oldest
 
+# The tests mostly wait for daemons, and each file has namespaces of its own, so three files run at once.
 test-cluster: build python package test-python-oldest
 	@tools/install-deps cluster
 	@cmake --build --preset release --parallel $(JOBS) --target stand_ins
 	@cmake --build build/packaging/portable --parallel $(JOBS) --target stand_in_nvml
-	@build/venv/bin/pytest -q tests/cluster
+	@build/venv/bin/pytest -q --numprocesses 3 --dist loadfile tests/cluster
 
 # Root is asked for before the long build, not after it.
 drill:
