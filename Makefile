@@ -81,11 +81,11 @@ docs: build
 	@cmake --build --preset release --parallel $(JOBS) --target backstay-reference
 	@build/backstay-reference pages docs/reference
 
+# PARTS names some, as in `make bench PARTS="fleet plan"`. What the drill installs is of use only to root.
 bench: build python
-	@tools/install-deps bench launchers
-	@cmake --build --preset release --parallel $(JOBS) --target stand_ins
-	@status=0; for part in fleet node controller run topology place plan; do build/venv/bin/python bench/$$part.py || status=1; done; \
-	  .venv/bin/python bench/checkpoint.py || status=1; exit $$status
+	@tools/install-deps bench launchers nvml $$([ "$$(id -u)" != 0 ] || echo drill)
+	@cmake --build --preset release --parallel $(JOBS) --target stand_ins backstay_tests
+	@build/venv/bin/python bench $(PARTS)
 
 .PHONY: package package-deb package-tar package-tar-arm64 package-wheel package-common package-portable
 package: package-deb package-tar package-wheel package-tar-arm64

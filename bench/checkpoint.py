@@ -22,7 +22,7 @@ from typing import Any
 import torch
 import torch.distributed.checkpoint as dcp
 from backstay import Checkpointer
-from measure import BenchError, Row, progress, report
+from measure import BenchError, Row, forget_cached, progress, report
 from torch.distributed.checkpoint.staging import DefaultStager, StagingOptions
 
 MIB = 1 << 20
@@ -80,13 +80,6 @@ def resident_bytes() -> int:
     children = [path.read_text() for path in Path("/proc/self/task").glob("*/children")]
     texts = [Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in ["self", *" ".join(children).split()]]
     return sum(int(text.split("\nPss:")[1].split()[0]) * 1024 for text in texts)
-
-
-def forget_cached(folder: Path) -> None:
-    for path in folder.rglob("*"):
-        if path.is_file():
-            with path.open("rb") as file:
-                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def measure_limits(job: Job, folder: Path, times: Times, rounds: int) -> None:
@@ -167,6 +160,7 @@ def rows_of(label: str, times: Times, extra_memory: float) -> list[Row]:
     return [
         Row(f"{label}: memcpy, one thread", spell("memcpy")),
         Row(f"{label}: plain write and sync", spell("write")),
+        Row(f"{label}: the first pause, which allocates", f"{times.all['our pause'][0]:.2f} s"),
         ratio("pause", "our pause", "their pause", MAX_PLAIN_PAUSE),
         ratio("overlapped pause", "overlapped pause", "their pause", MAX_OVERLAPPED_PAUSE),
         ratio("a step with an overlapped save, and without", "overlapped step", "step"),
@@ -195,7 +189,7 @@ def main() -> int:
     given = parser.parse_args()
     warnings.filterwarnings("ignore", "torch.distributed is disabled")
     return report(
-        lambda: [row for size in given.sizes for row in measure(size, given.folder, given.rounds + 1)]
+        lambda: (row for size in given.sizes for row in measure(size, given.folder, given.rounds + 1))
     )
 
 

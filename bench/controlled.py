@@ -31,14 +31,22 @@ class Controller(Running):
         self.trust = trust
 
     def get(self, path: str) -> str:
-        token = (self.trust.folder / "reader.token").read_text().strip()
+        return self._call("reader", "GET", path)
+
+    def quarantine(self, nodes: list[str]) -> None:
+        order = {"verb": "quarantine", "nodes": nodes, "reason": "bench"}
+        self._call("operator", "POST", "/api/v1/orders", json.dumps(order))
+
+    def _call(self, role: str, method: str, path: str, sent: str | None = None) -> str:
+        token = (self.trust.folder / f"{role}.token").read_text().strip()
+        headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
         connection = http.client.HTTPSConnection(self.address, context=self.trust.tls, timeout=30)
         with contextlib.closing(connection):
-            connection.request("GET", path, headers={"Authorization": f"Bearer {token}"})
+            connection.request(method, path, sent, headers)
             response = connection.getresponse()
             body = response.read()
         if response.status != 200:
-            raise BenchError(f"GET {path}: {response.status} {body[:300]!r}")
+            raise BenchError(f"{method} {path}: {response.status} {body[:300]!r}")
         return body.decode()
 
     def status(self) -> Any:

@@ -8,30 +8,31 @@ import argparse
 import shutil
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
+from controller_large import large_rows
 from controller_reaction import nodes_needed, reaction_rows
 from controller_scale import REPORT_SECONDS, scale_rows
-from measure import BenchError, Row, progress, report
+from measure import BenchError, Row, new_parser, progress, report
 from testbeds import testbed, why_not
 
 SCHEDULERS = ["slurm", "kubernetes"]
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
-    )
-    parser.add_argument("--backstay", default="build/backstay", help="the program to measure")
+    parser = new_parser(__doc__)
     parser.add_argument("--stand-ins", type=Path, default=Path("build/stand_ins"), help="NVML's stand-in")
     parser.add_argument("--peer", default="prometheus-node-exporter", help="left out if it is not there")
-    parser.add_argument("--only", choices=["scale", *SCHEDULERS], help="one part")
-    parser.add_argument("--nodes", type=int, default=10_000, help="simulated agents")
+    parser.add_argument("--only", choices=["scale", *SCHEDULERS, "large-slurm"], help="one part")
+    parser.add_argument(
+        "--nodes", type=int, default=10_000, help="simulated agents, or nodes of the large Slurm"
+    )
     parser.add_argument(
         "--rounds", type=int, default=2, help=f"of {REPORT_SECONDS} s, after the one that enrols"
     )
     parser.add_argument("--scheduler", choices=[*SCHEDULERS, "none"], default="slurm", help="of those nodes")
-    parser.add_argument("--burst", type=int, default=150, help="real agents that fail together")
+    parser.add_argument("--burst", type=int, default=150, help="nodes that are taken out together")
     options = parser.parse_args()
     if min(options.nodes, options.rounds, options.burst) < 1 or options.nodes > 20_000:
         parser.error("each number must be at least 1, and --nodes at most 20,000")
@@ -54,13 +55,25 @@ def measure_reaction(options: argparse.Namespace, backstay: str, folder: Path, s
         return reaction_rows(backstay, options.stand_ins.resolve(), bed, options.burst)
 
 
-def measure_all(options: argparse.Namespace, folder: Path) -> list[Row]:
+def measure_large_slurm(options: argparse.Namespace, backstay: str, folder: Path) -> Iterator[Row]:
+    if why := why_not("slurm"):
+        yield Row("a large Slurm", f"not measured: {why}")
+        return
+    if options.nodes <= 2 * options.burst:
+        raise BenchError("a large Slurm needs --nodes of more than twice --burst")
+    with testbed("slurm", options.nodes, folder) as bed:
+        yield from large_rows(backstay, bed, options.nodes, options.burst)
+
+
+def measure_all(options: argparse.Namespace, folder: Path) -> Iterator[Row]:
     backstay = str(Path(shutil.which(options.backstay) or options.backstay).absolute())
-    rows = measure_scale(options, backstay, folder) if options.only in (None, "scale") else []
+    if options.only in (None, "scale"):
+        yield from measure_scale(options, backstay, folder)
     for scheduler in SCHEDULERS:
         if options.only in (None, scheduler):
-            rows += measure_reaction(options, backstay, folder, scheduler)
-    return rows
+            yield from measure_reaction(options, backstay, folder, scheduler)
+    if options.only in (None, "large-slurm"):
+        yield from measure_large_slurm(options, backstay, folder)
 
 
 def main() -> int:

@@ -4,12 +4,11 @@ The fleet is synthetic, and its logs are short, so that it fits on a disk. Exits
 that of the logs.
 """
 
-import argparse
 import sys
 import tempfile
 from pathlib import Path
 
-from measure import Row, Run, progress, report, run
+from measure import Row, Run, new_parser, progress, report, run
 
 MB = 1_000_000
 PARTS = 16
@@ -26,7 +25,7 @@ def cost(done: Run) -> str:
 
 def reduction_row(what: str, logs_bytes: int, digests_bytes: int) -> Row:
     sizes = f"{logs_bytes / MB:,.1f} MB to {digests_bytes / MB:,.2f} MB"
-    return Row(what, f"{sizes}, {logs_bytes / digests_bytes:.0f}x")
+    return Row(what, f"{sizes}, {logs_bytes / digests_bytes:,.0f}x")
 
 
 def per_host_row(backstay: str, fleet: Path, what: str) -> Row:
@@ -64,10 +63,7 @@ def large_fleet_rows(backstay: str, folder: Path, hosts: int, lines: int) -> lis
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
-    )
-    parser.add_argument("--backstay", default="build/backstay", help="the program to measure")
+    parser = new_parser(__doc__)
     parser.add_argument(
         "--dir", type=Path, default=Path("build/bench"), help="where the fleet lies meanwhile"
     )

@@ -10,18 +10,18 @@ import os
 import shutil
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
-from digest import digest_rows, large_fleet_rows
+from digest import digest_rows
 from grouping import accuracy_rows, drain_row, drain_settings
-from measure import BenchError, Row, Run, best_of, progress, report, run
+from measure import NO_CORPUS, BenchError, Row, Run, best_of, corpus, new_parser, progress, report, run
 
 RIPGREP = ["rg", "-j1", "-c", "-i", "xid|ierr|aer:|mce:|edac|fatal|panic|timeout"]
 MB = 1_000_000
 MAX_TIME_RATIO = 2.0
 MAX_PEAK_BYTES = 300 * MB
 MAX_PEAK_GROWTH = 1.2
-MERGE_LINES = 100
 # A little more than a fleet takes on disk.
 BYTES_PER_LINE = 135
 BYTES_PER_HOST = 16_384
@@ -34,17 +34,13 @@ def positive(text: str) -> int:
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
-    )
-    parser.add_argument("--backstay", default="build/backstay", help="the program to measure")
+    parser = new_parser(__doc__)
     parser.add_argument("--dir", type=Path, default=Path("build/bench"), help="where fleets lie meanwhile")
     parser.add_argument("--hosts", type=positive, default=6000, help="hosts in the fleet")
     parser.add_argument("--lines", type=positive, default=683, help="syslog lines for each host")
     parser.add_argument("--longer", type=positive, default=10, help="length of the long fleet; 1 skips it")
     parser.add_argument("--repeats", type=positive, default=5, help="runs of which the fastest counts")
     parser.add_argument("--drain-lines", type=positive, default=100_000, help="size of Drain3's sample")
-    parser.add_argument("--merge-hosts", type=positive, default=100_000, help="hosts in the large merge")
     return parser.parse_args()
 
 
@@ -119,7 +115,7 @@ def long_fleet_rows(options: argparse.Namespace, fleet: Path, usual: Run) -> lis
     ]
 
 
-def fleet_rows(options: argparse.Namespace, folder: Path) -> list[Row]:
+def fleet_rows(options: argparse.Namespace, folder: Path) -> Iterator[Row]:
     fleet = folder / "fleet"
     write_fleet(options.backstay, fleet, options.hosts, options.lines)
     logs = fleet / "logs"
@@ -131,7 +127,7 @@ def fleet_rows(options: argparse.Namespace, folder: Path) -> list[Row]:
     commands = [[*RIPGREP, str(logs)], one_thread, diagnose(options.backstay, fleet)]
     ripgrep, single, parallel = best_of(commands, options.repeats)
     progress("timing Drain3")
-    rows = [
+    yield from [
         Row("synthetic fleet", f"{options.hosts:,} hosts, {events:,} events, {size / MB:.0f} MB"),
         *speed_rows(ripgrep, single, parallel),
         drain_row(logs, options.drain_lines, events),
@@ -140,20 +136,20 @@ def fleet_rows(options: argparse.Namespace, folder: Path) -> list[Row]:
         *digest_rows(options.backstay, fleet, "digests"),
     ]
     shutil.rmtree(fleet)
-    return rows + (long_fleet_rows(options, fleet, single) if options.longer > 1 else [])
+    if options.longer > 1:
+        yield from long_fleet_rows(options, fleet, single)
 
 
-def measure_all(options: argparse.Namespace) -> list[Row]:
+def measure_all(options: argparse.Namespace) -> Iterator[Row]:
     options.dir.mkdir(parents=True, exist_ok=True)
     check_disk(options.dir, options.hosts, options.lines * options.longer)
-    corpus = os.environ.get("BACKSTAY_CORPUS")
     with tempfile.TemporaryDirectory(dir=options.dir) as folder:
         # First, so that a wrong path is found out before minutes are spent.
-        accuracy = accuracy_rows(options.backstay, Path(corpus), Path(folder)) if corpus else []
-        rows = fleet_rows(options, Path(folder))
-    check_disk(options.dir, options.merge_hosts, MERGE_LINES)
-    rows += large_fleet_rows(options.backstay, options.dir, options.merge_hosts, MERGE_LINES)
-    return rows + (accuracy or [Row("grouping accuracy", "not measured: BACKSTAY_CORPUS is not set")])
+        if data := corpus():
+            yield from accuracy_rows(options.backstay, data, Path(folder))
+        else:
+            yield Row("grouping accuracy", NO_CORPUS)
+        yield from fleet_rows(options, Path(folder))
 
 
 def main() -> int:

@@ -72,6 +72,6 @@ def accuracy_rows(backstay: str, corpus: Path, folder: Path) -> list[Row]:
         true = [record["EventId"] for record in records]
         ours = grouping_accuracy(backstay_groups(backstay, messages, folder), true)
         drain = grouping_accuracy(drain_groups(messages), true)
-        measured = f"{ours:.4f} (Drain3 {drain:.4f})"
+        measured = f"{ours:.3f} (Drain3 {drain:.3f})"
         rows.append(Row(f"grouping accuracy, {name}", measured, f"above {target}", ours > target))
     return rows

@@ -1,13 +1,19 @@
 """Wall time and peak memory of a command, and the table that reports them."""
 
+import argparse
+import os
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+REPOSITORY = Path(__file__).resolve().parent.parent
+TORCH_PYTHON = str(REPOSITORY / ".venv/bin/python")
+NO_CORPUS = "not measured: BACKSTAY_CORPUS is not set"
 # A child's peak memory starts at its parent's. This script holds Drain3 and its samples, so commands are
 # started by a fresh interpreter of a few MB, which also leaves its own start-up out of the time.
 LAUNCHER = """
@@ -37,6 +43,26 @@ class Row:
     measured: str
     target: str = ""
     met: bool = True
+
+
+def new_parser(description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
+    parser.add_argument("--backstay", default="build/backstay", help="the program to measure")
+    return parser
+
+
+def corpus() -> Path | None:
+    folder = os.environ.get("BACKSTAY_CORPUS")
+    return Path(folder) if folder else None
+
+
+def forget_cached(folder: Path) -> None:
+    for path in folder.rglob("*"):
+        if path.is_file():
+            with path.open("rb") as file:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def run(command: list[str]) -> Run:
@@ -71,12 +97,18 @@ def print_table(rows: list[Row]) -> None:
         print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
 
 
-def report(measure: Callable[[], list[Row]]) -> int:
-    """Prints the rows. Returns the exit status: 1 if a target is missed, 2 if nothing could be measured."""
+def report(measure: Callable[[], Iterable[Row]]) -> int:
+    """Prints the rows that came. Returns the exit status: 1 if a target is missed, and 2 after a failure."""
+    rows: list[Row] = []
     try:
-        rows = measure()
+        rows += measure()
     except (BenchError, OSError) as error:
         print(f"bench: {error}", file=sys.stderr)
         return 2
-    print_table(rows)
+    except Exception:
+        traceback.print_exc()  # Python's own status for it would pass for a missed target
+        return 2
+    finally:
+        if rows:
+            print_table(rows)
     return 0 if all(row.met for row in rows) else 1

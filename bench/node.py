@@ -16,7 +16,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from made_up_node import GPU_BUSES, MadeUpNode, gpu_address
-from measure import BenchError, Row, best_of, progress, report
+from measure import BenchError, Row, best_of, new_parser, progress, report
 from running import Running, seconds_until, serving
 
 MB = 1_000_000
@@ -40,10 +40,7 @@ STORM = [
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
-    )
-    parser.add_argument("--backstay", default="build/backstay", help="the program to measure")
+    parser = new_parser(__doc__)
     parser.add_argument("--stand-ins", type=Path, default=Path("build/stand_ins"), help="NVML's stand-in")
     parser.add_argument("--peer", default="prometheus-node-exporter", help="left out if it is not there")
     parser.add_argument("--scrapes", type=int, default=4, help=f"how long to watch, in {SCRAPE_SECONDS} s")

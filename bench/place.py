@@ -1,17 +1,15 @@
 """Times `place` on a large cluster. With BACKSTAY_CORPUS set, it also replays a public workload."""
 
 import json
-import os
 import random
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from measure import BenchError, Row, best_of, progress, report
+from measure import NO_CORPUS, BenchError, Row, best_of, corpus, new_parser, progress, report
 from place_replay import replay_rows
 
-BACKSTAY = str(Path(__file__).resolve().parent.parent / "build" / "backstay")
 NODES, JOB, LEAF, SPINE = 16_384, 2_048, 32, 16
 TARGET_S = 1.0
 
@@ -40,18 +38,18 @@ def usual(draw: random.Random) -> float:
     return draw.uniform(0.45, 0.9) if draw.random() < 0.02 else draw.gauss(1, 0.02)
 
 
-def speed_rows(folder: Path) -> list[Row]:
+def speed_rows(backstay: str, folder: Path) -> list[Row]:
     write_tree(tree := folder / "topology.conf")
     write_health(folder / "nodes.csv", usual)
     write_health(folder / "gpus.csv", usual, gpus=8)
     write_health(folder / "spread.csv", lambda draw: draw.uniform(0.3, 0.92))
     cases = {
         "a speed for each node": ["nodes.csv"],
+        "speeds from 0.3 to 0.92": ["spread.csv"],
         "a speed for each of 131,072 GPUs": ["gpus.csv"],
         "four of those eight on each node": ["gpus.csv", "--gpus-per-node", "4"],
-        "speeds from 0.3 to 0.92": ["spread.csv"],
     }
-    base = [BACKSTAY, "place", "--topology", str(tree), "--nodes", str(JOB), "--json", "--health"]
+    base = [backstay, "place", "--topology", str(tree), "--nodes", str(JOB), "--json", "--health"]
     runs = best_of([[*base, str(folder / table), *more] for table, *more in cases.values()], 3)
     if any(len(set(json.loads(run.output)["nodes"])) != JOB for run in runs):
         raise BenchError(f"place did not give {JOB} nodes")
@@ -66,14 +64,22 @@ def speed_rows(folder: Path) -> list[Row]:
     ]
 
 
-def measure() -> list[Row]:
-    with tempfile.TemporaryDirectory() as name:
-        progress("placing on a large cluster")
-        rows = speed_rows(Path(name))
-        if corpus := os.environ.get("BACKSTAY_CORPUS"):
-            return rows + replay_rows(BACKSTAY, Path(corpus) / "cluster", Path(name))
-    return [*rows, Row("replay of a workload", "not measured: BACKSTAY_CORPUS is not set")]
+def measure_all(backstay: str, folder: Path, draws: int) -> Iterator[Row]:
+    progress("placing on a large cluster")
+    yield from speed_rows(backstay, folder)
+    if data := corpus():
+        yield from replay_rows(backstay, data / "cluster", folder, draws)
+    else:
+        yield Row("replay of a workload", NO_CORPUS)
+
+
+def main() -> int:
+    parser = new_parser(__doc__)
+    parser.add_argument("--draws", type=int, default=10, help="clusters on which the workload is replayed")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        return report(lambda: measure_all(options.backstay, Path(folder), options.draws))
 
 
 if __name__ == "__main__":
-    sys.exit(report(measure))
+    sys.exit(main())

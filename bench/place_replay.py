@@ -1,4 +1,4 @@
-"""Simulates a public workload on measured GPU speeds, under three placements. See docs/place-cost.md."""
+"""Simulates a public workload on measured GPU speeds, under three placements. See docs/performance.md."""
 
 import csv
 import heapq
@@ -15,7 +15,6 @@ from pathlib import Path
 from measure import BenchError, Row, progress
 
 NODES, GPUS, LEAF = 16, 4, 4
-DRAWS = 10
 TOLERANT = "pagerank"
 
 Gpu = tuple[int, int]  # its node and index
@@ -168,7 +167,7 @@ def rows_of(scenario: Scenario, draws: list[list[Times]]) -> list[Row]:
     ]
 
 
-def replay_rows(backstay: str, corpus: Path, folder: Path) -> list[Row]:
+def replay_rows(backstay: str, corpus: Path, folder: Path, draws: int) -> list[Row]:
     leaves = [f"SwitchName=l{i} Nodes=n[{i * LEAF}-{(i + 1) * LEAF - 1}]" for i in range(NODES // LEAF)]
     tree = folder / "small.conf"
     tree.write_text("\n".join([*leaves, f"SwitchName=spine Switches=l[0-{len(leaves) - 1}]", ""]))
@@ -177,6 +176,6 @@ def replay_rows(backstay: str, corpus: Path, folder: Path) -> list[Row]:
     for scenario in SCENARIOS:
         progress(f"replaying the workload: {scenario.name}")
         with ProcessPoolExecutor() as pool:
-            work = [pool.submit(replay, command, corpus, scenario, seed) for seed in range(DRAWS)]
+            work = [pool.submit(replay, command, corpus, scenario, seed) for seed in range(draws)]
         rows += rows_of(scenario, [one.result() for one in work])
     return rows

@@ -7,7 +7,7 @@ import argparse
 import json
 import sys
 
-from measure import BenchError, Row, best_of, report
+from measure import BenchError, Row, best_of, new_parser, report
 
 YEAR = "--nodes 16384 --node-mtbf 5200h --checkpoint-pause 10s --restart 5m --duration 365d"
 SMALL = "--nodes 64 --node-mtbf 5200h --checkpoint-pause 28s --restart 5m --duration 30d"
@@ -22,10 +22,7 @@ CASES = [
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
-    )
-    parser.add_argument("--backstay", default="build/backstay", help="the program to measure")
+    parser = new_parser(__doc__)
     parser.add_argument("--repeats", type=int, default=3, help="the best time of this many counts")
     return parser.parse_args()
 

@@ -10,11 +10,11 @@ import math
 import signal
 import statistics
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import run_monitoring
 import run_recovery as faults
-from measure import Row, progress, report
+from measure import BenchError, Row, progress, report
 from run_launchers import BACKSTAY, FT_LAUNCHER, TORCHRUN, Launcher, why_not_ft_launcher
 
 MIB = 1 << 20
@@ -104,7 +104,7 @@ def stopped(plan: Plan) -> list[Row]:
 
 def lost_node(what: str, how: str, plan: Plan, is_first: bool = False) -> list[Row]:
     if reason := faults.why_no_hosts(with_etcd=is_first):
-        return [Row(what, f"not run: {reason}")]
+        return [Row(what, f"not measured: {reason}")]
     times = {
         launcher: [faults.lost_node(launcher, how, is_first) for _ in range(plan.node_rounds)]
         for launcher in ([BACKSTAY] if is_first else plan.launchers(with_ft=plan.is_ft_everywhere))
@@ -125,12 +125,20 @@ CASES: dict[str, Callable[[Plan], list[Row]]] = {
 }
 
 
-def measure(cases: list[str], plan: Plan) -> list[Row]:
-    rows = []
+def measure(cases: list[str], plan: Plan) -> Iterator[Row]:
+    """The cases share nothing, so one that fails does not cost the others."""
+    failed = []
     for case in cases:
         progress(f"backstay run: {case}")
-        rows += CASES[case](plan)
-    return rows + ([Row("ft_launcher", f"not run: {plan.why_no_ft}")] if plan.why_no_ft else [])
+        try:
+            yield from CASES[case](plan)
+        except (BenchError, OSError) as error:
+            failed.append(case)
+            yield Row(case, f"not measured: {error}")
+    if plan.why_no_ft:
+        yield Row("ft_launcher", f"not measured: {plan.why_no_ft}")
+    if failed:
+        raise BenchError(f"some cases failed; try again with --cases {' '.join(failed)}")
 
 
 def positive(text: str) -> int:

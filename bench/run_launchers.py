@@ -12,10 +12,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from measure import BenchError
+from measure import REPOSITORY, BenchError
 from running import family_of, seconds_until
 
-REPOSITORY = Path(__file__).resolve().parent.parent
 TRAINING = REPOSITORY / "bench/run_training.py"
 START_SECONDS = 180
 ENVIRONMENT = {

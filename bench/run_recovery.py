@@ -14,8 +14,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from measure import BenchError, progress
-from run_launchers import BACKSTAY, REPOSITORY, Job, Launcher, local_job
+from measure import REPOSITORY, BenchError, progress
+from run_launchers import BACKSTAY, Job, Launcher, local_job
 from running import family_of
 
 sys.path.append(str(REPOSITORY / "tests/cluster"))

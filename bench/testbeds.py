@@ -19,10 +19,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from measure import BenchError
+from measure import REPOSITORY, BenchError
 from running import seconds_until
 
-REPOSITORY = Path(__file__).resolve().parent.parent
 sys.path.append(str(REPOSITORY / "tests/cluster"))
 
 CLONE_NEWNET = 0x40000000
