@@ -1,5 +1,5 @@
-// How often the search gives exactly the planted causes. docs/performance.md quotes what this prints with
-// BACKSTAY_SEEDS=1000.
+// How often the search gives exactly the planted causes. bench/causes.py reads what this prints, with more
+// seeds.
 
 #include <cmath>
 #include <functional>
