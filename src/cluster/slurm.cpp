@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cluster/slurm_tools.h"
 #include "logs/stamps.h"
+#include "os/machine.h"
 
 namespace backstay {
 namespace {
@@ -20,12 +21,15 @@ constexpr std::string_view kSavedFields = "JobID,JobName,State,ExitCode,Submit%2
 constexpr std::string_view kOwnFields =
     "JobID,JobIDRaw,User,UID,State,Start%21,End%21,NodeList,WorkDir,JobName";
 
+// A job's id counts within the cluster that the user has chosen.
 Result<std::string> ask(std::vector<std::string> words) {
-  return slurm_answer(
-      {.arguments = std::move(words),
-       .environment = {{"TZ", "UTC"}, {"SLURM_TIME_FORMAT", "%Y-%m-%dT%H:%M:%SZ"}, {"LC_ALL", "C"}},
-       .time_limit = std::chrono::seconds(20)},
-      run_slurm_tool);
+  return slurm_answer({.arguments = std::move(words),
+                       .environment = {{"TZ", "UTC"},
+                                       {"SLURM_TIME_FORMAT", "%Y-%m-%dT%H:%M:%SZ"},
+                                       {"LC_ALL", "C"},
+                                       {"SLURM_CLUSTERS", environment_value("SLURM_CLUSTERS")}},
+                       .time_limit = std::chrono::seconds(20)},
+                      run_slurm_tool);
 }
 
 // Older releases refuse fields that newer ones have, so each of `extras` is tried in turn.

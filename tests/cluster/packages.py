@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from sandbox import REPOSITORY, SYSTEM_PATH
+from sandbox import REPOSITORY, SYSTEM_PATH, alone
 
 WORK = REPOSITORY / "build/packaging"
 FLEET = REPOSITORY / "tests/data/fleet-example"
@@ -97,6 +97,7 @@ class Root:
         return self.run("sh", "-ec", script, **options).stdout
 
 
+@alone("debootstrap")
 def debian(suite, path):
     """debootstrap's smallest. The first is kept, and each caller gets a copy."""
     kept = WORK / "roots" / suite

@@ -1,6 +1,8 @@
 """Private network, process, mount and host-name namespaces. Only loopback exists there, and all that runs
 there ends with the sandbox."""
 
+import contextlib
+import fcntl
 import json
 import os
 import shutil
@@ -21,6 +23,14 @@ def wait_for(condition, what, seconds=120):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.2)
     return result
+
+
+@contextlib.contextmanager
+def alone(name):
+    """Files of tests run at once, and share the caches in build/."""
+    with (REPOSITORY / f"build/{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def address_of(node):

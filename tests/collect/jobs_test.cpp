@@ -34,11 +34,14 @@ echo '77|llama|{0}|FAILED|2026-03-03T09:00:00Z|2026-03-03T10:00:30Z|n[1-2]|{1}|s
 };
 
 TEST_F(CollectJobs, AsksSlurmWithoutTheUsersOwnFilters) {
-  stand_in("sinfo", "echo \"n2|drained|$SLURM_TIME_FORMAT|in ${SINFO_PARTITION:-any} partition\"");
+  stand_in("sinfo",
+           "echo \"n2|drained|$SLURM_TIME_FORMAT|in ${SINFO_PARTITION:-any} partition of $SLURM_CLUSTERS\"");
   setenv("SINFO_PARTITION", "debug", 1);
+  setenv("SLURM_CLUSTERS", "west", 1);
   collect({"--job", "77"});
   unsetenv("SINFO_PARTITION");
-  EXPECT_THAT(saved("job-77/slurm-nodes.txt"), testing::HasSubstr("%SZ|in any partition"));
+  unsetenv("SLURM_CLUSTERS");
+  EXPECT_THAT(saved("job-77/slurm-nodes.txt"), testing::HasSubstr("%SZ|in any partition of west"));
 }
 
 TEST_F(CollectJobs, FindsTheOutputByTheScriptAndOnlyThisJobsDumps) {

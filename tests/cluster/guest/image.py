@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from sandbox import REPOSITORY
+from sandbox import REPOSITORY, alone
 
 CACHE = REPOSITORY / "build/guest-kernel"
 
@@ -14,6 +14,7 @@ def run(*command, **options):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, **options).stdout
 
 
+@alone("guest-kernel")
 def prepare_kernel():
     """Unpacks the package without installing it, once."""
     kernel = CACHE / "kernel"
