@@ -62,6 +62,24 @@ Op signal_op(std::string signal, std::string processes) {
 }
 Op end_job_op(std::string started_as) { return {"end-job", {std::move(started_as)}}; }
 
+Result<void> need_op_arguments(Words arguments, std::size_t count, std::size_t optional) {
+  if (arguments.size() >= count && arguments.size() <= count + optional) return {};
+  return fail("expected {}, found {}", counted(count + optional, "argument"), arguments.size());
+}
+
+std::string_view optional_argument(Words arguments, std::size_t index) {
+  return index < arguments.size() ? std::string_view(arguments[index]) : "";
+}
+
+std::string duration_argument(Duration duration) {
+  return fmt::format("{}ms", std::chrono::duration<double, std::milli>(duration).count());
+}
+
+Duration argument_duration(std::string_view argument) {
+  const auto milliseconds = parse_double(argument.substr(0, argument.find('m'))).value_or(0);
+  return std::chrono::round<Duration>(std::chrono::duration<double, std::milli>(milliseconds));
+}
+
 Result<void> carry_out(const Op& op) {
   const OpKind* kind = find_op(op.name);
   if (kind == nullptr) return fail("this release does not know the op \"{}\"", op.name);

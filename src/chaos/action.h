@@ -6,11 +6,13 @@
 #include <vector>
 
 #include "base/result.h"
+#include "base/time.h"
 
 namespace backstay::chaos {
 
 // One thing to do, as plain data, so that it can be printed for a dry run and kept in the undo journal. A
-// release must be able to carry out the undo of any earlier one: never rename an op, or change its arguments.
+// release must be able to carry out the undo of any earlier one: never rename an op, or change its arguments
+// but by optional ones at their end.
 struct Op {
   std::string name;
   std::vector<std::string> arguments;
@@ -42,6 +44,15 @@ Op write_op(std::string path, std::string text);  // in place, as sysfs needs
 Op remove_op(std::string path);                   // a file, if it is there
 // `processes` is as ids_of() in processes.h gives it. Those that have ended are skipped.
 Op signal_op(std::string signal, std::string processes);  // "STOP", "CONT", "KILL" or "TERM"
+
+// An op's arguments come from a journal, which may be damaged.
+[[nodiscard]] Result<void> need_op_arguments(std::span<const std::string> arguments, std::size_t count,
+                                             std::size_t optional = 0);
+// Empty if there is none.
+std::string_view optional_argument(std::span<const std::string> arguments, std::size_t index);
+// A duration as an op's argument, and back: "1500ms", "0.25ms".
+std::string duration_argument(Duration duration);
+Duration argument_duration(std::string_view argument);
 
 [[nodiscard]] Result<void> carry_out(const Op& op);
 // As a shell command, where it is one.

@@ -3,8 +3,8 @@
 #include "base/text.h"
 #include "chaos/checkpoint_damage.h"
 #include "chaos/checkpoint_kinds.h"
+#include "chaos/tally.h"
 #include "chaos/workload_kinds.h"
-#include "chaos/workload_tally.h"
 #include "os/folder_watch.h"
 #include "os/interrupt.h"
 
@@ -43,10 +43,10 @@ Result<void> run_corrupt_newest(std::span<const std::string> arguments) {
       .and_then([&](const StoredFile& file) { return damage_file(file, arguments[3], arguments[4]); });
 }
 
-// FOLDER SCRATCH
+// FOLDER SCRATCH [MOUNT]
 Result<void> run_repair_file(std::span<const std::string> arguments) {
-  if (auto given = need_op_arguments(arguments, 2); !given) return given;
-  return repair_file(arguments[0], arguments[1]);
+  if (auto given = need_op_arguments(arguments, 2, 1); !given) return given;
+  return repair_file(arguments[0], arguments[1], optional_argument(arguments, 2));
 }
 
 // It counts closes and not reads, which a file that is mapped never has.
@@ -104,7 +104,7 @@ std::vector<Action> corrupt_checkpoint_actions(const Fault& fault, const Facts& 
                             {folder, fault.text("files"), std::to_string(fault.bytes("min_size")),
                              fault.text("how"), facts.scratch()}},
                      .undo_says = "put that back, unless the file has been rewritten or removed",
-                     .undo = {{"checkpoint.repair", {folder, facts.scratch()}}},
+                     .undo = {{"checkpoint.repair", {folder, facts.scratch(), facts["mount"]}}},
                      .outlasts_reboot = true});
   actions.push_back({.says = fault.flag("kill") ? "kill what was stopped, and watch for reads of the file"
                                                 : "watch for reads of the file",

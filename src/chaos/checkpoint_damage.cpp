@@ -6,6 +6,7 @@
 #include "chaos/action.h"
 #include "chaos/checkpoint_original.h"
 #include "chaos/opt_in.h"
+#include "chaos/volumes.h"
 #include "os/durable_file.h"
 #include "os/file_status.h"
 #include "os/files.h"
@@ -85,17 +86,18 @@ Result<bool> put_original_back(const KeptOriginal& kept, const StoredFile& file,
 }
 
 // By its path, since a remount may change its inode; and by its inode, since a job may set it aside.
-Result<void> find_and_repair(const KeptOriginal& kept, const std::string& folder,
-                             const std::string& scratch) {
+Result<void> find_and_repair(const KeptOriginal& kept, const std::string& folder, const std::string& scratch,
+                             std::string_view mount) {
   if (const auto file = stored_file_at(kept.file.path))
     if (const auto put = put_original_back(kept, *file, scratch); !put || *put) return put.map([](bool) {});
+  if (!is_folder(folder)) return check_volume_is_back(folder, mount);
   const auto files = stored_files_under(folder);
   if (!files) return fail(files.error());
   for (const StoredFile& file : *files) {
     if (file.inode != kept.file.inode && file.path != kept.file.path) continue;
     if (const auto put = put_original_back(kept, file, scratch); !put || *put) return put.map([](bool) {});
   }
-  return check_volume_is_back(folder);
+  return check_volume_is_back(folder, mount);
 }
 
 Result<void> check_unchanged(const StoredFile& file) {
@@ -136,16 +138,24 @@ Result<void> damage_file(const StoredFile& file, std::string_view how, const std
       .and_then([&] { return do_damage(*opened, kept, scratch); });
 }
 
-Result<void> repair_file(const std::string& folder, const std::string& scratch) {
+Result<void> repair_file(const std::string& folder, const std::string& scratch, std::string_view mount) {
   if (!path_exists(scratch + "/original")) return {};
   return read_original(scratch)
-      .and_then([&](const KeptOriginal& kept) { return find_and_repair(kept, folder, scratch); })
+      .and_then([&](const KeptOriginal& kept) { return find_and_repair(kept, folder, scratch, mount); })
       .and_then([&] { return carry_out(remove_op(scratch + "/original")); });
 }
 
-Result<void> check_volume_is_back(const std::string& folder) {
-  if (check_folder_opted_in(folder)) return {};
-  return fail("{}: is not the folder that it was; is it mounted?", folder);
+Result<void> check_volume_is_back(const std::string& folder, std::string_view mount) {
+  // This comes first, since a look at the folder may mount it.
+  if (!check_folder_opted_in(folder))
+    return fail(
+        "{}: is not the folder that it was; is it mounted? If it is gone for good, create it anew with a "
+        "file .backstay-chaos",
+        folder);
+  // A bare mount point may have opted in through a folder above it.
+  if (!mount.empty() && mount_holding(own_mountinfo(SystemFiles()), folder).point != mount)
+    return fail("{}: was on the volume at {}; is it mounted?", folder, mount);
+  return {};
 }
 
 Result<std::string> damaged_path(const std::string& scratch) {

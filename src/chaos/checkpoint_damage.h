@@ -14,9 +14,10 @@ namespace backstay::chaos {
                                        const std::string& scratch);
 // Puts that back, wherever in `folder` the file lies by now, unless it has been rewritten or removed. Safe to
 // run twice, and after damage_file() was cut short or never ran.
-[[nodiscard]] Result<void> repair_file(const std::string& folder, const std::string& scratch);
+[[nodiscard]] Result<void> repair_file(const std::string& folder, const std::string& scratch,
+                                       std::string_view mount = "");
 // For an undo that finds its file gone: after a reboot the volume may not be mounted yet.
-[[nodiscard]] Result<void> check_volume_is_back(const std::string& folder);
+[[nodiscard]] Result<void> check_volume_is_back(const std::string& folder, std::string_view mount);
 // Where it lay when it was damaged.
 [[nodiscard]] Result<std::string> damaged_path(const std::string& scratch);
 

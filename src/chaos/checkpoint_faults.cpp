@@ -1,7 +1,10 @@
+#include <filesystem>
+
 #include "chaos/checkpoint_kinds.h"
 #include "chaos/families.h"
 #include "chaos/opt_in.h"
 #include "chaos/processes.h"
+#include "chaos/volumes.h"
 #include "os/files.h"
 
 namespace backstay::chaos {
@@ -10,29 +13,37 @@ Result<void> look_at_checkpoint_folder(const Fault& fault, Survey& survey) {
   const std::string folder = real_path(fault.text("folder"));
   if (!is_folder(folder)) return fail("{}: is not a folder", folder);
   if (auto opted_in = check_folder_opted_in(folder); !opted_in) return opted_in;
-  if (folder == "/" || real_path(survey.facts.scratch()).starts_with(folder + '/'))
+  if (lies_within(journal_place(survey.facts), folder))
     return fail("{}: holds the undo journal; set $BACKSTAY_CHAOS_STATE to a folder elsewhere", folder);
   survey.facts.known["folder"] = folder;
-  survey.targets.push_back("folder " + folder);
+  survey.facts.known["mount"] = mount_holding(own_mountinfo(SystemFiles()), folder).point;
+  survey.targets.push_back(std::string(kFolderTarget) + folder);
   survey.glyphs = {"job.", "fs."};
   return {};
 }
 
 Result<void> look_at_shared_folder(const Fault& fault, Survey& survey) {
-  return look_at_checkpoint_folder(fault, survey).map([&] {
+  return look_at_checkpoint_folder(fault, survey).and_then([&] {
     const std::string folder = survey.facts["folder"];
-    count_with_ranks(fault, users_of_folder(SystemFiles(), folder), folder, survey);
+    return count_with_ranks(fault, users_of_folder(SystemFiles(), folder), folder, survey);
   });
 }
 
-void count_with_ranks(const Fault& fault, Users users, std::string_view target, Survey& survey) {
-  // These faults need no workload, and one that is named may run on another node.
+Result<void> count_with_ranks(const Fault& fault, Users users, std::string_view target, Survey& survey) {
   // Only a fault that kills a rank is aimed at one.
-  Fault struck = fault;
-  if (!fault.flag("kill")) struck.workload.rank.reset();
-  if (const auto job = find_workload(struck))
-    for (const JobProcess& rank : main_processes(*job)) users.insert(rank.pid);
-  count_users(SystemFiles(), users, target, survey);
+  Workload struck = fault.workload;
+  if (!fault.flag("kill")) struck.rank.reset();
+  return workload_seen_here(struck).map([&](const std::vector<JobProcess>& job) {
+    for (const JobProcess& rank : main_processes(job)) users.insert(rank.pid);
+    count_users(SystemFiles(), users, target, survey);
+  });
+}
+
+std::string journal_place(const Facts& facts) {
+  std::error_code error;
+  const auto place =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(facts.scratch(), error), error);
+  return error ? facts.scratch() : place.string();
 }
 
 std::string checkpoint_folder(const Fault& fault, const Facts& facts) {

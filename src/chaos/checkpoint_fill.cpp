@@ -4,7 +4,8 @@
 #include "base/text.h"
 #include "chaos/checkpoint_damage.h"
 #include "chaos/checkpoint_kinds.h"
-#include "chaos/workload_tally.h"
+#include "chaos/tally.h"
+#include "chaos/volumes.h"
 #include "os/folder_watch.h"
 #include "os/host_calls.h"
 #include "os/interrupt.h"
@@ -63,11 +64,12 @@ Result<void> run_fill_volume(std::span<const std::string> arguments) {
   return open_filler(arguments).and_then([](const Filler& filler) { return filler.top_up(); });
 }
 
-// FOLDER FILLER
+// FOLDER FILLER [MOUNT]
 Result<void> run_remove_filler(std::span<const std::string> arguments) {
-  if (auto given = need_op_arguments(arguments, 2); !given) return given;
+  if (auto given = need_op_arguments(arguments, 2, 1); !given) return given;
   if (!stored_file_at(arguments[1]))
-    if (auto mounted = check_volume_is_back(arguments[0]); !mounted) return mounted;
+    if (auto mounted = check_volume_is_back(arguments[0], optional_argument(arguments, 2)); !mounted)
+      return mounted;
   return carry_out(remove_op(arguments[1]));
 }
 
@@ -110,22 +112,28 @@ Result<void> run_keep_volume_full(std::span<const std::string> arguments) {
   return {};
 }
 
+bool share_a_volume(const std::string& one, const std::string& other) {
+  if (device_holding(one) == device_holding(other)) return true;
+  const std::string mounts = own_mountinfo(SystemFiles());
+  const std::string device = mount_holding(mounts, one).device;
+  return !device.empty() && device == mount_holding(mounts, other).device;
+}
+
 Result<void> look_at_volume_to_fill(const Fault& fault, Survey& survey) {
   if (auto seen = look_at_checkpoint_folder(fault, survey); !seen) return seen;
   const std::string folder = survey.facts["folder"];
-  const std::uint64_t device = device_holding(folder);
-  if (device == device_holding("/"))
+  if (share_a_volume(folder, "/"))
     return fail("{}: lies on the root file system, which is never filled", folder);
-  if (device == device_holding(survey.facts.scratch()))
+  if (share_a_volume(folder, journal_place(survey.facts)))
     return fail("{}: shares its volume with the undo journal; set $BACKSTAY_CHAOS_STATE", folder);
   const auto room = free_room_at(folder);
   if (!room) return fail(room.error());
   if (*room > fault.bytes("max_size"))
     return fail("{}: has {} free, which is more than max_size, {}", folder, format_size(*room),
                 fault.text("max_size"));
-  survey.targets.push_back(fmt::format("volume {}", device));
-  return writers_to_volume_of(SystemFiles(), folder).map([&](const Users& writers) {
-    count_with_ranks(fault, writers, "the volume of " + folder, survey);
+  survey.targets.push_back(fmt::format("volume {}", device_holding(folder)));
+  return writers_to_volume_of(SystemFiles(), folder).and_then([&](const Users& writers) {
+    return count_with_ranks(fault, writers, "the volume of " + folder, survey);
   });
 }
 
@@ -137,7 +145,7 @@ std::vector<Action> fill_volume_actions(const Fault& fault, const Facts& facts) 
       {.says = fmt::format("fill the volume of {} with a file of at most {}", folder, fault.text("max_size")),
        .op = {"checkpoint.fill", {folder, filler, most}},
        .undo_says = "remove that file",
-       .undo = {{"checkpoint.unfill", {folder, filler}}},
+       .undo = {{"checkpoint.unfill", {folder, filler, facts["mount"]}}},
        .outlasts_reboot = true},
       {.says = "keep it full, and watch for writes that fail",
        .op = {"checkpoint.keep-full", {folder, filler, most, fault.text("files"), facts.scratch()}},

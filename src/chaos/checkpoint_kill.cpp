@@ -2,9 +2,10 @@
 
 #include "base/text.h"
 #include "chaos/checkpoint_kinds.h"
+#include "chaos/process_files.h"
 #include "chaos/processes.h"
+#include "chaos/tally.h"
 #include "chaos/workload_kinds.h"
-#include "chaos/workload_tally.h"
 #include "os/deadline.h"
 #include "os/files.h"
 #include "os/interrupt.h"
@@ -26,27 +27,15 @@ struct WriteHunt {
   std::string scratch;
 };
 
-// The link's own mode would not show O_APPEND, which is how logs are opened.
-bool is_open_to_overwrite(int pid, const std::string& descriptor) {
-  constexpr std::uint64_t kAccessMode = 03;
-  constexpr std::uint64_t kAppend = 02000;
-  const std::string info = read_file(fmt::format("/proc/{}/fdinfo/{}", pid, descriptor)).value_or("");
-  for (const auto line : split(info, '\n')) {
-    if (!line.starts_with("flags:")) continue;
-    const auto flags = parse_u64(trim(line.substr(line.find(':') + 1)), 8).value_or(0);
-    return (flags & kAccessMode) != 0 && (flags & kAppend) == 0;
-  }
-  return false;
-}
-
 std::optional<StoredFile> file_being_written(int pid, const WriteHunt& hunt) {
   const SystemFiles system;
-  for (const std::string& descriptor : system.list(fmt::format("/proc/{}/fd", pid))) {
-    if (descriptor == "1" || descriptor == "2") continue;  // the job's output may lie in the folder too
-    const std::string path = system.link(fmt::format("/proc/{}/fd/{}", pid, descriptor));
-    if (!path.starts_with(hunt.folder + '/') || !file_name_fits(path, hunt.pattern)) continue;
-    auto file = stored_file_at(path);
-    if (file && file->size_bytes >= hunt.min_size_bytes && is_open_to_overwrite(pid, descriptor)) return file;
+  for (const OpenFile& open : open_files_of(system, pid)) {
+    if (open.number == "1" || open.number == "2") continue;  // the job's output may lie in the folder too
+    if (!open.link.starts_with(hunt.folder + '/') || !file_name_fits(open.link, hunt.pattern)) continue;
+    auto file = stored_file_at(open.link);
+    if (!file || file->size_bytes < hunt.min_size_bytes) continue;
+    // Logs are opened to append.
+    if (const OpenMode mode = open_mode_of(system, pid, open); mode.writes && !mode.appends) return file;
   }
   return std::nullopt;
 }
@@ -85,7 +74,10 @@ Result<void> run_kill_writer(std::span<const std::string> arguments) {
   const WriteHunt hunt{arguments[0], arguments[1], parse_u64(arguments[2]).value_or(0), arguments[3]};
   const Fault fault = fault_aimed_at(arguments.subspan(4));
   while (!interrupted()) {
-    const auto processes = find_workload(fault).value_or(std::vector<JobProcess>{});
+    const auto found = find_workload(fault);
+    const std::string trouble = found ? "" : fmt::format("In the end {}.", found.error().message);
+    if (auto told = write_tally(hunt.scratch, 0, trouble); !told) return told;
+    const auto processes = found.value_or(std::vector<JobProcess>{});
     for (const Deadline stale(kBetweenLooksForWriters); !stale.passed(); pause_for(kBetweenLooksForWrites)) {
       for (const JobProcess& process : processes)
         if (const auto killed = kill_if_writing(process, hunt); !killed || *killed)

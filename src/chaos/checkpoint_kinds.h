@@ -11,12 +11,16 @@ Family checkpoint_fill();
 Family checkpoint_storage();
 Family checkpoint_corrupt();
 
-// Checks that it has opted in, makes it a target, and sets the fact "folder" to its path without links.
+// Checks that it has opted in, makes it a target, and sets the facts "folder", its path without links, and
+// "mount", where its volume is mounted.
 [[nodiscard]] Result<void> look_at_checkpoint_folder(const Fault& fault, Survey& survey);
 // As that, and counts the folder's users.
 [[nodiscard]] Result<void> look_at_shared_folder(const Fault& fault, Survey& survey);
 // As count_users(), with the workload's ranks, which have nothing open between two saves.
-void count_with_ranks(const Fault& fault, Users users, std::string_view target, Survey& survey);
+[[nodiscard]] Result<void> count_with_ranks(const Fault& fault, Users users, std::string_view target,
+                                            Survey& survey);
+// The scratch folder, which does not exist yet, without links.
+std::string journal_place(const Facts& facts);
 // The fact "folder", or in a dry run the folder as it was given.
 std::string checkpoint_folder(const Fault& fault, const Facts& facts);
 

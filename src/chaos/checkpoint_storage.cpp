@@ -1,7 +1,7 @@
 #include <cerrno>
 
 #include "chaos/checkpoint_kinds.h"
-#include "chaos/workload_tally.h"
+#include "chaos/tally.h"
 #include "os/failing_mount.h"
 #include "os/file_status.h"
 #include "os/folder_watch.h"

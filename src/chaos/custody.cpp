@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "chaos/process_ends.h"
+#include "os/child_environment.h"
 #include "os/deadline.h"
 #include "os/durable_file.h"
 #include "os/files.h"
@@ -16,7 +17,7 @@
 namespace backstay::chaos {
 namespace {
 
-// Longer than any one op takes.
+// Enough for nearly any op. The guardian takes over from a holder whose undo is slower.
 constexpr std::chrono::seconds kLongestOp{90};
 
 Result<PathLock> wait_for_lock(const std::string& folder) {
@@ -83,18 +84,19 @@ Custody::Custody(std::string folder, Journal journal, PathLock lock, Companion g
 Custody::~Custody() { undo(); }
 
 // A background op waits for its order, so that its process is in the journal before it does anything.
-Result<void> Custody::apply(const Action& action, const Environment& environment,
-                            const std::string& output_path) {
+Result<void> Custody::apply(const Action& action, Environment environment, const std::string& output_path) {
   if (patience_) promise_sign_within(kLongestOp);
   Journal::Step step{.says = action.says, .undo = action.undo, .outlasts_reboot = action.outlasts_reboot};
+  step.acting = fmt::format("{}-{}", journal_.id, journal_.steps.size());
   if (action.in_background) {
+    // The commands that an op runs have groups of their own.
+    environment[kActingVariable] = step.acting;
     const std::string output = output_path.empty() ? scratch_of(journal_.id) + "/output" : output_path;
-    auto process = start_own({"op"}, environment, output);
+    auto process = start_own({"op"}, std::move(environment), output);
     if (!process) return fail(process.error());
     step.group = id_of_process(process->pid());
     backgrounds_.push_back({action.says, output, std::move(*process)});
   }
-  if (!action.in_background) step.acting = fmt::format("{}-{}", journal_.id, journal_.steps.size());
   journal_.steps.push_back(std::move(step));
   if (auto written = write_durably(journal_path(folder_), journal_json(journal_)); !written) return written;
   if (!action.in_background) return act(action.op);

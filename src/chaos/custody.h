@@ -26,7 +26,7 @@ class Custody {
   ~Custody();
 
   // The last two are for an action in the background.
-  [[nodiscard]] Result<void> apply(const Action& action, const Environment& environment = {},
+  [[nodiscard]] Result<void> apply(const Action& action, Environment environment = {},
                                    const std::string& output_path = "");
   // Of the first background action that has ended with an error.
   std::optional<Error> background_failure();

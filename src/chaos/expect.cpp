@@ -8,6 +8,7 @@
 #include "catalog/spelling.h"
 #include "chaos/measure.h"
 #include "chaos/measure_prometheus.h"
+#include "chaos/promql_text.h"
 
 namespace backstay::chaos {
 namespace {

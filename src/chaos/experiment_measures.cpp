@@ -1,26 +1,13 @@
 #include "base/duration.h"
 #include "base/text.h"
 #include "chaos/experiment_reader.h"
+#include "chaos/promql_text.h"
 #include "net/http.h"
 
 namespace backstay::chaos {
 namespace {
 
 using namespace std::chrono_literals;
-
-// "[5m]", "[5m:10s]" and "offset 1m" each make a query look further back.
-Duration reach_of_query(std::string_view query) {
-  Duration range{};
-  Duration offset{};
-  for (std::size_t at = 0; at < query.size(); ++at) {
-    const bool is_offset = query.substr(at).starts_with("offset ");
-    if (query[at] != '[' && !is_offset) continue;
-    const auto rest = trim_left(query.substr(at + (is_offset ? 7 : 1), 32));
-    Duration& longest = is_offset ? offset : range;
-    longest = std::max(longest, parse_duration(rest.substr(0, rest.find_first_of(":]) ,"))).value_or(0s));
-  }
-  return range + offset;
-}
 
 std::optional<Duration> read_rate_window(ExperimentReader& reader, const Yaml& map, Duration otherwise) {
   const Yaml* rate = map.find("rate");

@@ -27,9 +27,7 @@ void add_plan_fault(Page& page, const Experiment& experiment) {
   const auto via = kViaNames.at(static_cast<std::size_t>(experiment.route.via));
   page.field("Target", target_text(fault) + (is_remote ? fmt::format(", through {}", via) : ""));
   if (experiment.is_drawn) page.field("", fmt::format("drawn by --seed {}", experiment.seed));
-  page.field("Nature", kind.nature == FaultKind::Nature::kSynthetic
-                           ? "synthetic: only those who read a report of it see it"
-                           : "physical: the system really suffers it");
+  page.field("Nature", nature_text(kind.nature));
   if (kind.scope == FaultKind::Scope::kNode)
     page.field("Consent", fmt::format("a line \"{}\" in the node's /etc/backstay/chaos.allow", kind.name));
   if (!kind.caveat.empty()) page.field("Caveat", kind.caveat, Style::kCaution);

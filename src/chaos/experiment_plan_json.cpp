@@ -63,7 +63,7 @@ void plan_parameters(JsonWriter& json, const Fault& fault, const FaultKind& kind
 void plan_fault(JsonWriter& json, const Fault& fault, const Route& route) {
   const FaultKind& kind = *find_kind(fault.kind);
   json.key("fault").begin_object().key("kind").string(fault.kind);
-  json.key("nature").string(kind.nature == FaultKind::Nature::kSynthetic ? "synthetic" : "physical");
+  json.key("nature").string(nature_name(kind.nature));
   json.key("caveat").string_or_null(kind.caveat).key("node").string(fault.node);
   json.key("via").string(kViaNames.at(static_cast<std::size_t>(route.via)));
   json.key("through").string_or_null(route.through).key("sudo").boolean(route.sudo);

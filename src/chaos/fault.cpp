@@ -24,7 +24,6 @@ std::optional<double> parse_percentage(std::string_view text) {
 std::string_view expected_of(Parameter::Type type, const std::string& word) {
   using enum Parameter::Type;
   if (type == kCount && !parse_u64(word)) return "a whole number";
-  if (type == kNumber && !parse_amount(word)) return "a number of 0 or more";
   if (type == kShare && !parse_percentage(word)) return "a share such as 30%";
   if (type == kDuration && (!parse_duration(word) || !is_letter(word.back())))
     return "a duration with its unit, such as 50ms or 2m";
@@ -55,7 +54,6 @@ std::vector<std::string> Fault::words(std::string_view name) const {
 
 std::string Fault::text(std::string_view name) const { return join(words(name), " "); }
 std::uint64_t Fault::count(std::string_view name) const { return parse_u64(text(name)).value_or(0); }
-double Fault::number(std::string_view name) const { return parse_amount(text(name)).value_or(0); }
 double Fault::share(std::string_view name) const { return parse_percentage(text(name)).value_or(0); }
 Duration Fault::length(std::string_view name) const {
   return parse_duration(text(name)).value_or(Duration());

@@ -34,7 +34,7 @@ struct Workload {
 
 struct Parameter {
   // kPath is made absolute. kShare is "30%". kBytes is "512MiB". kWords is a list, such as a command.
-  enum class Type : std::uint8_t { kText, kPath, kCount, kNumber, kShare, kDuration, kBytes, kFlag, kWords };
+  enum class Type : std::uint8_t { kText, kPath, kCount, kShare, kDuration, kBytes, kFlag, kWords };
   enum class Need : std::uint8_t { kOptional, kRequired };
 
   std::string_view name;
@@ -61,7 +61,6 @@ struct Fault {
   std::string text(std::string_view name) const;
   std::vector<std::string> words(std::string_view name) const;
   std::uint64_t count(std::string_view name) const;
-  double number(std::string_view name) const;
   double share(std::string_view name) const;  // from 0 to 1
   Duration length(std::string_view name) const;
   std::uint64_t bytes(std::string_view name) const;

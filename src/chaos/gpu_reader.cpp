@@ -1,5 +1,6 @@
 #include "chaos/gpu_reader.h"
 
+#include <array>
 #include <map>
 #include <mutex>
 
@@ -58,9 +59,13 @@ class Engine {
   std::map<std::string, std::uint64_t> xids_;
 };
 
+struct Nvml {
+  std::mutex mutex;
+  health::SourceHelper helper{"nvml", {kHungAfter, kHungAfter}};
+};
+
 struct Sources {
-  std::mutex nvml_mutex;
-  health::SourceHelper nvml{"nvml", {kHungAfter, kHungAfter}};
+  std::array<Nvml, 2> nvml;
   std::mutex dcgm_mutex;
   std::map<std::string, Engine> engines;
 };
@@ -74,10 +79,10 @@ Sources& sources() {
 }  // namespace
 }  // namespace gpu_reader
 
-Result<std::vector<health::Reading>> read_nvml(Duration limit) {
-  gpu_reader::Sources& sources = gpu_reader::sources();
-  const std::scoped_lock lock(sources.nvml_mutex);
-  return gpu_reader::ask(sources.nvml, "", gpu_reader::nvml_libraries(), limit)
+Result<std::vector<health::Reading>> read_nvml(Duration limit, NvmlHelper which) {
+  gpu_reader::Nvml& nvml = gpu_reader::sources().nvml.at(static_cast<std::size_t>(which));
+  const std::scoped_lock lock(nvml.mutex);
+  return gpu_reader::ask(nvml.helper, "", gpu_reader::nvml_libraries(), limit)
       .map_error(
           [](const Error& error) { return Error{"cannot read the GPUs through NVML: " + error.message}; });
 }

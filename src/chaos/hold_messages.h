@@ -7,7 +7,7 @@
 
 // The lines between a runner and its holder, which must be of one release. The runner sends a request, and
 // then the words "inject", "beat" and "end". The holder answers with objects, whose "is" is "prepared" or
-// "refused", "injected", "status" for each beat, and at last "ended".
+// "refused", "injected", "status" for each beat, and at last "undoing" and "ended".
 namespace backstay::chaos {
 
 struct HoldRequest {

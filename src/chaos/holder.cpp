@@ -211,6 +211,7 @@ class Holder {
 
   void finish() {
     heat_.reset();
+    runner_.send(status_line("undoing", status_));
     status_.left_behind = custody_->undo();
     // If this fails, the first marker stands, whose end is later.
     if (began_ != Time() && status_.left_behind.empty()) (void)mark(wall_clock());

@@ -115,7 +115,7 @@ class HeldFault final : public Injector {
   }
 
   Duration patience() const {
-    const bool is_at_work = !is_injected_ || is_ending_ || !undo_due_ || undo_due_->passed();
+    const bool is_at_work = !is_injected_ || is_ending_ || is_undoing_ || !undo_due_ || undo_due_->passed();
     if (!was_ordered_ && is_ending_) return 2s;
     return is_at_work ? kLongestSilence : request_.limits.lease + 10s;
   }
@@ -129,6 +129,7 @@ class HeldFault final : public Injector {
     if (is == "injected")
       std::tie(is_injected_, undo_due_) = std::pair(true, Deadline(request_.fault.duration));
     if (is == "status" || is == "ended" || is == "refused") status_ = status_from(json);
+    if (is == "undoing") is_undoing_ = true;
     is_over_ = is == "ended" || is == "refused";
     changed_.notify_all();
     return !is.empty();
@@ -192,7 +193,7 @@ class HeldFault final : public Injector {
   std::optional<Prepared> prepared_;
   std::optional<Deadline> undo_due_;
   FaultStatus status_;
-  bool was_ordered_ = false, is_injected_ = false, is_ending_ = false, is_over_ = false;
+  bool was_ordered_ = false, is_injected_ = false, is_ending_ = false, is_undoing_ = false, is_over_ = false;
 };
 
 }  // namespace

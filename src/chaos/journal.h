@@ -18,7 +18,7 @@ struct Journal {
     std::string group;  // the leader of its background processes, as "PID:START"; or empty
     std::vector<Op> undo;
     bool outlasts_reboot = false;
-    std::string acting;  // until its action has returned, the kActingVariable of what that starts
+    std::string acting;  // until its action has ended, the kActingVariable of what that starts
   };
 
   std::string id;

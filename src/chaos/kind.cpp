@@ -47,6 +47,17 @@ const OpKind* find_op(std::string_view name) {
   return found == everything().ops.end() ? nullptr : &*found;
 }
 
+std::string_view nature_name(FaultKind::Nature nature) {
+  return nature == FaultKind::Nature::kSynthetic ? "synthetic" : "physical";
+}
+
+std::string nature_text(FaultKind::Nature nature) {
+  const bool is_synthetic = nature == FaultKind::Nature::kSynthetic;
+  return fmt::format(
+      "{}: {}", nature_name(nature),
+      is_synthetic ? "only those who read a report of it see it" : "the system really suffers it");
+}
+
 std::string lacking(bool needs_root, const std::vector<std::string_view>& programs) {
   std::vector<std::string> missing;
   for (const std::string_view program : programs) {

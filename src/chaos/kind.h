@@ -23,6 +23,9 @@ struct Facts {
   std::string id() const { return (*this)["id"]; }  // of the run: 12 letters and digits
 };
 
+// Starts a target that takes in all that lies below it.
+inline constexpr std::string_view kFolderTarget = "folder ";
+
 struct Survey {
   Facts facts;
   std::vector<std::string> targets;  // "interface ib0", "process 12": one fault at a time on each
@@ -92,6 +95,10 @@ struct Family {
 const std::vector<FaultKind>& all_kinds();
 const FaultKind* find_kind(std::string_view name);
 const OpKind* find_op(std::string_view name);
+
+// "physical", and the same with what it means.
+std::string_view nature_name(FaultKind::Nature nature);
+std::string nature_text(FaultKind::Nature nature);
 
 // For `obstacle`: "needs root", "needs tc and nft on PATH", or empty.
 std::string lacking(bool needs_root, const std::vector<std::string_view>& programs);

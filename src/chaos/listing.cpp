@@ -17,13 +17,9 @@ constexpr std::string_view kNotOptedIn = "this node has not opted in";
 
 std::string_view listed_strategy(const FaultKind& kind) { return kind.name.substr(0, kind.name.find('.')); }
 
-std::string_view listed_nature(const FaultKind& kind) {
-  return kind.nature == FaultKind::Nature::kSynthetic ? "synthetic" : "physical";
-}
-
 std::string_view listed_type(const Parameter& parameter) {
   // In the order of Parameter::Type.
-  constexpr std::array<std::string_view, 9> kNames{"text",     "path", "count", "number", "share",
+  constexpr std::array<std::string_view, 8> kNames{"text",     "path", "count", "share",
                                                    "duration", "size", "flag",  "list"};
   return kNames.at(static_cast<std::size_t>(parameter.type));
 }
@@ -84,7 +80,7 @@ void write_listed_parameter(JsonWriter& json, const Parameter& parameter) {
 void write_listed_kind(JsonWriter& json, const ListedKind& listed) {
   const FaultKind& kind = *listed.kind;
   json.begin_object().key("kind").string(kind.name).key("summary").string(kind.summary);
-  json.key("nature").string(listed_nature(kind)).key("caveat").string_or_null(kind.caveat);
+  json.key("nature").string(nature_name(kind.nature)).key("caveat").string_or_null(kind.caveat);
   json.key("available").boolean(listed.obstacles.empty()).key("obstacles").strings(listed.obstacles);
   json.key("needs_workload").boolean(kind.needs_workload).key("loads_gpus").boolean(kind.loads_gpus);
   json.key("parameters").begin_array();
@@ -120,7 +116,8 @@ void show_kinds(Page& page, const std::vector<ListedKind>& listed) {
       Style::kBold);
   std::vector<std::vector<std::string>> rows{{"KIND", "NATURE", "HERE"}};
   for (const ListedKind& one : listed)
-    rows.push_back({std::string(one.kind->name), std::string(listed_nature(*one.kind)), can_or_why_not(one)});
+    rows.push_back(
+        {std::string(one.kind->name), std::string(nature_name(one.kind->nature)), can_or_why_not(one)});
   page.blank_line();
   page.table(rows);
   page.blank_line();
@@ -131,9 +128,7 @@ void show_kinds(Page& page, const std::vector<ListedKind>& listed) {
 void show_kind(Page& page, const ListedKind& listed) {
   const FaultKind& kind = *listed.kind;
   page.paragraph(fmt::format("{}: {}", kind.name, kind.summary), Style::kBold);
-  page.field("Nature", kind.nature == FaultKind::Nature::kSynthetic
-                           ? "synthetic: only those who read a report of it see it"
-                           : "physical: the system really suffers it");
+  page.field("Nature", nature_text(kind.nature));
   page.field("Here", can_or_why_not(listed), listed.obstacles.empty() ? Style::kGood : Style::kCaution);
   if (kind.needs_workload) page.field("Needs", "fault.workload");
   if (kind.loads_gpus) page.field("Needs", "safety.max_temperature and safety.max_power");

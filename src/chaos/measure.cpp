@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "chaos/measure_prometheus.h"
+#include "chaos/promql_text.h"
 #include "formats/json.h"
 
 namespace backstay::chaos {
@@ -28,11 +29,11 @@ MeasureReading read_command_gauge(const std::vector<std::string>& command) {
 // age.
 std::optional<MeasureReading> staleness_of(PrometheusQueries& prometheus, const std::string& query,
                                            Duration interval) {
-  if (contains(query, "(")) return std::nullopt;
+  if (!is_plain_selector(query)) return std::nullopt;
   const auto ages = prometheus.ask(fmt::format("time() - timestamp({}\n)", query));
   if (!ages) return unanswered_reading(ages.error());
-  if (ages->empty() || ages->front().value <= 3 * std::chrono::duration<double>(interval).count())
-    return std::nullopt;
+  const std::chrono::duration<double> oldest = reach_of_query(query) + (3 * interval);
+  if (ages->empty() || ages->front().value <= oldest.count()) return std::nullopt;
   return MeasureReading{.why = fmt::format("the newest sample is {:.0f}s old, and scrape_interval is {}",
                                            ages->front().value, span_text(interval))};
 }

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "chaos/measure.h"
+#include "chaos/promql_text.h"
 #include "formats/json.h"
 #include "formats/json_writer.h"
 #include "net/url.h"
@@ -82,10 +83,6 @@ Result<std::vector<PromSeries>> PrometheusQueries::ask(std::string_view query) {
   if (!all)
     return fail("Prometheus at {}, status {}: {}", access_.url, response->status, all.error().message);
   return all;
-}
-
-std::string double_quoted(std::string_view text) {
-  return std::string(trim(JsonWriter().string(text).finish()));
 }
 
 }  // namespace backstay::chaos

@@ -32,7 +32,4 @@ class PrometheusQueries {
   bool was_malformed_ = false;
 };
 
-// A string as PromQL and YAML both read it.
-std::string double_quoted(std::string_view text);
-
 }  // namespace backstay::chaos

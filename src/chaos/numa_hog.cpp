@@ -138,7 +138,7 @@ Result<void> load_link(std::span<const std::string> arguments) {
   const auto node = numbers[0];
   const auto cpus = numbers_in(SystemFiles().text(node_file(numbers[1], "cpulist")).value_or(""));
   // We may have been started pinned, as under srun.
-  if (!set_affinity(0, cpus))
+  if (!set_affinity(0, cpus).value_or(false))
     return fail("this process may not run on any processor of NUMA node {}", numbers[1]);
   const auto memory = volunteer_for_oom().and_then([&] { return map_on_node(numbers[3], node); });
   if (!memory) return fail(memory.error());

@@ -9,40 +9,9 @@ namespace {
 
 constexpr std::uint64_t kHighestNumber = 8191;
 constexpr std::uint64_t kReserveBytes = 32 << 20;
-constexpr std::size_t kMostFileBytes = 64 << 20;
 
 Numbers nodes_that(const SystemFiles& files, std::string_view are) {
   return numbers_in(files.text(fmt::format("/sys/devices/system/node/{}", are)).value_or(""));
-}
-
-bool lists(std::string_view list, std::string_view name) {
-  return std::ranges::count(split(list, ','), name) > 0;
-}
-
-// A controller that version 1 has is not in version 2, whose line names none.
-std::optional<std::pair<bool, std::string>> cgroup_path_in(std::string_view text,
-                                                           std::string_view controller) {
-  std::optional<std::pair<bool, std::string>> found;
-  for (const auto line : split(text, '\n')) {
-    const auto parts = split(line, ':');
-    if (parts.size() < 3) continue;
-    const std::string path(line.substr(parts[0].size() + parts[1].size() + 2));
-    if (lists(parts[1], controller)) return std::pair{false, path};
-    if (parts[1].empty()) found = {true, path};
-  }
-  return found;
-}
-
-std::string cgroup_mount(const SystemFiles& files, bool is_unified, std::string_view controller) {
-  const auto mounts = files.bytes("/proc/self/mounts", kMostFileBytes).value_or("");
-  for (const auto line : split(mounts, '\n')) {
-    const auto words = split(line, ' ');
-    if (words.size() < 4) continue;
-    if (is_unified ? words[2] == "cgroup2" : words[2] == "cgroup" && lists(words[3], controller)) {
-      return std::string(words[1]);
-    }
-  }
-  return "";
 }
 
 }  // namespace
@@ -134,10 +103,6 @@ Result<std::uint64_t> spare_bytes(const SystemFiles& files, std::uint64_t node) 
   return spare - std::min(spare, (*kept_kb * 1024) + kReserveBytes);
 }
 
-std::string process_file(const SystemFiles& files, int pid, std::string_view name) {
-  return files.bytes(fmt::format("/proc/{}/{}", pid, name), kMostFileBytes).value_or("");
-}
-
 BytesByNode memory_of(const SystemFiles& files, const std::vector<int>& pids) {
   BytesByNode all;
   for (const int pid : pids) {
@@ -145,36 +110,6 @@ BytesByNode memory_of(const SystemFiles& files, const std::vector<int>& pids) {
     for (const auto& [node, bytes] : health::numa::own_memory_in(maps)) all[node] += bytes;
   }
   return all;
-}
-
-std::vector<std::string> cgroups_of(const SystemFiles& files, std::string_view process,
-                                    std::string_view controller) {
-  const auto found =
-      cgroup_path_in(files.text(fmt::format("/proc/{}/cgroup", process)).value_or(""), controller);
-  if (!found || found->second.starts_with("/..")) return {};
-  const auto root = cgroup_mount(files, found->first, controller);
-  if (root.empty()) return {};
-  std::vector<std::string> folders{root};
-  for (const auto name : split(found->second, '/')) {
-    if (!name.empty()) folders.push_back(fmt::format("{}/{}", folders.back(), name));
-  }
-  std::ranges::reverse(folders);
-  return folders;
-}
-
-std::optional<std::uint64_t> cgroup_room_bytes(const SystemFiles& files) {
-  std::optional<std::uint64_t> least;
-  for (const auto& folder : cgroups_of(files, "self", "memory")) {
-    for (const auto& [limit_name, used_name] : {std::pair{"/memory.max", "/memory.current"},
-                                                {"/memory.limit_in_bytes", "/memory.usage_in_bytes"}}) {
-      const auto limit = files.count(folder + limit_name);
-      const auto used = files.count(folder + used_name);
-      if (!limit || !used) continue;
-      const auto room = *limit - std::min(*limit, *used);
-      least = std::min(least.value_or(room), room);
-    }
-  }
-  return least;
 }
 
 }  // namespace backstay::chaos::numa

@@ -7,7 +7,9 @@
 #include <string_view>
 #include <vector>
 
+#include "chaos/process_files.h"
 #include "health/numa_pages.h"
+#include "os/cgroups.h"
 #include "os/system_files.h"
 
 // What the NUMA faults read of the machine.
@@ -24,13 +26,7 @@ std::optional<std::uint64_t> number_after(std::string_view text, std::string_vie
 // The list that follows `label` on its line, as in /proc/PID/status.
 Numbers numbers_after(std::string_view text, std::string_view label);
 // Of /proc/PID/stat. Each is its place, counted from the state.
-enum class StatField : std::uint8_t {
-  kParent = 1,
-  kMajorFaults = 9,
-  kUserTicks = 11,
-  kSystemTicks = 12,
-  kProcessor = 36
-};
+enum class StatField : std::uint8_t { kMajorFaults = 9, kUserTicks = 11, kSystemTicks = 12, kProcessor = 36 };
 std::optional<std::uint64_t> stat_field(std::string_view stat, StatField field);
 // "1,024 MiB"
 std::string mebibytes(std::uint64_t bytes);
@@ -42,16 +38,7 @@ Numbers full_nodes(const SystemFiles& files);
 // What is free, or is page cache that nobody has mapped; less a reserve that keeps the OOM killer away.
 [[nodiscard]] Result<std::uint64_t> spare_bytes(const SystemFiles& files, std::uint64_t node);
 
-// Empty once the process has ended.
-std::string process_file(const SystemFiles& files, int pid, std::string_view name);
 // Their anonymous and shared memory. A page counts once for each process that has it.
 BytesByNode memory_of(const SystemFiles& files, const std::vector<int>& pids);
-
-// The folder of a process's cgroup for one controller, then each above it, up to the root. Empty if that is
-// not mounted here. `process` is an id or "self".
-std::vector<std::string> cgroups_of(const SystemFiles& files, std::string_view process,
-                                    std::string_view controller);
-// How much more memory our own cgroups allow; none if they set no limit.
-std::optional<std::uint64_t> cgroup_room_bytes(const SystemFiles& files);
 
 }  // namespace backstay::chaos::numa

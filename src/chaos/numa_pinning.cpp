@@ -5,30 +5,25 @@
 #include "base/text.h"
 #include "chaos/processes.h"
 #include "os/numa_calls.h"
+#include "os/process_table.h"
 
 namespace backstay::chaos::numa {
 namespace {
 
-std::vector<int> ids_in(const std::string& folder) {
+std::vector<int> threads_of(int pid) {
   std::vector<int> ids;
-  for (const auto& name : SystemFiles().list(folder)) {
+  for (const auto& name : SystemFiles().list(fmt::format("/proc/{}/task", pid))) {
     if (const auto id = parse_u64(name)) ids.push_back(static_cast<int>(*id));
   }
   return ids;
 }
 
-std::vector<int> threads_of(int pid) { return ids_in(fmt::format("/proc/{}/task", pid)); }
-
-std::optional<std::uint64_t> parent_of(int pid) {
-  return stat_field(process_file(SystemFiles(), pid, "stat"), StatField::kParent);
-}
-
 std::vector<int> other_children(const std::vector<int>& pids) {
-  auto others = ids_in("/proc");
-  std::erase_if(others, [&](int pid) {
-    const auto parent = static_cast<int>(parent_of(pid).value_or(0));
-    return std::ranges::count(pids, pid) > 0 || std::ranges::count(pids, parent) == 0;
-  });
+  std::vector<int> others;
+  for (const ProcessEntry& one : process_table()) {
+    if (std::ranges::count(pids, one.pid) == 0 && std::ranges::count(pids, one.parent) > 0)
+      others.push_back(one.pid);
+  }
   return others;
 }
 
@@ -89,10 +84,9 @@ std::vector<PinnedThread> threads_now(const Pinning& pinning) {
       queue.emplace_back(pid, threads.contains(pid) ? threads.at(pid) : threads.begin()->second);
     }
   }
-  std::map<std::uint64_t, std::vector<int>> new_children;
-  for (const int pid : ids_in("/proc")) {
-    const auto parent = parent_of(pid);
-    if (parent && !known.contains(pid)) new_children[*parent].push_back(pid);
+  std::map<int, std::vector<int>> new_children;
+  for (const ProcessEntry& one : process_table()) {
+    if (!known.contains(one.pid)) new_children[one.parent].push_back(one.pid);
   }
   std::vector<PinnedThread> threads;
   while (!queue.empty()) {
@@ -102,7 +96,7 @@ std::vector<PinnedThread> threads_now(const Pinning& pinning) {
       const bool is_new = !known[pid].contains(id);
       threads.push_back({pid, id, is_new ? cpus : known[pid][id], is_new});
     }
-    for (const int child : new_children[static_cast<std::uint64_t>(pid)]) {
+    for (const int child : new_children[pid]) {
       if (std::ranges::count(pinning.others, child) == 0) queue.emplace_back(child, cpus);
     }
   }

@@ -15,6 +15,7 @@ namespace backstay::chaos::numa {
 namespace {
 
 constexpr std::size_t kPagesAtOnce = 4096;
+constexpr std::size_t kMostNoteBytes = 1 << 30;
 
 // Neighbouring pages of a process that were on one node. In the file: "PID:START NODE ADDRESS PAGES".
 struct PageRun {
@@ -84,6 +85,8 @@ Result<std::vector<PageRun>> note_pages(const std::string& scratch, std::string_
   std::string text;
   for (const auto& run : runs)
     text += fmt::format("{} {} {:x} {}\n", run.process, run.node, run.start, run.pages);
+  if (text.size() > kMostNoteBytes)
+    return fail("the job's pages are spread too finely over the nodes to note where each is; name a rank");
   return write_durably(scratch + "/pages", text).map([&] { return std::move(runs); });
 }
 
@@ -120,20 +123,23 @@ Result<std::size_t> move_batch(int pid, const Addresses& pages, int home, int fa
   return those_on(pid, pages, far).map([](const Addresses& found) { return found.size(); });
 }
 
-// `tell` hears how many pages it has left on the far node so far.
+// `tell` hears how many pages it has left on the far node so far. On the way back, one failure keeps no other
+// pages from their try.
 Result<void> move_runs(const std::vector<PageRun>& runs, int far, Way way,
                        const std::function<void(std::uint64_t)>& tell) {
   std::uint64_t away = 0;
+  Result<void> first_failure;
   for (const auto& run : runs) {
     for (const int pid : still_running(run.process)) {
       for (std::size_t first = 0; first < run.pages; first += kPagesAtOnce) {
         const auto count = move_batch(pid, batch_of(run, first), run.node, far, way);
-        if (!count) return fail(count.error());
-        tell(away += *count);
+        if (!count && way == Way::kAway) return fail(count.error());
+        if (!count && first_failure) first_failure = fail(count.error());
+        tell(away += count.value_or(0));
       }
     }
   }
-  return {};
+  return first_failure;
 }
 
 }  // namespace
@@ -166,7 +172,7 @@ Result<void> return_pages(std::span<const std::string> arguments) {
   if (!node) return fail("numa.return_pages takes a folder and a node");
   const auto path = arguments[0] + "/pages";
   if (!SystemFiles().exists(path)) return {};
-  const auto runs = read_file(path).and_then(runs_in);
+  const auto runs = read_file(path, kMostNoteBytes).and_then(runs_in);
   if (!runs) return fail(runs.error());
   std::uint64_t left = 0;
   // A page may be busy for a moment.

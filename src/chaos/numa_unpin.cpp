@@ -19,8 +19,9 @@ Result<bool> pin_once(const Pinning& pinning) {
   for (const auto& thread : threads_now(pinning)) {
     const auto cpus = affinity_of(thread.id);
     if (!cpus || *cpus == thread.cpus || (thread.is_new && *cpus != pinning.all)) continue;
+    // A cpuset that someone has narrowed since may allow only some of them, or none.
     if (auto set = set_affinity(thread.id, thread.cpus); !set) return fail(set.error());
-    changed = true;
+    changed = changed || affinity_of(thread.id) != cpus;
   }
   return changed;
 }
@@ -70,7 +71,7 @@ Result<void> unpin(std::span<const std::string> arguments) {
   if (auto widened = write_cpusets(wide, arguments[0]); !widened) return widened;
   for (const auto& thread : threads_now(pinning)) {
     if (thread.is_new) continue;
-    if (auto set = set_affinity(thread.id, pinning.all); !set) return set;
+    if (auto set = set_affinity(thread.id, pinning.all); !set) return fail(set.error());
   }
   return {};
 }

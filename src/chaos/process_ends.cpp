@@ -6,7 +6,6 @@
 
 #include "base/text.h"
 #include "os/deadline.h"
-#include "os/process_table.h"
 
 namespace backstay::chaos {
 namespace {
@@ -34,9 +33,11 @@ Result<void> end_all(const std::function<bool(const ProcessEntry&)>& is_meant) {
 
 }  // namespace
 
+std::string id_of_process(const ProcessEntry& entry) { return fmt::format("{}:{}", entry.pid, entry.start); }
+
 std::string id_of_process(int pid) {
   const auto entry = process_entry(pid);
-  return entry ? fmt::format("{}:{}", pid, entry->start) : "";
+  return entry ? id_of_process(*entry) : "";
 }
 
 Result<void> end_group(std::string_view leader_id) {

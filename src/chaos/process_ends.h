@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "base/result.h"
+#include "os/process_table.h"
 
 namespace backstay::chaos {
 
@@ -15,6 +16,7 @@ inline constexpr const char* kActingVariable = "BACKSTAY_CHAOS_ACTING";
 
 // "PID:START", as JobProcess has it; empty if it has ended.
 std::string id_of_process(int pid);
+std::string id_of_process(const ProcessEntry& entry);
 
 // Each sends SIGTERM, and after two seconds SIGKILL, and fails if a process outlives that too.
 

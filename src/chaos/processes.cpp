@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "chaos/process_ends.h"
+#include "chaos/process_files.h"
 #include "os/files.h"
 #include "os/machine.h"
 #include "os/process_table.h"
@@ -24,8 +25,7 @@ std::string variable(const JobProcess& process, std::string_view name) {
 }
 
 JobProcess describe(const ProcessEntry& entry) {
-  JobProcess process{
-      .pid = entry.pid, .parent = entry.parent, .id = fmt::format("{}:{}", entry.pid, entry.start)};
+  JobProcess process{.pid = entry.pid, .parent = entry.parent, .id = id_of_process(entry)};
   const ProcessWords words = process_words(entry.pid);
   process.command = trim(replace_all(words.command, std::string_view("\0", 1), " "));
   for (const std::string_view setting : split(words.environment, '\0')) {
@@ -91,8 +91,8 @@ Result<int> root_process(const Workload& workload) {
   return static_cast<int>(*pid);
 }
 
-// Oldest first, so that a rank comes before a keeper that it has set loose. Never this process or what it
-// runs under, which may well share the job's environment.
+// Oldest first, so that a rank comes before a keeper that it has set loose. Never this process, what it runs
+// under or its helpers, which may well share the job's environment.
 std::vector<JobProcess> processes_of(const Workload& workload, int root) {
   Table table;
   for (const ProcessEntry& entry : process_table()) table[entry.pid] = entry;
@@ -103,7 +103,8 @@ std::vector<JobProcess> processes_of(const Workload& workload, int root) {
     if (pid == 1 || std::ranges::count(ours, pid) > 0 || (root != 0 && std::ranges::count(line, root) == 0))
       continue;
     JobProcess process = describe(entry);
-    if (fits(process, workload) && !process.environment.contains(kOwnHelperVariable))
+    if (fits(process, workload) && !process.environment.contains(kOwnHelperVariable) &&
+        !is_of_chaos(SystemFiles(), pid))
       by_age.emplace(entry.start * kDeepest + line.size(), std::move(process));
   }
   std::vector<JobProcess> processes;
@@ -125,26 +126,42 @@ bool has_opted_in(const JobProcess& process) {
   return !value.empty() && value != "0" && value != "false" && value != "no" && value != "off";
 }
 
-}  // namespace
+bool names_processes(Workload workload) {
+  workload.start.clear();
+  return workload.is_given();
+}
 
-Result<std::vector<JobProcess>> find_workload(const Fault& fault) {
-  const Workload& workload = fault.workload;
-  Workload selectors = workload;
-  selectors.start.clear();
-  if (!selectors.is_given()) return fail("the fault names no running workload");
-  const auto root = root_process(workload);
-  if (!root) return fail(root.error());
-  auto processes = processes_of(workload, *root);
-  if (processes.empty()) return fail("no process of the workload is to be seen on {}", own_host_name());
+// Only those of its rank, if it names one.
+Result<std::vector<JobProcess>> with_ranks(std::vector<JobProcess> processes, const Workload& workload) {
   if (!are_of_one_job(processes))
     return fail("the workload fits several jobs; name one with slurm_job or pid_file");
   add_ranks(processes);
   if (workload.rank)
     std::erase_if(processes, [&](const JobProcess& one) { return one.rank != workload.rank; });
-  if (processes.empty())
+  return processes;
+}
+
+}  // namespace
+
+Result<std::vector<JobProcess>> workload_seen_here(const Workload& workload) {
+  const auto root = root_process(workload);
+  if (!names_processes(workload) || !root) return std::vector<JobProcess>();
+  return with_ranks(processes_of(workload, *root), workload);
+}
+
+Result<std::vector<JobProcess>> find_workload(const Fault& fault) {
+  const Workload& workload = fault.workload;
+  if (!names_processes(workload)) return fail("the fault names no running workload");
+  const auto root = root_process(workload);
+  if (!root) return fail(root.error());
+  auto all = processes_of(workload, *root);
+  if (all.empty()) return fail("no process of the workload is to be seen on {}", own_host_name());
+  auto processes = with_ranks(std::move(all), workload);
+  if (!processes) return processes;
+  if (processes->empty())
     return fail("the workload has no process with RANK or SLURM_PROCID {} on {}", workload.rank.value_or(0),
                 own_host_name());
-  if (const auto unasked = std::ranges::find_if_not(processes, has_opted_in); unasked != processes.end())
+  if (const auto unasked = std::ranges::find_if_not(*processes, has_opted_in); unasked != processes->end())
     return fail("process {} ({:.60}) has not opted in; start the job with {}=1", unasked->pid,
                 unasked->command, kOptInVariable);
   return processes;

@@ -22,6 +22,8 @@ struct JobProcess {
 // The workload's processes on this node, parents first. With a rank, those of that rank. An error if there
 // is none, or if any has not opted in.
 [[nodiscard]] Result<std::vector<JobProcess>> find_workload(const Fault& fault);
+// The same for counting alone: it asks for no consent, and a workload that runs elsewhere has none.
+[[nodiscard]] Result<std::vector<JobProcess>> workload_seen_here(const Workload& workload);
 // Of those, the main process of each rank, without the loaders and keepers that it started; with no ranks,
 // the topmost processes.
 std::vector<JobProcess> main_processes(const std::vector<JobProcess>& processes);

@@ -4,8 +4,9 @@
 
 #include "base/text.h"
 #include "chaos/rdma_ports.h"
-#include "chaos/rdma_tally.h"
+#include "chaos/tally.h"
 #include "os/foreign_memory.h"
+#include "os/interrupt.h"
 #include "os/uptime.h"
 
 namespace backstay::chaos::rdma {
@@ -61,10 +62,11 @@ Result<void> switch_shim_on(std::span<const std::string> arguments) {
     control->path = arguments[3] == "send" ? shim::Path::kSend : shim::Path::kCompletion;
     control->harm = fails ? shim::Harm::kFail : shim::Harm::kDelay;
     control->share = parse_u64(arguments[5]).value_or(0);
-    control->delay_us = microseconds_in(arguments[6]).count();
+    control->delay_us = argument_duration(arguments[6]).count();
     control->seen = control->struck = 0;
   }
-  auto kept = keep_tally(arguments[1], microseconds_in(arguments[2]), [&] {
+  const InterruptGuard guard;
+  auto kept = keep_tally(arguments[1], argument_duration(arguments[2]), [&] {
     return renew_and_count(*controls, arguments[3], fails ? "failed" : "delayed");
   });
   for (const SharedControl& control : *controls) control->until_us = 0;
@@ -96,10 +98,10 @@ Result<SharedControl> open_control(int pid) {
 
 Op switch_shim_on_op(const Fault& fault, const Facts& facts, shim::Harm harm) {
   return {"rdma.shim-on",
-          {facts["processes"], facts.scratch(), microseconds_text(fault.duration), fault.text("path"),
+          {facts["processes"], facts.scratch(), duration_argument(fault.duration), fault.text("path"),
            harm == shim::Harm::kFail ? "fail" : "delay",
            std::to_string(std::llround(fault.share("share") * shim::kWholeShare)),
-           microseconds_text(fault.length("delay"))}};
+           duration_argument(fault.length("delay"))}};
 }
 
 Op switch_shim_off_op(const Facts& facts) { return {"rdma.shim-off", {facts["processes"]}}; }

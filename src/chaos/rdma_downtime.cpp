@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "chaos/rdma_tally.h"
+#include "chaos/tally.h"
 #include "os/deadline.h"
 #include "os/interrupt.h"
 #include "os/uptime.h"
@@ -49,10 +49,10 @@ Result<void> flap_links(std::span<const std::string> arguments) {
     return write_tally(arguments[1], hits);
   };
   for (auto left = parse_u64(arguments[3]).value_or(0); left > 0 && done && !interrupted(); --left) {
-    done = hold_down(*links, microseconds_in(arguments[4]), count_outage).and_then([&] {
+    done = hold_down(*links, argument_duration(arguments[4]), count_outage).and_then([&] {
       return bring_up(*links);
     });
-    if (done && left > 1) pause_for(microseconds_in(arguments[5]));
+    if (done && left > 1) pause_for(argument_duration(arguments[5]));
   }
   return interrupted() ? Result<void>() : done;
 }
@@ -97,7 +97,7 @@ Result<void> lose_links(std::span<const std::string> arguments) {
   if (auto done = take_down(*links); !done || interrupted()) return done;
   const bool busy = arguments[2] == "yes";
   const LossMeter meter(ports_named(arguments[5]), parse_double(arguments[6]).value_or(0), arguments[4]);
-  const auto kept = keep_tally(arguments[1], microseconds_in(arguments[3]), [&] {
+  const auto kept = keep_tally(arguments[1], argument_duration(arguments[3]), [&] {
     return Hits{.count = busy && are_all_down(*links) ? 1U : 0U,
                 .of = "NICs lost under traffic",
                 .detail = busy ? meter.cost() : std::string(kIdlePort)};
@@ -128,12 +128,12 @@ std::string cost_text(double before_per_second, double during_per_second, std::s
 Op flap_op(const Fault& fault, const Facts& facts) {
   return {"rdma.flap",
           {facts["links"], facts.scratch(), facts["busy"], std::to_string(fault.count("times")),
-           microseconds_text(fault.length("down")), microseconds_text(fault.length("up"))}};
+           duration_argument(fault.length("down")), duration_argument(fault.length("up"))}};
 }
 
 Op lose_op(const Fault& fault, const Facts& facts) {
   return {"rdma.lose",
-          {facts["links"], facts.scratch(), facts["busy"], microseconds_text(fault.duration),
+          {facts["links"], facts.scratch(), facts["busy"], duration_argument(fault.duration),
            fault.text("device"), facts["ports"], facts["rate"]}};
 }
 

@@ -24,7 +24,8 @@ constexpr std::array kLinkStages{LinkStage{"down", &Link::down}, LinkStage{"up",
                                  LinkStage{"restore", &Link::restore}};
 
 // Cut short, it might take effect after the undo.
-Result<void> run_link_command(const Words& command) {
+Result<void> run_link_command(Words command) {
+  command = aimed_at_its_switch(std::move(command), ask_program);
   if (command.size() == 3 && command[0] == "write") return carry_out(write_op(command[1], command[2]));
   const auto output =
       output_of({.arguments = command, .environment = {{"LC_ALL", "C"}}, .ends_when_interrupted = false});
@@ -41,8 +42,7 @@ Result<void> run_link_commands(const std::vector<Words>& commands) {
   return first;
 }
 
-Result<void> keep_trying(Duration limit, const std::function<Result<void>()>& attempt) {
-  const Deadline deadline(limit);
+Result<void> keep_trying(const Deadline& deadline, const std::function<Result<void>()>& attempt) {
   while (true) {
     auto done = attempt();
     if (done || deadline.passed() || interrupted()) return done;
@@ -50,12 +50,13 @@ Result<void> keep_trying(Duration limit, const std::function<Result<void>()>& at
   }
 }
 
-Result<void> await_and_restore(const Link& link) {
-  const auto active = keep_trying(kLinkReturnLimit, [&]() -> Result<void> {
+Result<void> await_and_restore(const Link& link, const Deadline& deadline) {
+  const auto active = keep_trying(deadline, [&]() -> Result<void> {
     if (is_active(SystemFiles(), link.port)) return {};
     return fail("{} is enabled, but was not active after {}", link.port, format_duration(kLinkReturnLimit));
   });
-  const auto restored = keep_trying(kRouteReturnLimit, [&] { return run_link_commands(link.restore); });
+  const auto restored =
+      keep_trying(Deadline(kRouteReturnLimit), [&] { return run_link_commands(link.restore); });
   return active ? restored : active;
 }
 
@@ -106,9 +107,13 @@ Result<void> take_down(const std::vector<Link>& links) {
 }
 
 Result<void> bring_up(const std::vector<Link>& links) {
+  // All are enabled before any is waited for, so that they train together.
+  std::vector<Result<void>> enabled(links.size());
+  std::ranges::transform(links, enabled.begin(), [](const Link& link) { return run_link_commands(link.up); });
+  const Deadline deadline(kLinkReturnLimit);
   Result<void> first;
-  for (const Link& link : links) {
-    auto done = run_link_commands(link.up).and_then([&] { return await_and_restore(link); });
+  for (std::size_t i = 0; i < links.size(); ++i) {
+    auto done = enabled[i].and_then([&] { return await_and_restore(links[i], deadline); });
     if (first) first = std::move(done);
   }
   return first;

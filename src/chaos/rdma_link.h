@@ -13,7 +13,7 @@ using Words = std::vector<std::string>;
 
 struct Link {
   std::string port;
-  // Commands, in order. "write PATH TEXT" stands for a write to that file.
+  // Commands, in order. "write PATH TEXT" stands for a write to that file. For "switch GUID ...", see below.
   std::vector<Words> down;
   std::vector<Words> up;
   std::vector<Words> restore;  // once the port is active: what the kernel dropped with the interface
@@ -28,6 +28,11 @@ using Asker = std::function<Result<std::string>(const Words&)>;
 // `others` are the ports that stay up.
 [[nodiscard]] Result<Link> plan_link(const SystemFiles& files, const Port& port,
                                      const std::vector<Port>& others, const Asker& ask);
+
+// Makes a command of "switch GUID ibportstate -C DEVICE -P PORT LID ...", and leaves any other as it is. By
+// the time of an undo the LID may be another switch's, and then the GUID is used. That needs a subnet
+// manager, which may be behind the dead link.
+Words aimed_at_its_switch(Words command, const Asker& ask);
 
 // As an op's argument. Journals keep it, so it must stay readable.
 std::string links_text(const std::vector<Link>& links);

@@ -121,7 +121,8 @@ Result<Link> plan_infiniband_link(const Port& port, const std::vector<Port>& oth
     if (!other.is_infiniband || ask_fabric(ask, other, {"nodeinfo", *lid}, "Guid").value_or("") != *guid)
       continue;
     const auto set = [&](const char* state) {
-      return Words{"ibportstate", "-C", other.device, "-P", other.number, *lid, *socket, state};
+      return Words{"switch", *guid,        "ibportstate", "-C",    other.device,
+                   "-P",     other.number, *lid,          *socket, state};
     };
     // Unlike "enable", "on" leaves alone a link that is up.
     return Link{.port = port.name, .down = {set("disable")}, .up = {set("on")}};
@@ -133,6 +134,18 @@ Result<Link> plan_infiniband_link(const Port& port, const std::vector<Port>& oth
 }
 
 }  // namespace
+
+Words aimed_at_its_switch(Words command, const Asker& ask) {
+  enum Word : std::uint8_t { kDevice = 2, kPort = 4, kAddress = 5 };
+  if (command.size() <= 2 + kAddress || command[0] != "switch") return command;
+  const std::string guid = command[1];
+  command.erase(command.begin(), command.begin() + 2);
+  const Port from{.device = command[kDevice], .number = command[kPort]};
+  if (ask_fabric(ask, from, {"nodeinfo", command[kAddress]}, "Guid") == guid) return command;
+  command[kAddress] = guid;
+  command.insert(command.begin() + kAddress, "-G");
+  return command;
+}
 
 Result<Link> plan_link(const SystemFiles& files, const Port& port, const std::vector<Port>& others,
                        const Asker& ask) {

@@ -4,9 +4,10 @@
 #include "chaos/rdma_entry_points.h"
 #include "chaos/rdma_kinds.h"
 #include "chaos/rdma_ports.h"
-#include "chaos/rdma_tally.h"
+#include "chaos/tally.h"
 #include "os/call_timer.h"
 #include "os/file_status.h"
+#include "os/interrupt.h"
 
 namespace backstay::chaos::rdma {
 namespace {
@@ -101,14 +102,15 @@ Result<void> observe_calls(std::span<const std::string> arguments) {
   auto polls = CallTimer::create();
   if (!sends || !polls) return fail(sends ? polls.error() : sends.error());
   return attach_probes(arguments[0], *sends, *polls).and_then([&] {
-    return keep_tally(arguments[1], microseconds_in(arguments[2]),
+    const InterruptGuard guard;
+    return keep_tally(arguments[1], argument_duration(arguments[2]),
                       [&] { return count_calls(*sends, *polls); });
   });
 }
 
 std::vector<Action> observing_actions(const Fault& fault, const Facts& facts) {
   return {{.says = "put eBPF probes on the verbs sends and polls of processes " + facts["processes"],
-           .op = {"rdma.probe", {facts["probes"], facts.scratch(), microseconds_text(fault.duration)}},
+           .op = {"rdma.probe", {facts["probes"], facts.scratch(), duration_argument(fault.duration)}},
            .undo_says = "the kernel takes the probes out when the process that holds them ends",
            .in_background = true}};
 }
@@ -126,7 +128,7 @@ Family observing_kinds() {
                  .obstacle = lacking_for_probes,
                  .look = look_for_entry_points,
                  .actions = observing_actions,
-                 .hits = read_tally}},
+                 .hits = tallied_hits}},
       .ops = {{"rdma.probe", observe_calls}}};
 }
 

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "chaos/rdma_downtime.h"
 #include "chaos/rdma_kinds.h"
-#include "chaos/rdma_tally.h"
+#include "chaos/tally.h"
 #include "chaos/traffic_users.h"
 #include "os/interrupt.h"
 #include "os/uptime.h"
@@ -139,7 +139,7 @@ FaultKind outage_kind(FaultKind kind) {
   kind.obstacle = lacking_for_outage;
   kind.look = look_at_ports;
   kind.actions = outage_actions;
-  kind.hits = read_tally;
+  kind.hits = tallied_hits;
   return kind;
 }
 

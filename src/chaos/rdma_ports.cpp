@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "chaos/process_files.h"
 #include "health/ib_devices.h"
 #include "health/ib_keys.h"
 
@@ -102,10 +103,10 @@ Result<TrafficByPort> traffic_between(const TrafficByPort& before, const Traffic
 }
 
 std::vector<std::string> descriptors_of(const SystemFiles& files, int pid, std::string_view start) {
-  const std::string folder = fmt::format("/proc/{}/fd/", pid);
-  std::vector<std::string> numbers = files.list(folder);
-  std::erase_if(numbers,
-                [&](const std::string& number) { return !files.link(folder + number).starts_with(start); });
+  std::vector<std::string> numbers;
+  for (OpenFile& file : open_files_of(files, pid)) {
+    if (file.link.starts_with(start)) numbers.push_back(std::move(file.number));
+  }
   return numbers;
 }
 

@@ -1,7 +1,7 @@
 #include "chaos/rdma_control.h"
 #include "chaos/rdma_kinds.h"
 #include "chaos/rdma_ports.h"
-#include "chaos/rdma_tally.h"
+#include "chaos/tally.h"
 #include "os/files.h"
 #include "os/machine.h"
 #include "os/own_programs.h"
@@ -80,7 +80,7 @@ FaultKind shim_kind(FaultKind kind) {
   kind.check = check_share_and_delay;
   kind.obstacle = lacking_for_shim;
   kind.look = look_for_shims;
-  kind.hits = read_tally;
+  kind.hits = tallied_hits;
   kind.start_environment = environment_with_shim;
   return kind;
 }

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "chaos/kind.h"
 #include "chaos/process_ends.h"
+#include "chaos/volumes.h"
 #include "os/durable_file.h"
 #include "os/file_lock.h"
-#include "os/file_status.h"
 #include "os/files.h"
 #include "os/in_place.h"
 #include "os/uptime.h"
@@ -31,18 +32,34 @@ Result<void> undo_step(const Journal::Step& step, bool has_rebooted,
   return first_failure;
 }
 
-// Where that folder is gone, what needs it fails by itself.
+// Where that folder is gone an empty one stands in, so that a relative path names nothing else.
 std::vector<std::string> undo_from_its_folder(const std::string& folder, Journal journal) {
-  const auto before = enter_folder(journal.working_folder.empty() ? "." : journal.working_folder);
+  auto before = enter_folder(journal.working_folder.empty() ? "." : journal.working_folder);
+  if (const std::string empty = folder + "/elsewhere"; !before) {
+    (void)create_fresh_folder(empty);  // an earlier try may have left it
+    before = enter_folder(empty);
+  }
+  if (!before) return {before.error().message};
   auto left = undo_journal(folder, std::move(journal), [] {});
-  if (before) (void)enter_folder(*before);
+  (void)enter_folder(*before);
   return left;
+}
+
+// What cannot be examined, as on a stale mount, may well be there.
+bool is_surely_absent(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::status(path, ignored).type() == std::filesystem::file_type::not_found;
+}
+
+bool targets_overlap(std::string_view one, std::string_view other) {
+  if (!one.starts_with(kFolderTarget) || !other.starts_with(kFolderTarget)) return one == other;
+  return lies_within(one, other) || lies_within(other, one);
 }
 
 Result<Journal> read_journal(const std::string& folder) {
   const std::string path = journal_path(folder);
   // Its holder ended before it wrote one, or after it had undone all.
-  if (!modified_time(path)) return Journal();
+  if (is_surely_absent(path)) return Journal();
   return read_file(path, 64 << 20).and_then([&](const std::string& text) {
     return parse_journal(text).map_error(
         [&](const Error& error) { return Error{path + ": " + error.message}; });
@@ -82,7 +99,8 @@ Recovered recover_fault(const std::string& folder) {
                       .is_held = lock && !*lock,
                       .targets = known.targets};
   for (const auto& step : known.steps) recovered.steps.push_back(step.says);
-  if (recovered.is_held || !is_folder(folder)) return recovered;
+  // Its holder may just have removed it, and a stray file is no fault.
+  if (recovered.is_held || is_surely_absent(folder + "/.")) return recovered;
   if (!lock || !journal) {
     recovered.left_behind = {(lock ? journal.error() : lock.error()).message};
   } else {
@@ -108,7 +126,7 @@ std::vector<Recovered> recover_all() {
 Result<void> check_targets_are_free(const std::vector<std::string>& targets,
                                     const std::vector<Recovered>& others) {
   for (const Recovered& other : others) {
-    const auto shared = std::ranges::find_first_of(other.targets, targets);
+    const auto shared = std::ranges::find_first_of(other.targets, targets, targets_overlap);
     if (other.is_held && shared != other.targets.end())
       return fail("{} already has the fault {} of run {}; one at a time", *shared, other.kind, other.id);
     if (!other.left_behind.empty())

@@ -28,8 +28,7 @@ void report_fault(JsonWriter& json, const Fault& fault, const Timeline& timeline
   const FaultKind* kind = find_kind(fault.kind);
   json.key("fault").begin_object().key("kind").string(fault.kind).key("node").string(fault.node);
   json.key("target").string(target_text(fault));
-  json.key("nature").string(kind != nullptr && kind->nature == FaultKind::Nature::kSynthetic ? "synthetic"
-                                                                                             : "physical");
+  json.key("nature").string(nature_name(kind != nullptr ? kind->nature : FaultKind::Nature::kPhysical));
   json.key("caveat").string_or_null(kind != nullptr ? kind->caveat : "");
   json.key("notes").strings(timeline.prepared.survey.notes);
   const auto& heat = timeline.fault.heat;

@@ -9,7 +9,7 @@ std::string fault_sentence(const Outcome& outcome, const FaultKind* kind) {
   const Fault& fault = outcome.experiment.fault;
   const Timeline& timeline = outcome.timeline;
   std::string text = fault.kind;
-  if (kind != nullptr) text += kind->nature == FaultKind::Nature::kSynthetic ? " (synthetic)" : " (physical)";
+  if (kind != nullptr) text += fmt::format(" ({})", nature_name(kind->nature));
   text += ", aimed at " + target_text(fault);
   if (!timeline.injected) return text + "; it was not injected.";
   if (!timeline.undone || !timeline.fault.left_behind.empty()) return text + '.';

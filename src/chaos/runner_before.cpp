@@ -121,7 +121,7 @@ Result<void> ExperimentTrial::start_job(const Environment& added) {
       kind.start_environment != nullptr ? kind.start_environment(experiment_.fault) : Environment();
   if (!environment) return fail(environment.error());
   for (const auto& [name, value] : added) (*environment)[name] = value;
-  job_.reset();
+  end_job();
   return means_.start_job(*environment).map([&](std::unique_ptr<StartedJob> job) { job_ = std::move(job); });
 }
 

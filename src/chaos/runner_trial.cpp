@@ -140,7 +140,9 @@ std::string ExperimentTrial::reason_to_abort(Time start) {
 void ExperimentTrial::undo() {
   // Where the fault lies in the job's settings, only the job's end undoes it.
   const bool restarts = means_.kind.fault_environment != nullptr;
+  const auto left_of_job = timeline_.fault.left_behind;
   timeline_.fault = means_.injector.end();
+  std::ranges::copy(left_of_job, std::back_inserter(timeline_.fault.left_behind));
   if (restarts) end_job();
   if (restarts && ran_its_course(timeline_.fault) && timeline_.abort.empty()) {
     if (const auto started = start_job({}); !started) timeline_.abort = started.error().message;

@@ -1,6 +1,6 @@
 #include "chaos/traffic_selection.h"
 
-#include "base/text.h"
+#include "base/words.h"
 
 namespace backstay::chaos::traffic {
 
@@ -15,8 +15,9 @@ std::string spared_text(const std::vector<Connection>& connections, const std::v
 }
 
 Selection selection_in(std::span<const std::string> arguments) {
-  Selection selection{.interface = arguments[0], .peers = words_in(arguments[1])};
-  for (const auto& word : words_in(arguments[2])) {
+  const auto peers = split_words(arguments[1]);
+  Selection selection{.interface = arguments[0], .peers = {peers.begin(), peers.end()}};
+  for (const auto word : split_words(arguments[2])) {
     const auto parts = split(word, ',');
     if (parts.size() != 3) continue;
     selection.spared.push_back({std::string(parts[0]), std::string(parts[1]), std::string(parts[2])});

@@ -4,6 +4,8 @@
 #include <set>
 
 #include "base/text.h"
+#include "base/words.h"
+#include "chaos/process_files.h"
 #include "formats/json.h"
 #include "os/ip_address.h"
 #include "os/process.h"
@@ -16,7 +18,7 @@ constexpr std::string_view kEstablished = "01";
 
 // "0: 0100007F:1F90 0100007F:C350 01 ...", with the inode as its tenth word.
 std::optional<Connection> connection_in(std::string_view line) {
-  const auto words = words_in(line);
+  const auto words = split_words(line);
   if (words.size() < 10 || words[3] != kEstablished) return std::nullopt;
   const auto here = split(words[1], ':');
   const auto there = split(words[2], ':');
@@ -32,7 +34,7 @@ std::optional<Connection> connection_in(std::string_view line) {
 
 int parent_of(const SystemFiles& files, std::string_view process) {
   const auto stat = files.text(fmt::format("/proc/{}/stat", process)).value_or("");
-  const auto words = words_in(std::string_view(stat).substr(stat.rfind(')') + 1));
+  const auto words = split_words(std::string_view(stat).substr(stat.rfind(')') + 1));
   return words.size() < 2 ? 0 : static_cast<int>(parse_u64(words[1]).value_or(0));
 }
 
@@ -49,24 +51,6 @@ Result<std::set<std::string>> addresses_of(const std::string& peer) {
 
 }  // namespace
 
-std::vector<std::string> words_in(std::string_view text) {
-  std::vector<std::string> words;
-  bool in_word = false;
-  for (const char c : text) {
-    if (!is_space(c) && !in_word) words.emplace_back();
-    in_word = !is_space(c);
-    if (in_word) words.back() += c;
-  }
-  return words;
-}
-
-std::vector<std::string> open_files_of(const SystemFiles& files, int pid) {
-  const auto folder = fmt::format("/proc/{}/fd/", pid);
-  auto names = files.list(folder);
-  for (auto& name : names) name = files.link(fmt::format("{}{}", folder, name));
-  return names;
-}
-
 std::vector<Connection> connected_sockets(const SystemFiles& files, std::string_view protocol) {
   std::vector<Connection> connections;
   for (const auto* version : {"", "6"}) {
@@ -82,7 +66,7 @@ std::vector<Connection> connected_sockets(const SystemFiles& files, std::string_
 std::vector<Connection> connections_of(const SystemFiles& files, const std::vector<int>& pids) {
   std::set<std::string> held;
   for (const int pid : pids) {
-    for (const auto& file : open_files_of(files, pid)) held.insert(file);
+    for (const auto& file : open_files_of(files, pid)) held.insert(file.link);
   }
   auto connections = connected_sockets(files, "tcp");
   std::erase_if(connections, [&](const Connection& one) {

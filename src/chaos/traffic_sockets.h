@@ -20,9 +20,6 @@ struct Connection {
   std::string interface;  // that its packets leave by; empty until add_interfaces()
 };
 
-// What the descriptors of a process lead to: "socket:[123]", "/dev/infiniband/uverbs0".
-std::vector<std::string> open_files_of(const SystemFiles& files, int pid);
-
 // All of our network namespace. `protocol` is "tcp" or "udp".
 std::vector<Connection> connected_sockets(const SystemFiles& files, std::string_view protocol);
 
@@ -37,8 +34,5 @@ std::vector<Connection> lifelines(const SystemFiles& files);
 
 // The addresses of some names or addresses.
 [[nodiscard]] Result<std::vector<std::string>> resolve_peers(const std::vector<std::string>& peers);
-
-// Parted by any white space.
-std::vector<std::string> words_in(std::string_view text);
 
 }  // namespace backstay::chaos::traffic

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "chaos/process_files.h"
 #include "formats/json.h"
 #include "os/process.h"
 
@@ -18,7 +19,7 @@ constexpr std::string_view kDeviceFolder = "/dev/infiniband/";
 std::set<std::string> open_devices(const SystemFiles& files, const std::vector<int>& pids) {
   std::set<std::string> devices;
   for (const int pid : pids) {
-    for (const auto& file : open_files_of(files, pid)) {
+    for (const auto& [number, file] : open_files_of(files, pid)) {
       if (!file.starts_with(kDeviceFolder) || !contains(file, "/uverbs")) continue;
       const auto name = file.substr(kDeviceFolder.size());
       devices.insert(files.text(fmt::format("/sys/class/infiniband_verbs/{}/ibdev", name)).value_or(name));

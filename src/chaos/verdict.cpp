@@ -38,7 +38,7 @@ void judge_comeback(LinkResult& link, const Experiment& experiment, const Timeli
   if (comeback.is_confirmed && comeback.since) link.after = *comeback.since - start;
   if (comeback.is_confirmed && is_in_time) {
     link.state = LinkState::kMet;
-    if (!comeback.has_dipped) link.detail = "it never left the steady state";
+    if (!comeback.has_dipped && comeback.trouble.empty()) link.detail = "it never left the steady state";
   } else if (!comeback.trouble.empty() && comeback.last_unsteady < deadline) {
     link.detail = comeback.trouble;
   } else if (comeback.is_confirmed) {

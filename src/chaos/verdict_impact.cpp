@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "chaos/measure_prometheus.h"
+#include "chaos/promql_text.h"
 #include "chaos/verdict.h"
 #include "chaos/verdict_steady.h"
 
@@ -105,8 +105,9 @@ Impact impact_of(const Experiment& experiment, const Timeline& timeline) {
   }
   if (impact.worst && baseline != 0) impact.depth = std::abs((*impact.worst - baseline) / baseline);
   const Comeback comeback = comeback_in(experiment, timeline);
-  if (!comeback.is_confirmed || !comeback.trouble.empty()) return impact;
-  impact.harm = std::max(impact.harm, Impact::Harm::kNone);
+  if (!comeback.is_confirmed) return impact;
+  // A source that did not answer may have hidden a dip.
+  if (comeback.trouble.empty()) impact.harm = std::max(impact.harm, Impact::Harm::kNone);
   impact.time_to_recover = comeback.since.value_or(start) - start;
   return impact;
 }

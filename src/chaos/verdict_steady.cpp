@@ -14,6 +14,9 @@ std::optional<Time> last_disturbance(const Experiment& experiment, const Timelin
     if (experiment.expect[i].link != Link::kRecovered)
       last = std::max(last, timeline.sightings[i].at.value_or(last));
   }
+  // That the next job avoids the node may tell of a drain.
+  if (experiment.placement.wants == PlacementRule::Wants::kAvoidance)
+    last = std::max(last, timeline.placement.at.value_or(last));
   return last;
 }
 

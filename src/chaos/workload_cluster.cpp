@@ -1,7 +1,10 @@
+#include <algorithm>
+
+#include "base/text.h"
 #include "chaos/opt_in.h"
+#include "chaos/tally.h"
 #include "chaos/workload_kinds.h"
 #include "chaos/workload_schedulers.h"
-#include "chaos/workload_tally.h"
 
 namespace backstay::chaos {
 namespace {
@@ -15,8 +18,23 @@ std::string lacking_scheduler() {
 
 Result<void> look_at_node_to_fail(const Fault& fault, Survey& survey) {
   survey.targets.push_back(fmt::format("{} node {}", fault.text("scheduler"), fault.node));
-  survey.glyphs = {"job."};
   return fails_slurm_node(fault) ? look_at_slurm_node(fault, survey) : look_at_kubernetes_node(fault, survey);
+}
+
+// The blast radius was judged by the look, and the runner may have waited since.
+Result<void> look_again_at_node_to_fail(const Fault& fault, Facts& facts) {
+  const bool is_slurm = fails_slurm_node(fault);
+  const auto now = is_slurm ? slurm_jobs_on(fault.node) : evictable_pods_on(fault.node);
+  if (!now) return fail(now.error());
+  const std::string known = facts["victims"];
+  const auto is_known = [&](const std::string& one) {
+    return std::ranges::count(split(known, ','), one) > 0;
+  };
+  if (!std::ranges::all_of(*now, is_known))
+    return fail("another {} has come to {} since its blast radius was counted", is_slurm ? "job" : "pod",
+                fault.node);
+  facts.known["victims"] = join(*now, ",");
+  return {};
 }
 
 // The scheduler remembers both, whatever becomes of this machine.
@@ -85,6 +103,7 @@ Family workload_cluster() {
                       .choices = {"slurm", "kubernetes"}}},
       .obstacle = lacking_scheduler,
       .look = look_at_node_to_fail,
+      .look_again = look_again_at_node_to_fail,
       .actions = fail_node_actions,
       .hits = count_failed_node_hits};
   return {.kinds = {pod, node},

@@ -2,8 +2,8 @@
 
 #include "base/pci.h"
 #include "base/text.h"
+#include "chaos/tally.h"
 #include "chaos/workload_kinds.h"
-#include "chaos/workload_tally.h"
 #include "os/file_identity.h"
 #include "os/files.h"
 #include "os/log_line.h"

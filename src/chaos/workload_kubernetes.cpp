@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "chaos/opt_in.h"
+#include "chaos/tally.h"
 #include "chaos/workload_schedulers.h"
-#include "chaos/workload_tally.h"
 #include "cluster/kubernetes_api.h"
 #include "os/file_status.h"
 
@@ -64,14 +64,21 @@ bool tolerates_our_taint(const Json& pod) {
   });
 }
 
-// Their UIDs.
-Result<std::vector<std::string>> evictable_pods_on(const std::string& node) {
-  const auto pods = call_api_server({.path = "/api/v1/pods?fieldSelector=spec.nodeName%3D" + node});
-  if (!pods) return fail("the pods of {}: {}", node, pods.error().message);
-  std::vector<std::string> uids;
-  for (const Json& pod : (*pods)["items"].items)
-    if (is_live_pod(pod) && !tolerates_our_taint(pod)) uids.push_back(pod["metadata"]["uid"].text);
-  return uids;
+Result<void> check_pod_runs_on(const Json& pod, const std::string& what, const std::string& node) {
+  if (!is_live_pod(pod)) return fail("{} has ended, or is being deleted", what);
+  if (const std::string& its = pod["spec"]["nodeName"].text; its != node)
+    return fail("{} is on {}, not on {}", what, its.empty() ? "no node" : its, node);
+  return {};
+}
+
+Result<void> check_pod_would_be_evicted(const Fault& fault) {
+  const std::string what = "pod " + fault.workload.pod;
+  const auto path = api_path_of_pod(fault.workload.pod);
+  if (!path) return fail(path.error());
+  const auto pod = call_api_server({.path = *path});
+  if (!pod) return fail("{}: {}", what, pod.error().message);
+  if (tolerates_our_taint(*pod)) return fail("{} tolerates the taint, and would stay", what);
+  return check_pod_runs_on(*pod, what, fault.node);
 }
 
 // One operation of a JSON patch, or empty if there is nothing to do.
@@ -125,6 +132,15 @@ std::string lacking_kubernetes() {
   return has_one || current_api_server() ? "" : "needs a kubeconfig";
 }
 
+Result<std::vector<std::string>> evictable_pods_on(const std::string& node) {
+  const auto pods = call_api_server({.path = "/api/v1/pods?fieldSelector=spec.nodeName%3D" + node});
+  if (!pods) return fail("the pods of {}: {}", node, pods.error().message);
+  std::vector<std::string> uids;
+  for (const Json& pod : (*pods)["items"].items)
+    if (is_live_pod(pod) && !tolerates_our_taint(pod)) uids.push_back(pod["metadata"]["uid"].text);
+  return uids;
+}
+
 Result<void> look_at_kubernetes_node(const Fault& fault, Survey& survey) {
   if (!is_kube_name(fault.node)) return fail("\"{}\" is not the name of a node", fault.node);
   const auto server = current_api_server();
@@ -135,9 +151,11 @@ Result<void> look_at_kubernetes_node(const Fault& fault, Survey& survey) {
   for (const Json& taint : (*node)["spec"]["taints"].items)
     if (taint["key"].text == kOptInLabel)
       return fail("node {} is already failed, by the run {}", fault.node, taint["value"].text);
+  if (!fault.workload.pod.empty())
+    if (auto evicted = check_pod_would_be_evicted(fault); !evicted) return evicted;
   return evictable_pods_on(fault.node).map([&](const std::vector<std::string>& pods) {
     survey.processes = pods.size();
-    survey.facts.known["pods"] = join(pods, ",");
+    survey.facts.known["victims"] = join(pods, ",");
     survey.notes.push_back(fmt::format("The taint evicts {}.", counted(pods.size(), "pod")));
   });
 }
@@ -151,7 +169,7 @@ Result<void> run_untaint_node(std::span<const std::string> arguments) {
 Result<Hits> count_evicted_pods(const Fault& fault, const Facts& facts) {
   const auto left = evictable_pods_on(fault.node);
   if (!left) return fail(left.error());
-  const std::string before = facts["pods"];
+  const std::string before = facts["victims"];
   Hits hits{.of = "pods evicted"};
   for (const auto uid : split(before, ','))
     if (!uid.empty() && std::ranges::find(*left, uid) == left->end()) ++hits.count;
@@ -164,15 +182,12 @@ Result<void> look_at_pod(const Fault& fault, Survey& survey) {
     return get_opted_in_object(path, what);
   });
   if (!pod) return fail(pod.error());
-  if (!is_live_pod(*pod)) return fail("{} has ended, or is being deleted", what);
-  if (const std::string& node = (*pod)["spec"]["nodeName"].text; node != fault.node)
-    return fail("{} is on {}, not on {}", what, node.empty() ? "no node" : node, fault.node);
+  if (auto runs = check_pod_runs_on(*pod, what, fault.node); !runs) return runs;
   if ((*pod)["metadata"]["ownerReferences"].items.empty())
     survey.notes.emplace_back("The pod has no owner, so Kubernetes will not replace it.");
   survey.facts.known["uid"] = (*pod)["metadata"]["uid"].text;
   survey.targets.push_back(what);
   survey.processes = 1;
-  survey.glyphs = {"job."};
   return {};
 }
 

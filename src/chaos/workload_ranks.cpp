@@ -3,16 +3,15 @@
 #include "chaos/processes.h"
 #include "chaos/workload_kinds.h"
 #include "os/deadline.h"
-#include "os/files.h"
 #include "os/interrupt.h"
+#include "os/process_table.h"
 
 namespace backstay::chaos {
 namespace {
 
 bool is_stopped_process(int pid) {
-  const std::string stat = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
-  const auto name_end = stat.rfind(')');
-  return name_end != std::string::npos && std::string_view(stat).substr(name_end).starts_with(") T");
+  const auto entry = process_entry(pid);
+  return entry && entry->is_stopped;
 }
 
 }  // namespace

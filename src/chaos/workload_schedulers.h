@@ -2,16 +2,19 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
 #include "chaos/kind.h"
 #include "os/system_files.h"
 
 namespace backstay::chaos {
 
-// The looks and the ops of workload.fail-node and workload.delete-pod.
+// The looks and the ops of workload.fail-node and workload.delete-pod. A look at a node sets the fact
+// "victims" to its jobs or pods.
 
 // Whether scontrol is on PATH, and has a configuration in a usual place. It asks no server.
 bool is_slurm_set_up(const SystemFiles& files);
+[[nodiscard]] Result<std::vector<std::string>> slurm_jobs_on(const std::string& node);
 [[nodiscard]] Result<void> look_at_slurm_node(const Fault& fault, Survey& survey);
 // NODE REASON SCRATCH
 [[nodiscard]] Result<void> run_slurm_down(std::span<const std::string> arguments);
@@ -20,6 +23,8 @@ bool is_slurm_set_up(const SystemFiles& files);
 
 // As FaultKind::obstacle. What is wrong with a kubeconfig that is there, the look says.
 std::string lacking_kubernetes();
+// Their UIDs.
+[[nodiscard]] Result<std::vector<std::string>> evictable_pods_on(const std::string& node);
 [[nodiscard]] Result<void> look_at_kubernetes_node(const Fault& fault, Survey& survey);
 // NODE ID SERVER. They fail if the kubeconfig now names another server.
 [[nodiscard]] Result<void> run_taint_node(std::span<const std::string> arguments);

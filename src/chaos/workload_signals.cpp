@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "chaos/processes.h"
+#include "chaos/tally.h"
 #include "chaos/workload_kinds.h"
-#include "chaos/workload_tally.h"
 #include "os/deadline.h"
 #include "os/files.h"
 #include "os/interrupt.h"

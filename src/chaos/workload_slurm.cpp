@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "base/hosts.h"
-#include "base/text.h"
+#include "base/words.h"
 #include "chaos/opt_in.h"
+#include "chaos/tally.h"
 #include "chaos/workload_schedulers.h"
-#include "chaos/workload_tally.h"
 #include "cluster/slurm_client.h"
 #include "os/exec.h"
 #include "os/files.h"
@@ -42,15 +42,24 @@ Result<void> check_slurm_node_may_fail(const fleet::slurm::Host& host) {
   return {};
 }
 
-Result<std::vector<std::string>> slurm_jobs_on(const std::string& node) {
+// `field` is one of squeue's.
+Result<std::vector<std::string>> listed_jobs_on(const std::string& node, const std::string& field) {
   const auto listed =
       failing_slurm_client().ask({"squeue", "--all", "--noheader", "--states=RUNNING,SUSPENDED,STOPPED",
-                                  "--format=%i", "--nodelist=" + node});
+                                  "--format=" + field, "--nodelist=" + node});
   if (!listed) return fail(listed.error());
-  std::vector<std::string> jobs;
-  for (const auto line : split(*listed, '\n'))
-    if (!trim(line).empty()) jobs.emplace_back(trim(line));
-  return jobs;
+  const auto jobs = split_words(*listed);
+  return std::vector<std::string>(jobs.begin(), jobs.end());
+}
+
+// A task of an array is "123_4" to squeue, and has a number of its own in $SLURM_JOB_ID.
+Result<void> check_job_runs_on(const std::string& job, const std::string& node) {
+  for (const char* field : {"%i", "%A"}) {
+    const auto jobs = listed_jobs_on(node, field);
+    if (!jobs) return fail(jobs.error());
+    if (std::ranges::count(*jobs, job) > 0) return {};
+  }
+  return fail("job {} does not run on {}", job, node);
 }
 
 Result<void> update_slurm_node(const std::string& node, std::vector<std::string> changes) {
@@ -72,13 +81,15 @@ bool is_slurm_set_up(const SystemFiles& files) {
   return std::ranges::any_of(folders, has_one) || !environment_value("SLURM_CONF_SERVER").empty();
 }
 
+Result<std::vector<std::string>> slurm_jobs_on(const std::string& node) { return listed_jobs_on(node, "%i"); }
+
 Result<void> look_at_slurm_node(const Fault& fault, Survey& survey) {
   if (auto may = slurm_host_named(fault.node).and_then(check_slurm_node_may_fail); !may) return may;
   const auto jobs = slurm_jobs_on(fault.node);
   if (!jobs) return fail(jobs.error());
-  const std::string& job = fault.workload.slurm_job;
-  if (!job.empty() && std::ranges::find(*jobs, job) == jobs->end())
-    return fail("job {} does not run on {}", job, fault.node);
+  if (const std::string& job = fault.workload.slurm_job; !job.empty())
+    if (auto runs = check_job_runs_on(job, fault.node); !runs) return runs;
+  survey.facts.known["victims"] = join(*jobs, ",");
   survey.processes = jobs->size();
   survey.notes.push_back(fmt::format("{} runs {}.", fault.node, counted(jobs->size(), "job")));
   return {};

@@ -10,6 +10,7 @@
 #include "health/active_rdma.h"
 #include "health/active_targets.h"
 #include "health/judge.h"
+#include "os/cgroups.h"
 #include "os/cores.h"
 #include "os/own_programs.h"
 #include "os/threads.h"

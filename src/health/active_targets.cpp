@@ -47,26 +47,6 @@ Target target_of(const Reading& gpu, const Readings& passive, bool fresh) {
 }
 
 // The number after `name` at the start of a line, as in /proc/meminfo and memory.stat.
-std::optional<std::uint64_t> listed(const SystemFiles& files, const std::string& path,
-                                    std::string_view name) {
-  const std::string text = files.text(path).value_or("");
-  for (const auto line : split(text, '\n')) {
-    if (line.starts_with(name)) return parse_u64(split(trim(line.substr(name.size())), ' ').front());
-  }
-  return std::nullopt;
-}
-
-std::optional<std::uint64_t> spare_in_cgroup(const SystemFiles& files, const std::string& folder,
-                                             bool is_v2) {
-  const auto limit = files.count(folder + (is_v2 ? "/memory.max" : "/memory.limit_in_bytes"));
-  if (!limit) return std::nullopt;
-  auto used = files.count(folder + (is_v2 ? "/memory.current" : "/memory.usage_in_bytes")).value_or(0);
-  const auto cache =
-      listed(files, folder + "/memory.stat", is_v2 ? "inactive_file " : "total_inactive_file ");
-  used -= std::min(used, cache.value_or(0));
-  return *limit - std::min(*limit, used);
-}
-
 }  // namespace
 
 bool has_gpus(const Readings& passive) {
@@ -145,23 +125,6 @@ bool move_near(const SystemFiles& files, std::string_view pci_address) {
     return !files.exists(fmt::format("/sys/devices/system/cpu/cpu{}/node{}", core, *node));
   });
   return run_only_on(cores);
-}
-
-std::uint64_t spare_memory_bytes(const SystemFiles& files) {
-  constexpr std::uint64_t kGuessKibibytes = 256 << 10;
-  auto spare = listed(files, "/proc/meminfo", "MemAvailable:").value_or(kGuessKibibytes) * 1024;
-  const std::string cgroups = files.text("/proc/self/cgroup").value_or("");
-  for (const auto line : split(cgroups, '\n')) {
-    const auto fields = split(line, ':');
-    if (fields.size() < 3 || (!fields[1].empty() && fields[1] != "memory")) continue;
-    const bool is_v2 = fields[1].empty();
-    std::string folder = is_v2 ? "/sys/fs/cgroup" : "/sys/fs/cgroup/memory";
-    for (const auto step : split(line.substr(fields[0].size() + fields[1].size() + 2), '/')) {
-      if (!step.empty()) folder += fmt::format("/{}", step);
-      spare = std::min(spare, spare_in_cgroup(files, folder, is_v2).value_or(spare));
-    }
-  }
-  return spare;
 }
 
 }  // namespace backstay::health::active

@@ -39,7 +39,4 @@ std::vector<Target> cpu_targets(const SystemFiles& files, const std::vector<std:
 // has a node and this process may run on none of its cores.
 bool move_near(const SystemFiles& files, std::string_view pci_address);
 
-// What this process could still take, by the machine's memory and the limits of its cgroups.
-std::uint64_t spare_memory_bytes(const SystemFiles& files);
-
 }  // namespace backstay::health::active

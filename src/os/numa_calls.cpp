@@ -63,9 +63,10 @@ std::optional<std::set<std::uint64_t>> affinity_of(int thread) {
   return cpus;
 }
 
-Result<void> set_affinity(int thread, const std::set<std::uint64_t>& cpus) {
+Result<bool> set_affinity(int thread, const std::set<std::uint64_t>& cpus) {
   const auto mask = mask_of(cpus);
-  if (syscall(SYS_sched_setaffinity, thread, sizeof mask, mask.data()) == 0 || errno == ESRCH) return {};
+  if (syscall(SYS_sched_setaffinity, thread, sizeof mask, mask.data()) == 0) return true;
+  if (errno == ESRCH || errno == EINVAL) return false;
   return fail("cannot set the affinity of thread {}: {}", thread, numa_call_error());
 }
 

@@ -20,8 +20,8 @@ std::size_t page_size_bytes();
 
 // Nothing once the thread has ended.
 std::optional<std::set<std::uint64_t>> affinity_of(int thread);
-// A thread that has ended is no error.
-[[nodiscard]] Result<void> set_affinity(int thread, const std::set<std::uint64_t>& cpus);
+// To those that its cpuset allows. False if that is none of them, or if the thread has ended.
+[[nodiscard]] Result<bool> set_affinity(int thread, const std::set<std::uint64_t>& cpus);
 
 // Memory whose pages come from that node alone, as they are first written. It lasts as long as this process.
 [[nodiscard]] Result<std::span<std::uint64_t>> map_on_node(std::size_t size_bytes, std::uint64_t node);

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
-#include <cstdlib>
 #include <filesystem>
 #include <system_error>
 #include <thread>
@@ -56,7 +55,7 @@ std::optional<ProcessEntry> process_entry(int pid) {
   if (fields.size() <= kStart || (fields[kState] == "Z" && fields[kThreads] == "1")) return std::nullopt;
   const auto number = [&](StatField field) { return parse_u64(fields[field]).value_or(0); };
   return ProcessEntry{pid, static_cast<int>(number(kParent)), static_cast<int>(number(kGroup)),
-                      number(kStart)};
+                      number(kStart), fields[kState] == "T"};
 }
 
 std::vector<ProcessEntry> process_table() {
@@ -81,10 +80,6 @@ ProcessWords process_words(int pid) {
 }
 
 int own_process_id() { return getpid(); }
-
-void set_inherited_variable(const char* name, const std::string& value) {
-  value.empty() ? unsetenv(name) : setenv(name, value.c_str(), 1);
-}
 
 Result<void> send_signal(int pid, std::string_view name) {
   using Signal = std::pair<std::string_view, int>;

@@ -15,6 +15,7 @@ struct ProcessEntry {
   int parent = 0;
   int group = 0;
   std::uint64_t start = 0;  // in clock ticks since the boot
+  bool is_stopped = false;  // by a signal
 };
 
 // Neither gives zombies.
@@ -31,8 +32,6 @@ struct ProcessWords {
 ProcessWords process_words(int pid);
 
 int own_process_id();
-// For the children that are started from now on. An empty value removes it. No other thread may be running.
-void set_inherited_variable(const char* name, const std::string& value);
 
 // "STOP", "CONT", "TERM" or "KILL". That the process has ended is no error.
 [[nodiscard]] Result<void> send_signal(int pid, std::string_view name);

@@ -1,5 +1,7 @@
 #include "os/spawn.h"
 
+#include "os/child_environment.h"
+
 #include <spawn.h>
 #include <unistd.h>
 
@@ -8,18 +10,6 @@
 
 namespace backstay {
 namespace {
-
-std::vector<std::string> environment_with(const std::map<std::string, std::string>& changes) {
-  std::vector<std::string> all;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string text = *entry;
-    if (!changes.contains(text.substr(0, text.find('=')))) all.push_back(text);
-  }
-  for (const auto& [name, value] : changes) {
-    if (!value.empty()) all.push_back(fmt::format("{}={}", name, value));
-  }
-  return all;
-}
 
 std::vector<char*> pointers_to(std::vector<std::string>& texts) {
   std::vector<char*> pointers(texts.size() + 1);

@@ -45,6 +45,9 @@ TEST_F(CheckpointFault, NeedsAFolderThatHasOptedIn) {
 TEST_F(CheckpointFault, SparesTheFolderThatHoldsTheJournal) {
   node.set("BACKSTAY_CHAOS_STATE", folder + "/state");
   EXPECT_THAT(refusal_of(node.inject(fault("checkpoint.corrupt"))), HasSubstr("holds the undo journal"));
+  std::filesystem::create_directory_symlink(folder, node.scratch.path("link"));
+  node.set("BACKSTAY_CHAOS_STATE", node.scratch.path("link/state"));
+  EXPECT_THAT(refusal_of(node.inject(fault("checkpoint.corrupt"))), HasSubstr("holds the undo journal"));
 }
 
 TEST_F(CheckpointFault, FillRefusesTheVolumeOfTheSystemOrOfTheJournal) {
@@ -105,6 +108,17 @@ TEST_F(CheckpointFault, CorruptCountsTheRankOnceAndTheFoldersOtherUsers) {
   EXPECT_THAT(refusal_of(node.inject(corrupt, {.processes = 1})), HasSubstr("would strike 2 processes"));
   EXPECT_THAT(node.inject(corrupt, {.processes = 2}).value().survey.notes.at(0),
               HasSubstr(fmt::format("2 processes use {}: {} (", folder, getpid())));
+}
+
+TEST_F(CheckpointFault, CountsTheRanksOfAJobThatHasNotOptedIn) {
+  save("model.pt");
+  const std::string pid_file = node.scratch.path("pid");
+  node.start_job(
+      {"sh", "-c", "BACKSTAY_CHAOS=0; RANK=0 sleep 600 & RANK=1 sleep 600 & echo $$ >$0; wait", pid_file});
+  const Workload job{.pid_file = pid_file};
+  ASSERT_TRUE(eventually([&] { return main_processes(workload_seen_here(job).value()).size() == 2; }));
+  EXPECT_THAT(refusal_of(node.inject(fault("checkpoint.corrupt", {}, job), {.processes = 1})),
+              HasSubstr("would strike 2 processes"));
 }
 
 TEST_F(CheckpointFault, RepairRefusesAnOriginalThatWasCutShort) {
@@ -178,6 +192,21 @@ TEST_F(CheckpointFault, RepairWaitsForAVolumeThatIsNotMountedYet) {
   EXPECT_EQ(text_of(file), "0123456789");
 }
 
+TEST_F(CheckpointFault, RepairTakesNoBareMountPointForItsVolume) {
+  const StoredFile file = save("model.pt");
+  ASSERT_TRUE(damage_file(file, "flip", kept()));
+  std::filesystem::remove(file.path);
+  EXPECT_THAT(refusal_of(repair_file(folder, kept(), folder)), HasSubstr("was on the volume at"));
+  EXPECT_TRUE(path_exists(kept() + "/original"));
+}
+
+TEST_F(CheckpointFault, CorruptIsUndoneThoughItsFileWasPruned) {
+  const StoredFile file = save("model.pt");
+  ASSERT_EQ(refusal_of(node.inject(fault("checkpoint.corrupt"))), "");
+  std::filesystem::remove(file.path);
+  EXPECT_THAT(node.end().left_behind, testing::IsEmpty());
+}
+
 TEST_F(CheckpointFault, CorruptPassesOverAFileThatIsOpenForWriting) {
   const StoredFile older = save("step-1");
   const StoredFile unfinished = save("step-2");
@@ -235,7 +264,8 @@ TEST_F(CheckpointFault, RepairKeepsTheOriginalWhileASubfolderCannotBeRead) {
 
 TEST_F(CheckpointFault, FillIsNotUndoneWhileItsVolumeIsAway) {
   const Fault fill = fault("checkpoint.fill", {{"max_size", "1B"}});
-  const Op undo = find_kind(fill.kind)->actions(fill, {.known = {{"id", "x"}}}).at(0).undo.at(0);
+  const Op undo =
+      find_kind(fill.kind)->actions(fill, {.known = {{"id", "x"}, {"mount", ""}}}).at(0).undo.at(0);
   const StoredFile filler = save(".backstay-chaos-fill-x");
   std::filesystem::rename(folder, folder + "-away");
   EXPECT_THAT(refusal_of(carry_out(undo)), HasSubstr("is it mounted?"));

@@ -6,7 +6,9 @@
 #include "chaos/holding.h"
 #include "chaos/processes.h"
 #include "cli/chaos.h"
+#include "os/process_table.h"
 #include "os/uptime.h"
+#include "os/work_folder.h"
 
 namespace backstay::chaos {
 namespace {
@@ -81,6 +83,22 @@ TEST_F(CustodyTest, AllowsOneFaultAtATimeOnATarget) {
   EXPECT_TRUE(Custody::take("b", "test", {"interface ib0"}));
 }
 
+TEST_F(CustodyTest, TakesNestedFoldersForOneTarget) {
+  const auto first = Custody::take("a", "test", {"folder /saves/run1"}).value();
+  EXPECT_FALSE(Custody::take("b", "test", {"folder /saves"}));
+  EXPECT_FALSE(Custody::take("b", "test", {"folder /saves/run1/step-2"}));
+  EXPECT_TRUE(Custody::take("b", "test", {"folder /saves/run10"}));
+}
+
+TEST_F(CustodyTest, EndsWhatABackgroundActionRunsInAnotherGroup) {
+  const auto custody = Custody::take("a", "test", {}).value();
+  const std::string script = fmt::format("setsid sh -c 'echo $$ >{}; exec sleep 600' & wait", path("pid"));
+  ASSERT_TRUE(custody->apply({.op = shell(script), .in_background = true}));
+  ASSERT_TRUE(eventually([&] { return read_file(path("pid")).value_or("").ends_with('\n'); }));
+  EXPECT_THAT(custody->undo(), IsEmpty());
+  EXPECT_FALSE(process_entry(std::stoi(read_file(path("pid")).value())));
+}
+
 TEST_F(CustodyTest, EndsABackgroundActionWithAllThatItStarted) {
   const auto custody = Custody::take("a", "test", {}).value();
   ASSERT_TRUE(custody->apply(
@@ -112,6 +130,27 @@ TEST_F(CustodyTest, AfterARebootUndoesOnlyWhatOutlastsOne) {
   leave_sample("an-earlier-boot");
   EXPECT_EQ(recover().status, 0);
   EXPECT_TRUE(!exists(path("ran")) && exists(path("restored")) && !exists(path("left")));
+}
+
+TEST_F(CustodyTest, RemovesNothingElseWhenTheUndosFolderIsGone) {
+  const Journal journal{.boot = current_boot_id(),
+                        .working_folder = path("gone"),
+                        .steps = {{.undo = {shell("rm -f data"), noting("undone")}}}};
+  node.scratch.write("state/active/a/journal.json", journal_json(journal));
+  const std::string data = node.scratch.write("here/data", "");
+  const std::string before = enter_folder(path("here")).value();
+  EXPECT_EQ(recover().status, 0);
+  ASSERT_TRUE(enter_folder(before));
+  EXPECT_EQ(notes(), "undone\n");
+  EXPECT_TRUE(exists(data));
+}
+
+TEST_F(CustodyTest, KeepsTheFolderOfAJournalThatItCannotExamine) {
+  const std::string original = node.scratch.write("state/active/a/scratch/original", "");
+  // A loop is an error that root meets too.
+  std::filesystem::create_symlink("journal.json", path("state/active/a/journal.json"));
+  EXPECT_EQ(recover().status, 2);
+  EXPECT_TRUE(exists(original));
 }
 
 TEST_F(CustodyTest, KeepsAJournalThatItCannotRead) {

@@ -93,6 +93,26 @@ TEST_F(Holder, LeavesNoActionToFinishAfterTheUndo) {
   EXPECT_FALSE(process_entry(std::stoi(read_file(pid_file).value())));
 }
 
+TEST_F(Holder, IsNotTakenForLostDuringASlowEarlyUndo) {
+  const Fault failing =
+      fault_of("command", {{"apply", "false"}, {"background", "true"}, {"undo", "sleep", "12"}});
+  ASSERT_TRUE(node.inject(failing, {.lease = 1s, .processes = 1}));
+  EXPECT_TRUE(eventually([&] { return node.status().end != End::kNotYet; }));
+  EXPECT_EQ(node.end().end, End::kFailed);
+}
+
+TEST_F(Holder, TakesNoOtherHolderInTheJobsAllocationForAPartOfTheJob) {
+  const Workload job{.slurm_job = new_run_id()};
+  const std::string script = R"(sleep 600 | env -u BACKSTAY_CHAOS "$0" chaos hold & echo $! >"$1"; wait)";
+  node.start_job({"sh", "-c", script, own_programs_folder() + "/backstay", harm},
+                 {{"SLURM_JOB_ID", job.slurm_job}});
+  ASSERT_TRUE(eventually([&] {
+    const auto pid = parse_u64(trim(read_file(harm).value_or("")));
+    return pid && process_words(static_cast<int>(*pid)).command.starts_with(own_programs_folder());
+  }));
+  EXPECT_TRUE(find_workload({.workload = job}));
+}
+
 TEST_F(Holder, TakesNoBatchScriptForARankAndNoTwoJobsForOne) {
   const std::string script = "SLURM_STEP_ID=0 sleep 600 & wait";
   Workload job =

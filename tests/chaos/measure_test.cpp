@@ -50,6 +50,10 @@ class ChaosPrometheus : public testing::Test {
                      {"time() - timestamp(fresh\n)", one_series("44")},
                      {"old", one_series("7.5")},
                      {"time() - timestamp(old\n)", one_series("46")},
+                     {"old offset 1m", one_series("7.5")},
+                     {"time() - timestamp(old offset 1m\n)", one_series("104")},
+                     {"old{n=~'(a|b)[12]'}", one_series("7.5")},
+                     {"time() - timestamp(old{n=~'(a|b)[12]'}\n)", one_series("46")},
                      {"empty", ""},
                      {"nan", one_series("NaN")},
                      {"two", one_series("1") + "," + one_series("2")},
@@ -63,7 +67,8 @@ class ChaosPrometheus : public testing::Test {
 TEST_F(ChaosPrometheus, AnEmptyNanOrStaleResultIsNoReading) {
   EXPECT_EQ(read("fresh").value, 7.5);
   EXPECT_EQ(read("0").value, 0);
-  for (const char* query : {"empty", "nan", "old"}) {
+  EXPECT_EQ(read("old offset 1m").value, 7.5);
+  for (const char* query : {"empty", "nan", "old", "old{n=~'(a|b)[12]'}"}) {
     EXPECT_FALSE(read(query).value) << query;
     EXPECT_FALSE(read(query).is_unanswered) << query;
   }

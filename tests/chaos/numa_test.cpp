@@ -50,6 +50,8 @@ TEST_F(NumaFiles, TheTightestCgroupBoundsTheHog) {
   scratch.write("sys/fs/cgroup/job/memory.max", "1000\n");
   scratch.write("sys/fs/cgroup/job/memory.current", "300\n");
   EXPECT_EQ(cgroup_room_bytes(files()), 700U);
+  scratch.write("sys/fs/cgroup/job/memory.stat", "inactive_file 200\n");
+  EXPECT_EQ(cgroup_room_bytes(files()), 900U);
 }
 
 TEST_F(NumaFiles, OnlyCpusetsThatLackAProcessorAreWidened) {

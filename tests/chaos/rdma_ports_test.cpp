@@ -32,12 +32,14 @@ class RdmaNode : public testing::Test {
     scratch_.write(fmt::format("sys/class/infiniband/{}/ports/1/{}", device, name), text);
   }
   SystemFiles files() const { return SystemFiles::under(scratch_.path()).value(); }
+  Asker asker() const {
+    return [this](const Words& command) -> Result<std::string> {
+      const auto answer = answers_.find(join(command, " "));
+      return answer == answers_.end() ? "" : answer->second;
+    };
+  }
   Result<Link> plan(const Port& port) const {
-    return plan_link(files(), port, {list_ports(files())[1]},
-                     [&](const Words& command) -> Result<std::string> {
-                       const auto answer = answers_.find(join(command, " "));
-                       return answer == answers_.end() ? "" : answer->second;
-                     });
+    return plan_link(files(), port, {list_ports(files())[1]}, asker());
   }
 
   Scratch scratch_;
@@ -72,10 +74,12 @@ TEST_F(RdmaNode, DisablesTheSwitchsPortFromAnotherOnTheSameFabric) {
               {"smpquery -C mlx5_0 -P 1 -D portinfo 0,1 0", "Lid:....2\nSMLid:....1\n"},
               {"smpquery -C mlx5_1 -P 1 nodeinfo 2", "Guid:....0x0000000000200000\n"}};
   const Port port = list_ports(files())[0];
-  EXPECT_EQ(
-      links_text({plan(port).value()}),
-      "port mlx5_0/1; down ibportstate -C mlx5_1 -P 1 2 5 disable; up ibportstate -C mlx5_1 -P 1 2 5 on");
+  const Link link = parse_links(links_text({plan(port).value()})).value().at(0);
+  const auto command = [&](const Words& planned) { return join(aimed_at_its_switch(planned, asker()), " "); };
+  EXPECT_EQ(command(link.down.at(0)), "ibportstate -C mlx5_1 -P 1 2 5 disable");
+  EXPECT_EQ(command(link.up.at(0)), "ibportstate -C mlx5_1 -P 1 2 5 on");
   answers_["smpquery -C mlx5_1 -P 1 nodeinfo 2"] = "Guid:....0x0000000000300000\n";
+  EXPECT_EQ(command(link.up.at(0)), "ibportstate -C mlx5_1 -P 1 -G 0x0000000000200000 5 on");
   EXPECT_THAT(refusal_in(plan(port)), HasSubstr("cannot be enabled through itself"));
 }
 

@@ -118,6 +118,7 @@ class TrialRig final : public Injector {
   double ends_at = 10;
   double interrupt_at = 1e9;
   std::optional<int> job_status;
+  std::vector<std::string> left_by_next_job;
 
   std::vector<std::string> calls;
   double undone_at = 0;
@@ -128,6 +129,7 @@ class TrialRig final : public Injector {
     explicit Job(TrialRig& rig) : rig_(rig) {}
     ~Job() override { rig_.calls.emplace_back("end job"); }
     std::optional<int> exit_status() override { return rig_.job_status; }
+    std::vector<std::string> end() override { return std::exchange(rig_.left_by_next_job, {}); }
 
    private:
     TrialRig& rig_;

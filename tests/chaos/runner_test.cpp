@@ -145,6 +145,14 @@ TEST(ChaosRunner, StartsTheJobAnewWithAndWithoutAFaultsSettings) {
                                      "start job ALWAYS", "end job"));
 }
 
+TEST(ChaosRunner, ReportsAJobThatCouldNotBeEndedForItsRestart) {
+  TrialRig rig;
+  rig.experiment.fault.workload.start = {"train"};
+  rig.kind.fault_environment = [](const Fault&, const Facts&) { return Environment(); };
+  rig.left_by_next_job = {"process 7 does not end"};
+  EXPECT_THAT(rig.run().reason, HasSubstr("the undo is incomplete: process 7"));
+}
+
 TEST(ChaosRunner, JudgesWhereTheNextJobWouldGo) {
   using enum PlacementRule::Wants;
   const auto verdict = [](PlacementRule::Wants wants, double moves_at) {

@@ -89,6 +89,24 @@ TEST(ChaosVerdict, WaitsForWhatALateResponseDoesToTheJob) {
   EXPECT_EQ(rig.run().failed_link, Link::kRecovered);
 }
 
+TEST(ChaosVerdict, WaitsForWhatALateChangeOfPlacementDoesToTheJob) {
+  TrialRig rig;
+  rig.experiment.placement = {.wants = PlacementRule::Wants::kAvoidance, .within = 40s};
+  rig.place = [](double at) { return std::vector<std::string>{at < 25 ? "n1" : "n3"}; };
+  rig.pace = TrialRig::dip(27, 1e9, {.value = 0});
+  EXPECT_EQ(rig.run().failed_link, Link::kRecovered);
+}
+
+TEST(ChaosVerdict, SeesARecoveryButClaimsNoCalmWhereTheSourceWasSilent) {
+  TrialRig rig;
+  rig.pace = TrialRig::dip(2, 8, {.why = "connection refused", .is_unanswered = true});
+  const Outcome outcome = rig.run();
+  EXPECT_EQ(outcome.links.front().state, LinkResult::State::kMet);
+  EXPECT_EQ(outcome.links.front().detail, "");
+  EXPECT_NEAR(in_seconds(outcome.impact.time_to_recover), 8.5, 0.6);
+  EXPECT_NE(outcome.impact.harm, Impact::Harm::kNone);
+}
+
 TEST(ChaosVerdict, DatesARecoveryFromItsLastDip) {
   TrialRig rig;
   rig.pace = [](double at) {

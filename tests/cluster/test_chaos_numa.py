@@ -275,6 +275,16 @@ def test_a_bystander_gets_its_affinity_back_though_the_holder_dies_while_widenin
     assert guest.sh(f"cat {FOLDER}/cgroup/outer/{{,inner/}}cpuset.cpus").split() == ["0-2", "0-1"]
 
 
+@pytest.mark.parametrize("bystander", ["v2"], indirect=True)
+def test_the_undo_bears_a_cpuset_that_someone_has_narrowed(guest, job, bystander):
+    guest.order("thread(0, 1), time.sleep(1)")
+    fault = guest.inject("numa.unpin")
+    # It has none of the first thread's CPUs, and one of the second's.
+    guest.sh(f"echo 1-2 >{FOLDER}/cgroup/outer/inner/cpuset.cpus")
+    assert fault.kill_runner()["left_behind"] == []
+    assert sorted(guest.affinities(job).values()) == ["1", "1-2"]
+
+
 def test_a_job_that_is_not_pinned_is_refused(guest):
     guest.start_job("sleep 600")
     assert "the job is not pinned" in guest.refusal("numa.unpin")

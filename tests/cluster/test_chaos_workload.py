@@ -84,6 +84,12 @@ class TestSlurmNode:
         assert "Restarts=1" in sandbox.sh(f"scontrol show job {job}")
         slurm.wait_until_idle()
 
+    def test_a_task_of_an_array_is_known_by_its_own_number(self, sandbox, trial):
+        sandbox.sh("sbatch --array=1-2%1 -w n1 --wrap 'sleep 600'")
+        task = wait_for(lambda: sandbox.sh("squeue -h -t R -o %A").strip(), "the first task")
+        assert "does not run on n1" in trial.refusal({**self.FAULT, "workload": {"slurm_job": "99999"}})
+        assert trial.passes({**self.FAULT, "workload": {"slurm_job": task}})["count"] == 1
+
     def test_it_must_have_opted_in_and_be_in_service(self, sandbox, trial, state):
         assert "lacks the feature" in trial.refusal({**self.FAULT, "node": "n2"})
         sandbox.sh("scontrol update NodeName=n1 State=DRAIN Reason=mine")
@@ -131,6 +137,11 @@ class TestKubernetes:
         assert trial.passes({**self.NODE, "duration": "20s"})["count"] == 1
         assert "deletionTimestamp" in kubernetes.pods()["ml/w"]["metadata"]
         assert kubernetes.node("n1")["spec"] == before
+
+    def test_a_node_is_failed_only_if_that_evicts_the_named_pod(self, kubernetes, trial):
+        kubernetes.add_pod("ml/other", "n2")
+        assert "is on n2, not on n1" in trial.refusal({**self.NODE, "workload": {"pod": "ml/other"}})
+        assert "tolerates the taint" in trial.refusal({**self.NODE, "workload": {"pod": "ml/agent"}})
 
     def test_others_taints_and_cordons_stay_when_the_runner_dies(self, kubernetes, trial):
         def taints():

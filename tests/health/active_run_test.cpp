@@ -8,6 +8,7 @@
 #include "health/active_rdma.h"
 #include "health/active_targets.h"
 #include "health/ib_keys.h"
+#include "os/cgroups.h"
 #include "os/cores.h"
 #include "support/health.h"
 
@@ -172,6 +173,7 @@ TEST(ActiveTargets, StayWithinTheLimitOfAnyCgroupAbove) {
   const Scratch root;
   root.write("proc/meminfo", "MemTotal: 9000 kB\nMemAvailable:    8000 kB\n");
   root.write("proc/self/cgroup", "0::/job/step\n");
+  root.write("proc/self/mounts", "none /sys/fs/cgroup cgroup2 rw 0 0\n");
   root.write("sys/fs/cgroup/job/step/memory.max", "max\n");
   const auto files = SystemFiles::under(root.path()).value();
   EXPECT_EQ(spare_memory_bytes(files), 8'192'000);
