@@ -61,7 +61,7 @@ def node_object(node: int) -> dict[str, Any]:
         labels[f"network.topology.nvidia.com/{key}"] = f"{key}{node // size}"
     images = [{"names": [f"example.org/image{i}@sha256:{i:064x}"], "sizeBytes": i} for i in range(40)]
     status = {"conditions": [{"status": "True", "type": "Ready"}], "images": images}
-    return {"kind": "Node", "metadata": {"labels": labels, "name": f"n{node}"}, "status": status}
+    return {"kind": "Node", "metadata": {"labels": labels, "name": f"n{node:05}"}, "status": status}
 
 
 def nodes_json() -> str:

@@ -49,7 +49,9 @@ def built_file(name: str) -> Path:
         / name
     )
     if not path.is_file():
-        remedy = "run `make build`" if is_source else "install the package again, from its wheel or its source"
+        remedy = (
+            "run `make build`" if is_source else "install the package again, from its wheel or its source"
+        )
         raise CheckpointError(f"{path} is missing; {remedy}")
     return path
 

@@ -31,7 +31,7 @@ std::string faults_page() {
   std::string sections;
   for (const chaos::FaultKind& kind : chaos::all_kinds()) {
     index.push_back({fmt::format("[`{}`](#{})", kind.name, replace_all(kind.name, ".", "")),
-                     chaos::nature_name(kind.nature), prose(kind.summary)});
+                     std::string(chaos::nature_name(kind.nature)), prose(kind.summary)});
     sections += fault_section(kind);
   }
   return page_head("Faults and their parameters",

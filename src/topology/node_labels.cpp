@@ -13,13 +13,14 @@ namespace {
 
 using NodeObjects = std::vector<NodeObject>;
 
-Result<NodeObjects> read_nodes(std::string_view text, SourceKind kind, const std::string& path,
+Result<NodeObjects> read_nodes(const std::string& text, SourceKind kind, const std::string& path,
                                const std::vector<std::string>& labels) {
   NodeCollector collector([&](std::string_view key) {
     return labels.empty() ? is_well_known_label(key) : std::ranges::count(labels, key) > 0;
   });
-  const auto collect = kind == SourceKind::kKubernetesJson ? collect_json : collect_yaml;
-  if (const auto read = collect(text, path, collector); !read) return fail(read.error());
+  const auto read = kind == SourceKind::kKubernetesJson ? collect_json(text, path, collector)
+                                                        : collect_yaml(text, path, collector);
+  if (!read) return fail(read.error());
   return collector.finish(text, path);
 }
 
@@ -74,7 +75,7 @@ void warn_of_unlabelled(Topology& draft, const NodeObjects& nodes, const LabelKe
 
 }  // namespace
 
-Result<Topology> draft_from_labels(std::string_view text, SourceKind kind, const std::string& path,
+Result<Topology> draft_from_labels(const std::string& text, SourceKind kind, const std::string& path,
                                    const std::vector<std::string>& labels) {
   if (labels.size() + 2 > kMostLevels) return fail("--topology-labels: more than {} labels", kMostLevels - 2);
   const auto nodes = read_nodes(text, kind, path, labels);

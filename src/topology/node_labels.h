@@ -11,7 +11,7 @@
 namespace backstay::topology {
 
 // Of `kubectl get nodes`, in JSON or YAML. A draft for finish_forest(). `labels` as in ReadOptions.
-[[nodiscard]] Result<Topology> draft_from_labels(std::string_view text, SourceKind kind,
+[[nodiscard]] Result<Topology> draft_from_labels(const std::string& text, SourceKind kind,
                                                  const std::string& path,
                                                  const std::vector<std::string>& labels);
 

@@ -64,7 +64,9 @@ class NodeCollector {
   std::optional<std::pair<std::size_t, std::string>> problem_;  // the first, with its offset
 };
 
-[[nodiscard]] Result<void> collect_json(std::string_view text, const std::string& path, NodeCollector& nodes);
+// It takes a string, whose spare capacity saves it a copy.
+[[nodiscard]] Result<void> collect_json(const std::string& source, const std::string& path,
+                                        NodeCollector& nodes);
 [[nodiscard]] Result<void> collect_yaml(std::string_view text, const std::string& path, NodeCollector& nodes);
 
 }  // namespace backstay::topology

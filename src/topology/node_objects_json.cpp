@@ -26,7 +26,7 @@ std::vector<std::size_t> document_starts(std::string_view text) {
 }
 
 struct JsonWalk {
-  const simdjson::padded_string& text;
+  std::string_view text;  // with simdjson's padding after it
   NodeCollector& nodes;
   ondemand::parser parser = ondemand::parser();
   std::size_t offset = 0;  // of the last value met
@@ -63,9 +63,12 @@ struct JsonWalk {
 
 }  // namespace
 
-Result<void> collect_json(std::string_view text, const std::string& path, NodeCollector& nodes) {
-  const simdjson::padded_string padded(text);
-  JsonWalk walk{.text = padded, .nodes = nodes};
+Result<void> collect_json(const std::string& source, const std::string& path, NodeCollector& nodes) {
+  // simdjson reads a little past the end.
+  const std::string_view text = source;
+  const bool has_room = source.capacity() >= source.size() + simdjson::SIMDJSON_PADDING;
+  const simdjson::padded_string copy(has_room ? "" : text);
+  JsonWalk walk{.text = has_room ? text : std::string_view(copy), .nodes = nodes};
   try {
     const std::size_t rest = walk.document(0, text.size());
     auto starts = document_starts(text.substr(rest));

@@ -11,7 +11,7 @@
 namespace backstay::topology {
 namespace {
 
-Result<Topology> draft_of(std::string_view text, SourceKind kind, const std::string& path,
+Result<Topology> draft_of(const std::string& text, SourceKind kind, const std::string& path,
                           const ReadOptions& options, const IncludeReader& read_included) {
   switch (kind) {
     case SourceKind::kSlurmConf:
@@ -44,7 +44,7 @@ void warn_of_unused(Topology& topology, SourceKind kind, const std::string& path
     topology.warnings.push_back(fmt::format("{}: has no labels, so --topology-labels is ignored", path));
 }
 
-Result<Topology> parse_any(std::string_view text, const std::string& path, const ReadOptions& options,
+Result<Topology> parse_any(const std::string& text, const std::string& path, const ReadOptions& options,
                            const IncludeReader& read_included) {
   const SourceKind kind = kind_of_source(text);
   auto draft = draft_of(text, kind, path, options, read_included);
@@ -62,7 +62,7 @@ Result<Topology> read_topology(const std::string& path, const ReadOptions& optio
 }
 
 Result<Topology> parse_topology(std::string_view text, const std::string& path, const ReadOptions& options) {
-  return parse_any(text, path, options, [](const std::string& name) -> Result<std::string> {
+  return parse_any(std::string(text), path, options, [](const std::string& name) -> Result<std::string> {
     return fail("{}: only a file can include another", name);
   });
 }
