@@ -6,6 +6,7 @@
 #include "chaos/action.h"
 #include "chaos/checkpoint_original.h"
 #include "chaos/opt_in.h"
+#include "chaos/recovery.h"
 #include "chaos/volumes.h"
 #include "os/durable_file.h"
 #include "os/file_status.h"
@@ -146,16 +147,14 @@ Result<void> repair_file(const std::string& folder, const std::string& scratch, 
 }
 
 Result<void> check_volume_is_back(const std::string& folder, std::string_view mount) {
-  // This comes first, since a look at the folder may mount it.
-  if (!check_folder_opted_in(folder))
-    return fail(
-        "{}: is not the folder that it was; is it mounted? If it is gone for good, create it anew with a "
-        "file .backstay-chaos",
-        folder);
-  // A bare mount point may have opted in through a folder above it.
-  if (!mount.empty() && mount_holding(own_mountinfo(SystemFiles()), folder).point != mount)
-    return fail("{}: was on the volume at {}; is it mounted?", folder, mount);
-  return {};
+  // A bare mount point may have opted in through a folder above it. The first look may mount the volume.
+  if (check_folder_opted_in(folder) &&
+      (mount.empty() || mount_holding(own_mountinfo(SystemFiles()), folder).point == mount))
+    return {};
+  return fail(
+      "{}: is not the folder that it was; is it mounted? If it is gone for good, remove the run's folder in "
+      "{}",
+      folder, active_folder());
 }
 
 Result<std::string> damaged_path(const std::string& scratch) {

@@ -1,4 +1,3 @@
-#include "base/duration.h"
 #include "base/text.h"
 #include "chaos/experiment_reader.h"
 #include "chaos/promql_text.h"

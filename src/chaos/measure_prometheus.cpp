@@ -6,7 +6,6 @@
 #include "chaos/measure.h"
 #include "chaos/promql_text.h"
 #include "formats/json.h"
-#include "formats/json_writer.h"
 #include "net/url.h"
 #include "os/files.h"
 

@@ -7,6 +7,7 @@
 #include "chaos/action.h"
 #include "chaos/process_ends.h"
 #include "chaos/processes.h"
+#include "os/cgroups.h"
 #include "os/durable_file.h"
 #include "os/files.h"
 #include "os/numa_calls.h"

@@ -5,6 +5,7 @@
 #include "chaos/numa_hog_faults.h"
 #include "chaos/numa_remote.h"
 #include "chaos/numa_unpin.h"
+#include "chaos/process_files.h"
 
 namespace backstay::chaos {
 namespace numa {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "chaos/process_files.h"
 #include "os/numa_calls.h"
 
 namespace backstay::chaos::numa {

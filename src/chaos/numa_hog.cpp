@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "chaos/numa_harm.h"
 #include "chaos/processes.h"
+#include "os/cgroups.h"
 #include "os/durable_file.h"
 #include "os/numa_calls.h"
 

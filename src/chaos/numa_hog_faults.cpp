@@ -4,6 +4,7 @@
 #include "chaos/numa_aim.h"
 #include "chaos/numa_hog.h"
 #include "chaos/numa_residents.h"
+#include "os/cgroups.h"
 
 namespace backstay::chaos::numa {
 namespace {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "chaos/process_files.h"
 
 namespace backstay::chaos::numa {
 namespace {

@@ -7,9 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "chaos/process_files.h"
 #include "health/numa_pages.h"
-#include "os/cgroups.h"
 #include "os/system_files.h"
 
 // What the NUMA faults read of the machine.

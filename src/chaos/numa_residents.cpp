@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "chaos/process_ends.h"
+#include "chaos/process_files.h"
 #include "os/process_table.h"
 
 namespace backstay::chaos::numa {

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "chaos/numa_pinning.h"
 #include "chaos/opt_in.h"
+#include "chaos/process_files.h"
 #include "chaos/processes.h"
 #include "os/durable_file.h"
 #include "os/files.h"

@@ -141,7 +141,12 @@ Words aimed_at_its_switch(Words command, const Asker& ask) {
   const std::string guid = command[1];
   command.erase(command.begin(), command.begin() + 2);
   const Port from{.device = command[kDevice], .number = command[kPort]};
-  if (ask_fabric(ask, from, {"nodeinfo", command[kAddress]}, "Guid") == guid) return command;
+  // One lost packet is no sign that the LID has changed.
+  for (int tries = 0; tries < 3; ++tries) {
+    const auto found = ask_fabric(ask, from, {"nodeinfo", command[kAddress]}, "Guid");
+    if (found == guid) return command;
+    if (found) break;
+  }
   command[kAddress] = guid;
   command.insert(command.begin() + kAddress, "-G");
   return command;

@@ -36,8 +36,8 @@ Result<void> undo_step(const Journal::Step& step, bool has_rebooted,
 std::vector<std::string> undo_from_its_folder(const std::string& folder, Journal journal) {
   auto before = enter_folder(journal.working_folder.empty() ? "." : journal.working_folder);
   if (const std::string empty = folder + "/elsewhere"; !before) {
-    (void)create_fresh_folder(empty);  // an earlier try may have left it
-    before = enter_folder(empty);
+    (void)create_fresh_folder(empty);                          // an earlier try may have left it
+    before = enter_folder(is_folder(empty) ? empty : folder);  // a full disk must not stop the undo
   }
   if (!before) return {before.error().message};
   auto left = undo_journal(folder, std::move(journal), [] {});

@@ -1,5 +1,7 @@
 #include "chaos/tally.h"
 
+#include <filesystem>
+
 #include "base/text.h"
 #include "os/deadline.h"
 #include "os/files.h"
@@ -8,7 +10,14 @@
 namespace backstay::chaos {
 
 Result<void> write_tally(const std::string& scratch, const Hits& hits) {
-  return write_file(scratch + "/tally", fmt::format("{}\n{}\n{}\n", hits.count, hits.of, hits.detail));
+  // Never seen half written; but not synced, since it is of no use after a crash.
+  const std::string path = scratch + "/tally";
+  auto written = write_file(path + ".new", fmt::format("{}\n{}\n{}\n", hits.count, hits.of, hits.detail));
+  if (!written) return written;
+  std::error_code error;
+  std::filesystem::rename(path + ".new", path, error);
+  if (error) return fail("{}: cannot write: {}", path, error.message());
+  return {};
 }
 
 Result<void> write_tally(const std::string& scratch, std::uint64_t count, std::string_view detail) {
@@ -28,7 +37,6 @@ Result<void> keep_tally(const std::string& scratch, Duration length,
 Hits read_tally(const Facts& facts, std::string_view of) {
   const std::string text = read_file(facts.scratch() + "/tally").value_or("");
   const auto lines = split(text, '\n');
-  // One that is caught half written reads as zero, and the greatest count stands.
   if (lines.size() < 4) return {.of = std::string(of)};
   return {.count = parse_u64(lines[0]).value_or(0),
           .of = std::string(lines[1].empty() ? of : lines[1]),

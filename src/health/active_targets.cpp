@@ -46,7 +46,6 @@ Target target_of(const Reading& gpu, const Readings& passive, bool fresh) {
           .why = why};
 }
 
-// The number after `name` at the start of a line, as in /proc/meminfo and memory.stat.
 }  // namespace
 
 bool has_gpus(const Readings& passive) {

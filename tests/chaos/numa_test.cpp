@@ -2,6 +2,7 @@
 #include "chaos/numa_cpusets.h"
 #include "chaos/numa_harm.h"
 #include "chaos/numa_residents.h"
+#include "os/cgroups.h"
 
 namespace backstay::chaos::numa {
 namespace {

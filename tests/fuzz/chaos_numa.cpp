@@ -4,6 +4,7 @@
 #include "chaos/numa_pinning.h"
 #include "chaos/numa_residents.h"
 #include "fuzz/parts.h"
+#include "os/cgroups.h"
 #include "os/files.h"
 
 namespace backstay {
