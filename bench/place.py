@@ -9,6 +9,7 @@ from pathlib import Path
 
 from measure import NO_CORPUS, BenchError, Row, best_of, corpus, new_parser, progress, report
 from place_replay import replay_rows
+
 from topology import nodes_json
 
 NODES, JOB, LEAF, SPINE = 16_384, 2_048, 32, 16
