@@ -49,6 +49,7 @@ test-python-oldest: build
 # The tests mostly wait for daemons, and each file has namespaces of its own, so three files run at once.
 test-cluster: build python package test-python-oldest
 	@tools/install-deps cluster
+	@.venv/bin/python -m pip install --quiet --disable-pip-version-check -r tests/python/requirements.txt
 	@cmake --build --preset release --parallel $(JOBS) --target stand_ins
 	@cmake --build build/packaging/portable --parallel $(JOBS) --target stand_in_nvml
 	@build/venv/bin/pytest -q --numprocesses 3 --dist loadfile tests/cluster

@@ -46,21 +46,19 @@ def speed_rows(backstay: str, folder: Path) -> list[Row]:
     write_health(folder / "gpus.csv", usual, gpus=8)
     write_health(folder / "spread.csv", lambda draw: draw.uniform(0.3, 0.92))
     (nodes := folder / "nodes.json").write_text(nodes_json())
-    cases: dict[str, tuple[Path, *tuple[str, ...]]] = {
-        "a speed for each node": (tree, "nodes.csv"),
-        "speeds from 0.3 to 0.92": (tree, "spread.csv"),
-        "a speed for each of 131,072 GPUs": (tree, "gpus.csv"),
-        "four of those eight on each node": (tree, "gpus.csv", "--gpus-per-node", "4"),
-        "a speed for each GPU, from Kubernetes JSON": (nodes, "gpus.csv"),
+    cases = {
+        "a speed for each node": (tree, "nodes.csv", []),
+        "speeds from 0.3 to 0.92": (tree, "spread.csv", []),
+        "a speed for each of 131,072 GPUs": (tree, "gpus.csv", []),
+        "four of those eight on each node": (tree, "gpus.csv", ["--gpus-per-node", "4"]),
+        "a speed for each GPU, from Kubernetes JSON": (nodes, "gpus.csv", []),
     }
-    base = [backstay, "place", "--nodes", str(JOB), "--json", "--health"]
-    runs = best_of(
-        [
-            [*base, str(folder / table), "--topology", str(network), *more]
-            for network, table, *more in cases.values()
-        ],
-        3,
-    )
+    base = [backstay, "place", "--nodes", str(JOB), "--json"]
+    commands = [
+        [*base, "--topology", str(network), "--health", str(folder / table), *more]
+        for network, table, more in cases.values()
+    ]
+    runs = best_of(commands, 3)
     if any(len(set(json.loads(run.output)["nodes"])) != JOB for run in runs):
         raise BenchError(f"place did not give {JOB} nodes")
     return [

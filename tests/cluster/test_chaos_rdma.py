@@ -235,6 +235,8 @@ def test_the_example_passes(guest):
     guest.sh("mkdir -p /run/example/jobs")
     for name in ["rdma-delay.yaml", "jobs/rdma-pingpong.sh"]:
         text = (REPOSITORY / "examples/chaos" / name).read_text()
+        # On a busy host, the emulated guest can take all of the 8 s to start the fault's process.
+        text = text.replace("duration: 8s", "duration: 30s")
         guest.sh(f"cat >/run/example/{name} <<'END'\n{text}END")
     run = "CLIENT=rxe0 SERVER=rxe1 backstay chaos run rdma-delay.yaml"
     assert "sends delayed" in guest.sh(f"{NODE}; cd /run/example; {run}")

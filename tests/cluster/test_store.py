@@ -20,7 +20,7 @@ def test_a_backup_of_a_running_controller_restores_and_replays(tmp_path):
 
         replays = [
             json.loads(controller.backstay("controller", "replay", "--state", path, "--json").stdout)
-            for path in (controller.state, "--out", backup)
+            for path in (controller.state, backup)
         ]
         assert replays[0] == replays[1]
         assert [policy["taken_out"] for policy in replays[0]["policies"]] == [0, 1]
