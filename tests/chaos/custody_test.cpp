@@ -37,23 +37,26 @@ class CustodyTest : public testing::Test {
   static Outcome recover() { return run({chaos_command()}, {"chaos", "recover"}); }
 
   Holding node;
+  // An undo ends every process that is tagged with its id, those of another test too.
+  const std::string id = new_run_id();
+  const std::string folder = "state/active/" + id;
 };
 
 TEST_F(CustodyTest, HasTheUndoOnDiskBeforeTheHarmAndUndoesTheLastFirst) {
-  const auto custody = Custody::take("a", "test", {}).value();
-  const Op copy = run_op({"cp", path("state/active/a/journal.json"), path("seen")});
+  const auto custody = Custody::take(id, "test", {}).value();
+  const Op copy = run_op({"cp", path(folder + "/journal.json"), path("seen")});
   ASSERT_TRUE(custody->apply({.op = copy, .undo = {noting("first")}}));
   EXPECT_THAT(read_file(path("seen")).value(), HasSubstr("echo first"));
   EXPECT_FALSE(custody->apply({.op = run_op({"false"}), .undo = {noting("second")}}));
   EXPECT_THAT(custody->undo(), IsEmpty());
   EXPECT_EQ(notes(), "second\nfirst\n");
-  EXPECT_FALSE(exists(path("state/active/a")));
+  EXPECT_FALSE(exists(path(folder)));
 }
 
 TEST_F(CustodyTest, DoesNoHarmWhoseUndoCannotBeWritten) {
-  const auto custody = Custody::take("a", "test", {}).value();
-  std::filesystem::remove(path("state/active/a/journal.json"));
-  node.scratch.write("state/active/a/journal.json/in-the-way", "");
+  const auto custody = Custody::take(id, "test", {}).value();
+  std::filesystem::remove(path(folder + "/journal.json"));
+  node.scratch.write(folder + "/journal.json/in-the-way", "");
   EXPECT_FALSE(custody->apply({.op = noting("harm")}));
   EXPECT_FALSE(custody->apply({.op = noting("harm"), .in_background = true}));
   custody->undo();
@@ -61,7 +64,7 @@ TEST_F(CustodyTest, DoesNoHarmWhoseUndoCannotBeWritten) {
 }
 
 TEST_F(CustodyTest, KeepsAnUndoThatFailsAndAllowsNoFaultUntilItIsDone) {
-  const auto custody = Custody::take("a", "test", {}).value();
+  const auto custody = Custody::take(id, "test", {}).value();
   ASSERT_TRUE(custody->apply({.op = run_op({"true"}), .undo = {noting("other")}}));
   ASSERT_TRUE(
       custody->apply({.says = "stick", .op = run_op({"true"}), .undo = {run_op({"rmdir", path("key")})}}));
@@ -69,14 +72,14 @@ TEST_F(CustodyTest, KeepsAnUndoThatFailsAndAllowsNoFaultUntilItIsDone) {
   EXPECT_THAT(Custody::take("b", "test", {}).error().message, HasSubstr("an earlier fault is not undone"));
   EXPECT_EQ(recover().status, 2);
   std::filesystem::create_directory(path("key"));
-  EXPECT_THAT(recover().out, HasSubstr("test of run a is undone"));
+  EXPECT_THAT(recover().out, HasSubstr("test of run " + id + " is undone"));
   EXPECT_EQ(notes(), "other\n");
 }
 
 TEST_F(CustodyTest, AllowsOneFaultAtATimeOnATarget) {
-  auto first = Custody::take("a", "test", {"interface ib0", "process 7"}).value();
+  auto first = Custody::take(id, "test", {"interface ib0", "process 7"}).value();
   EXPECT_THAT(Custody::take("b", "test", {"interface ib0"}).error().message,
-              HasSubstr("interface ib0 already has the fault test of run a"));
+              HasSubstr("interface ib0 already has the fault test of run " + id));
   EXPECT_TRUE(Custody::take("c", "test", {"interface ib1"}));
   EXPECT_THAT(recover().out, HasSubstr("still under way"));
   first.reset();
@@ -84,14 +87,14 @@ TEST_F(CustodyTest, AllowsOneFaultAtATimeOnATarget) {
 }
 
 TEST_F(CustodyTest, TakesNestedFoldersForOneTarget) {
-  const auto first = Custody::take("a", "test", {"folder /saves/run1"}).value();
+  const auto first = Custody::take(id, "test", {"folder /saves/run1"}).value();
   EXPECT_FALSE(Custody::take("b", "test", {"folder /saves"}));
   EXPECT_FALSE(Custody::take("b", "test", {"folder /saves/run1/step-2"}));
   EXPECT_TRUE(Custody::take("b", "test", {"folder /saves/run10"}));
 }
 
 TEST_F(CustodyTest, EndsWhatABackgroundActionRunsInAnotherGroup) {
-  const auto custody = Custody::take("a", "test", {}).value();
+  const auto custody = Custody::take(id, "test", {}).value();
   const std::string script = fmt::format("setsid sh -c 'echo $$ >{}; exec sleep 600' & wait", path("pid"));
   ASSERT_TRUE(custody->apply({.op = shell(script), .in_background = true}));
   ASSERT_TRUE(eventually([&] { return read_file(path("pid")).value_or("").ends_with('\n'); }));
@@ -100,7 +103,7 @@ TEST_F(CustodyTest, EndsWhatABackgroundActionRunsInAnotherGroup) {
 }
 
 TEST_F(CustodyTest, EndsABackgroundActionWithAllThatItStarted) {
-  const auto custody = Custody::take("a", "test", {}).value();
+  const auto custody = Custody::take(id, "test", {}).value();
   ASSERT_TRUE(custody->apply(
       {.op = shell("sleep 600 & echo $! >" + path("pid") + "; echo oops; exit 3"), .in_background = true}));
   ASSERT_TRUE(eventually([&] { return custody->background_failure().has_value(); }));
@@ -136,7 +139,7 @@ TEST_F(CustodyTest, RemovesNothingElseWhenTheUndosFolderIsGone) {
   const Journal journal{.boot = current_boot_id(),
                         .working_folder = path("gone"),
                         .steps = {{.undo = {shell("rm -f data"), noting("undone")}}}};
-  node.scratch.write("state/active/a/journal.json", journal_json(journal));
+  node.scratch.write(folder + "/journal.json", journal_json(journal));
   const std::string data = node.scratch.write("here/data", "");
   const std::string before = enter_folder(path("here")).value();
   EXPECT_EQ(recover().status, 0);
@@ -146,15 +149,15 @@ TEST_F(CustodyTest, RemovesNothingElseWhenTheUndosFolderIsGone) {
 }
 
 TEST_F(CustodyTest, KeepsTheFolderOfAJournalThatItCannotExamine) {
-  const std::string original = node.scratch.write("state/active/a/scratch/original", "");
+  const std::string original = node.scratch.write(folder + "/scratch/original", "");
   // A loop is an error that root meets too.
-  std::filesystem::create_symlink("journal.json", path("state/active/a/journal.json"));
+  std::filesystem::create_symlink("journal.json", path(folder + "/journal.json"));
   EXPECT_EQ(recover().status, 2);
   EXPECT_TRUE(exists(original));
 }
 
 TEST_F(CustodyTest, KeepsAJournalThatItCannotRead) {
-  const auto journal = node.scratch.write("state/active/a/journal.json", R"({"schema": "backstay.undo/9"})");
+  const auto journal = node.scratch.write(folder + "/journal.json", R"({"schema": "backstay.undo/9"})");
   const Outcome outcome = recover();
   EXPECT_EQ(outcome.status, 2);
   EXPECT_THAT(outcome.out, HasSubstr("backstay.undo/9"));
