@@ -11,9 +11,10 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from controller_agents import REPORT_SECONDS
 from controller_large import large_rows
 from controller_reaction import nodes_needed, reaction_rows
-from controller_scale import REPORT_SECONDS, scale_rows
+from controller_scale import scale_rows
 from measure import BenchError, Row, new_parser, progress, report
 from testbeds import testbed, why_not
 
