@@ -84,7 +84,8 @@ def connect(address: str) -> ssl.SSLSocket:
     host, port = address.split(":")
     with socket.socket() as plain:
         plain.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        plain.connect((host, int(port)))  # on loopback this does not wait for the server
+        plain.settimeout(MAX_LATE_SECONDS)
+        plain.connect((host, int(port)))  # on loopback this waits only if the server's queue is full
         plain.setblocking(False)
         return UNCHECKED_TLS.wrap_socket(plain, do_handshake_on_connect=False)
 

@@ -152,9 +152,9 @@ Result<void> check_volume_is_back(const std::string& folder, std::string_view mo
       (mount.empty() || mount_holding(own_mountinfo(SystemFiles()), folder).point == mount))
     return {};
   return fail(
-      "{}: is not the folder that it was; is it mounted? If it is gone for good, remove the run's folder in "
-      "{}",
-      folder, active_folder());
+      "{}: is not the folder that it was; is {} mounted? If it is gone for good, remove the run's folder in "
+      "{}, which holds the original",
+      folder, mount.empty() ? "it" : mount, active_folder());
 }
 
 Result<std::string> damaged_path(const std::string& scratch) {

@@ -72,6 +72,7 @@ Result<std::unique_ptr<Custody>> Custody::take(const std::string& id, std::strin
     return fail(written.error());
   std::error_code ignored;  // it shows in the first action that needs the folder
   std::filesystem::create_directory(scratch_of(id), ignored);
+  make_stand_in_folder(folder);  // now, since the disk may be full when it is needed
   return custody;
 }
 

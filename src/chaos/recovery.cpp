@@ -35,10 +35,7 @@ Result<void> undo_step(const Journal::Step& step, bool has_rebooted,
 // Where that folder is gone an empty one stands in, so that a relative path names nothing else.
 std::vector<std::string> undo_from_its_folder(const std::string& folder, Journal journal) {
   auto before = enter_folder(journal.working_folder.empty() ? "." : journal.working_folder);
-  if (const std::string empty = folder + "/elsewhere"; !before) {
-    (void)create_fresh_folder(empty);                          // an earlier try may have left it
-    before = enter_folder(is_folder(empty) ? empty : folder);  // a full disk must not stop the undo
-  }
+  if (!before) before = enter_folder(make_stand_in_folder(folder));
   if (!before) return {before.error().message};
   auto left = undo_journal(folder, std::move(journal), [] {});
   (void)enter_folder(*before);
@@ -71,6 +68,12 @@ Result<Journal> read_journal(const std::string& folder) {
 std::string active_folder() { return chaos_state_folder() + "/active"; }
 
 std::string journal_path(const std::string& folder) { return folder + "/journal.json"; }
+
+std::string make_stand_in_folder(const std::string& folder) {
+  std::string path = folder + "/elsewhere";
+  (void)create_fresh_folder(path);  // it may be there already; a failure shows when it is entered
+  return path;
+}
 
 std::vector<std::string> undo_journal(const std::string& folder, Journal journal,
                                       const std::function<void()>& on_progress) {

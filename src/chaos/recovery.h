@@ -11,6 +11,8 @@ namespace backstay::chaos {
 // Each fault has a folder in this one, with its journal and scratch. Whoever has the folder's lock owns it.
 std::string active_folder();
 std::string journal_path(const std::string& folder);
+// An empty one in the fault's folder, for an undo whose working folder is gone. Returns its path.
+std::string make_stand_in_folder(const std::string& folder);
 
 // Undoes the steps, last first, and removes the folder. A step whose undo fails stays in the journal, and
 // those before it are still undone. Returns what is left. `on_progress` is called before each op.

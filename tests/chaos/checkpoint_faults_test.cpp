@@ -196,7 +196,7 @@ TEST_F(CheckpointFault, RepairTakesNoBareMountPointForItsVolume) {
   const StoredFile file = save("model.pt");
   ASSERT_TRUE(damage_file(file, "flip", kept()));
   std::filesystem::remove(file.path);
-  EXPECT_THAT(refusal_of(repair_file(folder, kept(), folder)), HasSubstr("is it mounted?"));
+  EXPECT_THAT(refusal_of(repair_file(folder, kept(), folder)), HasSubstr("is " + folder + " mounted?"));
   EXPECT_TRUE(path_exists(kept() + "/original"));
 }
 

@@ -148,6 +148,16 @@ TEST_F(CustodyTest, RemovesNothingElseWhenTheUndosFolderIsGone) {
   EXPECT_TRUE(exists(data));
 }
 
+TEST_F(CustodyTest, RunsNoUndoBesideItsJournal) {
+  const Journal journal{.boot = current_boot_id(),
+                        .working_folder = path("gone"),
+                        .steps = {{.undo = {shell("rm -f *.json; false")}}}};
+  const std::string kept = node.scratch.write(folder + "/journal.json", journal_json(journal));
+  node.scratch.write(folder + "/elsewhere", "so that no folder can be made");
+  EXPECT_EQ(recover().status, 2);
+  EXPECT_TRUE(exists(kept));
+}
+
 TEST_F(CustodyTest, KeepsTheFolderOfAJournalThatItCannotExamine) {
   const std::string original = node.scratch.write(folder + "/scratch/original", "");
   // A loop is an error that root meets too.

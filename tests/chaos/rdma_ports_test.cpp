@@ -78,6 +78,9 @@ TEST_F(RdmaNode, DisablesTheSwitchsPortFromAnotherOnTheSameFabric) {
   const auto command = [&](const Words& planned) { return join(aimed_at_its_switch(planned, asker()), " "); };
   EXPECT_EQ(command(link.down.at(0)), "ibportstate -C mlx5_1 -P 1 2 5 disable");
   EXPECT_EQ(command(link.up.at(0)), "ibportstate -C mlx5_1 -P 1 2 5 on");
+  int asked = 0;
+  const Asker lossy = [&](const Words& question) { return ++asked == 1 ? fail("lost") : asker()(question); };
+  EXPECT_EQ(join(aimed_at_its_switch(link.up.at(0), lossy), " "), "ibportstate -C mlx5_1 -P 1 2 5 on");
   answers_["smpquery -C mlx5_1 -P 1 nodeinfo 2"] = "Guid:....0x0000000000300000\n";
   EXPECT_EQ(command(link.up.at(0)), "ibportstate -C mlx5_1 -P 1 -G 0x0000000000200000 5 on");
   EXPECT_THAT(refusal_in(plan(port)), HasSubstr("cannot be enabled through itself"));
