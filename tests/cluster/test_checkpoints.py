@@ -183,7 +183,7 @@ TRAINING = """
     everything = {"model": model, "optimizer": optimizer}
     with Checkpointer(sys.argv[1], every_steps=10, on_signal=signal.SIGTERM, grace=20) as ckpt:
         start = ckpt.load(everything) or 0
-        print("from", start, flush=True)
+        print(f"from {start}", flush=True)  # one write, since the ranks share the stream
         for step in range(start + 1, int(sys.argv[2]) + 1):
             model(torch.ones(512) / step).square().mean().backward()
             optimizer.step()
