@@ -71,6 +71,10 @@ class Job:
 
         self.wait(made, f"steps at size {size}")
 
+    def saves(self):
+        """Waits for a committed checkpoint. Steps go on while the first is written, so they prove none."""
+        self.wait(lambda: any(self.folder.glob("ckpt/gen-*/step-*/manifest.json")), "a checkpoint")
+
     def pid_of(self, rank, host):
         return int(re.findall(rf"rank {rank} of \d+ host {host} pid (\d+)", self.output())[-1])
 

@@ -33,7 +33,7 @@ def test_a_killed_a_stopped_and_a_deadlocked_rank_are_each_named_and_survived(ho
 @pytest.mark.parametrize("fault", ["crash", "power_off"])
 def test_a_spare_takes_the_ranks_of_a_lost_node(hosts, fault):
     job = Job(hosts, "--nnodes 3 --max-restarts 1").start("h1", "h2", "h3", "h4")
-    job.trains(3)
+    job.saves()
     getattr(hosts, fault)("h2")
     assert culprit(job.event("incident")) == ("lost", "h2", 1)
     assert job.event("attempt", 2)["hosts"] == ["h1", "h4", "h3"]
@@ -100,7 +100,7 @@ def test_a_first_node_that_is_cut_off_names_itself(hosts):
 
 def test_with_etcd_the_leaders_node_may_be_lost_and_so_may_the_next(hosts):
     job = Job(hosts, "--nnodes 1:3 --max-restarts 2", endpoint=hosts.start_etcd("h5"), backend="etcd-v2")
-    job.start("h1", "h2", "h3").trains(3)
+    job.start("h1", "h2", "h3").saves()
     left = {"h1", "h2", "h3"}
     for fault in (hosts.power_off, hosts.crash):
         leader = job.events("attempt")[-1]["leader"]
