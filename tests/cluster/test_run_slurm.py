@@ -123,11 +123,17 @@ class Batch:
 
 
 def signal_node(sandbox, node, name):
-    """Its slurmd, its slurmstepds, and all that they started: the batch script and srun too."""
+    """Its slurmd, its slurmstepds, and all that they started: the batch script and srun too.
+
+    A node dies all at once. So all stand still first, and children go before their parents: srun has a child
+    that ends the step on every node if it outlives srun.
+    """
     script = f"""
         tasks=$(grep -lzx SLURMD_NODENAME={node} /proc/[0-9]*/environ 2>/dev/null | cut -d/ -f3)
         steps=$(ss -Hxlp | grep -F /spool/{node}/ | grep -o 'pid=[0-9]*' | cut -d= -f2)
-        kill -s {name} $(cat slurm/slurmd-{node}.pid) $steps $tasks || true
+        all=$(printf '%s\\n' $(cat slurm/slurmd-{node}.pid) $steps $tasks | sort -rn)
+        kill -s STOP $all || true
+        kill -s {name} $all || true
         {KILL_KEEPERS}
     """
     sandbox.sh(script)
