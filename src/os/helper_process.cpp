@@ -97,10 +97,12 @@ HelperProcess::Activity HelperProcess::activity() const {
 
 void HelperProcess::stop() {
   if (socket_ < 0) return;
+  // Before hanging up, or the calls with which it then tidies up would look like one that is stuck.
+  const bool is_idle = pid_ != 0 && activity().call.empty();
   close(std::exchange(socket_, -1));
   hung_up_ = true;
   if (pid_ == 0) return;
-  if (activity().call.empty()) await_exit(250ms);
+  if (is_idle) await_exit(250ms);
   if (exit_status()) return;
   kill(-pid_, SIGKILL);
   await_exit(100ms);
