@@ -231,6 +231,16 @@ def test_a_lost_node_with_no_spare_requeues(job, place, signal):
     job.finish()
 
 
+def test_a_survivor_requeues_if_the_first_node_dies_when_it_is_about_to(job):
+    job.recipe(2, "--no-warm --spares=0 train.py --until done ecc@22:0")
+    job.wait(lambda: job.events("attempt"), "the start")
+    first = job.nodes()[0]
+    job.wait(lambda: job.events("end"), "the decision")
+    break_node(job, first, "KILL")
+    assert_requeued_without(job, first)
+    job.finish()
+
+
 def test_a_spare_requeues_if_no_other_is_left(job):
     job.recipe(2, "--no-warm train.py --until done")
     job.trains()

@@ -246,8 +246,16 @@ class Agent:
         self._status, self.last_words = order["status"], order.get("last_words", "")
         if order.get("text"):
             self._voice.say(order["text"])
-        if order.get("requeue_without"):
-            self._requeue(order["requeue_without"], is_ours=self._is_leader)
+        if without := order.get("requeue_without"):
+            self._requeue(without, is_ours=self._is_leader)
+            if self._history is not None and not self._is_leader:
+                self._requeue_for_leader(without, self._history)
+
+    def _requeue_for_leader(self, without: list[str], history: Message) -> None:
+        """If its node has died before it could, so has the batch script, and Slurm leaves the job running."""
+        delay = MissingLeader(history["leader"][1], self._node, history).delay
+        if delay is not None and not self._is_ended_within(delay):
+            self._requeue(without, is_ours=True)
 
     def _requeue(self, without: list[str], *, is_ours: bool) -> None:
         """All wait to be ended by it, since Slurm may end the step when one task exits."""
