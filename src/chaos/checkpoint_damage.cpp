@@ -153,7 +153,7 @@ Result<void> check_volume_is_back(const std::string& folder, std::string_view mo
     return {};
   return fail(
       "{}: is not the folder that it was; is {} mounted? If it is gone for good, remove the run's folder in "
-      "{}, which holds the original",
+      "{}, with any original that it keeps",
       folder, mount.empty() ? "it" : mount, active_folder());
 }
 
