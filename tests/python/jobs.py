@@ -94,6 +94,13 @@ def wait_until(condition, seconds=30):
         time.sleep(0.01)
 
 
+def keeper_of(folder):
+    """The only one. Popen returns a moment before the kernel shows the new program's command line."""
+    wait_until(lambda: keepers_of(folder))
+    (keeper,) = keepers_of(folder)
+    return keeper
+
+
 def keepers_of(folder):
     """The ids of the keepers that run for that folder."""
     found = []

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 import torch
 from backstay import Checkpointer, CheckpointError, _keeper
-from jobs import die, keepers_of, run_ranks, wait_until
+from jobs import die, keeper_of, keepers_of, run_ranks, wait_until
 from training import steps_on_disk
 
 COUNT = 2_000_000
@@ -21,7 +21,7 @@ COUNT = 2_000_000
 def stage_and_die(rank, folder, options, stop_keeper=False, fork=False):
     ckpt = Checkpointer(folder, **options)
     if stop_keeper:  # so that nothing is written before the trainer is dead
-        os.kill(keepers_of(folder)[0], signal.SIGSTOP)
+        os.kill(keeper_of(folder), signal.SIGSTOP)
     ckpt.save(7, {"weights": torch.arange(COUNT)})
     if fork and (worker := os.fork()) == 0:
         time.sleep(60)
@@ -46,7 +46,7 @@ def test_a_staged_snapshot_becomes_durable_and_then_all_is_freed(folder):
     before = set(os.listdir("/dev/shm"))
     (ended,) = run_ranks(1, stage_and_die, folder, {"linger": 0.1}, True)
     assert ended.status == -signal.SIGKILL and steps_on_disk(folder) == []
-    os.kill(keepers_of(folder)[0], signal.SIGCONT)
+    os.kill(keeper_of(folder), signal.SIGCONT)
     wait_until(lambda: not keepers_of(folder))
     assert Checkpointer(folder, read_only=True).load(state := {}) == 7
     assert state["weights"].equal(torch.arange(COUNT))
@@ -115,7 +115,7 @@ def test_no_rank_waits_for_the_part_of_a_keeper_that_was_killed(folder):
 @pytest.mark.parametrize("kill", [True, False], ids=["killed", "stopped"])
 def test_the_loss_of_the_keeper_fails_one_save_and_not_the_next(folder, kill):
     with Checkpointer(folder, timeout=0.5) as ckpt:
-        (keeper,) = keepers_of(folder)
+        keeper = keeper_of(folder)
         os.kill(keeper, signal.SIGSTOP)
         ckpt.save(1, {"a": 1})
         if kill:
@@ -153,7 +153,7 @@ def test_a_message_that_ctrl_c_has_lost_is_not_waited_for(folder, monkeypatch, l
 
 def test_a_second_checkpointer_in_one_process_waits_for_the_firsts_save(folder):
     with Checkpointer(folder) as first:
-        (keeper,) = keepers_of(folder)
+        keeper = keeper_of(folder)
         os.kill(keeper, signal.SIGSTOP)
         first.save(1, {})
         threading.Timer(0.2, os.kill, [keeper, signal.SIGCONT]).start()
@@ -162,7 +162,7 @@ def test_a_second_checkpointer_in_one_process_waits_for_the_firsts_save(folder):
 
 def test_the_keeper_outlasts_a_signal_to_all_of_the_job(folder):
     with Checkpointer(folder) as ckpt:
-        (keeper,) = keepers_of(folder)
+        keeper = keeper_of(folder)
         for number in (signal.SIGTERM, signal.SIGUSR1, signal.SIGINT):
             os.kill(keeper, number)
         ckpt.save(1, {"a": 1})
