@@ -130,7 +130,12 @@ class Sandbox:
         self.sh(f"kill -s {signal} $(cat log/{name}.pid)")
 
     def wait_for_port(self, port, count=1):
-        wait_for(lambda: len(self.sh(f"ss -Hltun sport = :{port}").splitlines()) >= count, f"port {port}")
+        try:
+            wait_for(lambda: len(self.sh(f"ss -Hltun sport = :{port}").splitlines()) >= count, f"port {port}")
+        except AssertionError as error:  # the logs go with the sandbox
+            raise AssertionError(
+                f"{error}\n{self.run('sh', '-c', 'tail log/*', check=False).stdout}"
+            ) from None
 
     def close(self):
         self._holder.communicate()

@@ -80,6 +80,8 @@ class Slurm:
         data = self.sandbox.folder("slurm/db")
         flags = f"--no-defaults --user=root --datadir={data} --socket={data}/sock --skip-grant-tables"
         flags += " --bind-address=127.0.0.1 --innodb-flush-log-at-trx-commit=0 --innodb-log-file-size=8M"
+        # At its start it removes the temporary tables that it finds, those of other sandboxes too.
+        flags += f" --tmpdir={self.sandbox.folder('slurm/tmp')}"
         self.sandbox.start("mariadbd", "mariadbd", *flags.split())
         self.sandbox.wait_for_port(3306)
         self.sandbox.write("slurm/slurmdbd.conf", SLURMDBD_CONF.format(s=self.folder), 0o600)
