@@ -8,8 +8,8 @@ import pytest
 from sandbox import REPOSITORY, wait_for
 from slurm_cluster import SLURM_CONF, Slurm
 
-# No accounting, and a requeued job may start again after 6 s.
-CONF = re.sub(r"AccountingStorage.*\n", "", SLURM_CONF).replace("cred_expire=60", "cred_expire=5")
+# A requeued job may start again after 6 s.
+CONF = SLURM_CONF.replace("cred_expire=60", "cred_expire=5")
 CONF += """\
 PreemptType=preempt/partition_prio
 PreemptMode=CANCEL
@@ -174,3 +174,17 @@ def test_a_node_that_the_job_has_lost_still_counts_as_needed(trainer, sandbox):
         trainer.said("needs 4 nodes")
     finally:
         sandbox.run("scontrol", "update", "NodeName=n4", "State=RESUME")
+
+
+def test_a_job_that_has_lost_one_node_still_excludes_another(trainer, sandbox):
+    job = trainer.submit("-N 2 --no-kill", "[ -e go ] && exec sleep 60; exec python3 -m requeue stubborn")
+    wait_for((trainer.folder / "started").exists, "the job")
+    faulty, lost = trainer.sh(f"scontrol show hostnames '{trainer.shown(job, 'NodeList')}'").split()
+    sandbox.run("scontrol", "update", f"NodeName={lost}", "State=DOWN", "Reason=lost")
+    try:
+        assert trainer.shown(job, "NodeList") == faulty
+        (trainer.folder / "go").touch()
+        wait_for(lambda: trainer.shown(job, "ExcNodeList") == faulty, "the exclusion", 30)
+        assert trainer.shown(job, "Restarts") == "1"
+    finally:
+        sandbox.run("scontrol", "update", f"NodeName={lost}", "State=RESUME")

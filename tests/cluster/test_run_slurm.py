@@ -205,7 +205,11 @@ def test_torchruns_usual_line_shrinks_when_it_may(job):
 
 def assert_requeued_without(job, node):
     assert job.trains(2)["step"] >= 5
-    assert (job.shown("Restarts"), job.shown("ExcNodeList")) == ("1", node)
+    assert job.shown("Restarts") == "1"
+    # Without accounting, Slurm takes no exclusions for a job from which it has removed a node.
+    log = (job.sandbox.root / "log/slurmctld").read_text()
+    if f"Removing failed node {node} from JobId={job.id}\n" not in log:
+        assert job.shown("ExcNodeList") == node
     assert node not in job.events("attempt")[-1]["hosts"]
     assert [host for _, host in job.culprits()] == [node]
 
