@@ -137,6 +137,13 @@ void judge_speed(const Case& evidence, const Scale& scale, const Reading& test, 
     finding.detail = fmt::format("it reached {}, which is under {}", finding.reading, missed->what);
     return;
   }
+  // perftest reports success even if no write was completed.
+  if (*speed <= 0) {
+    finding.status = Status::kUnknown;
+    finding.detail = "it got nothing done in the time of the test";
+    finding.action = "Run it again once the node is idle, or for longer with --level burn-in.";
+    return;
+  }
   if (bars.empty()) {
     finding.detail += "; its speed has no floor or sibling to be compared with";
   } else {

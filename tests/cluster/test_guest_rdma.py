@@ -27,7 +27,8 @@ def test_a_port_writes_to_itself(guest):
         rdma link add rxe0 type rxe netdev v0
         until grep -q ACTIVE /sys/class/infiniband/rxe0/ports/1/state; do sleep 0.2; done
     """)
-    report = guest.sh("backstay check --level bootstrap --only active.rdma --json 2>/dev/null || true")
+    # On a busy machine, the emulator completes no write in the two seconds of the level bootstrap.
+    report = guest.sh("backstay check --level burn-in --only active.rdma --json 2>/dev/null || true")
     (finding,) = json.loads(report)["checks"]
     assert (finding["component"], finding["status"]) == ("rxe0/1", "healthy"), finding
     assert finding["reading"].endswith(" Gb/s")

@@ -105,6 +105,14 @@ TEST(ActiveJudge, HoldsAPortToItsRate) {
   EXPECT_THAT(troubles(judged("active.", readings)), ElementsAre("active.rdma_bandwidth 0 degraded"));
 }
 
+TEST(ActiveJudge, NeverPassesADeviceThatGotNothingDone) {
+  EXPECT_EQ(verdicts(measured(kRdmaBandwidth, "MT4129", {0}, kPerftest)), "u");
+  EXPECT_EQ(verdicts(measured(kRdmaBandwidth, "MT4129", {0, 0}, kPerftest)), "uu");
+  EXPECT_EQ(verdicts(measured(kRdmaBandwidth, "MT4129", {390, 0}, kPerftest)), "hd");
+  EXPECT_EQ(verdicts(measured(kThroughput, "NVIDIA X1", {0})), "u");
+  EXPECT_EQ(verdicts(measured(kThroughput, kH100, {0})), "f");
+}
+
 TEST(ActiveJudge, FlagsASagUnlessTheModelIsUnknownAndAllSag) {
   const auto sagging = [](Key model, const std::vector<double>& ends) {
     Readings readings = measured(kThroughput, model, ends);
