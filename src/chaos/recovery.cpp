@@ -94,15 +94,17 @@ std::vector<std::string> undo_journal(const std::string& folder, Journal journal
 }
 
 Recovered recover_fault(const std::string& folder) {
+  Recovered recovered{.id = std::filesystem::path(folder).filename()};
+  // A stray file is no fault. Nor is a folder that its holder makes just after it could not be locked.
+  if (is_surely_absent(folder + "/.")) return recovered;
   const auto lock = PathLock::take(folder);
   auto journal = read_journal(folder);
   const Journal known = journal.value_or(Journal());
-  Recovered recovered{.id = std::filesystem::path(folder).filename(),
-                      .kind = known.kind,
-                      .is_held = lock && !*lock,
-                      .targets = known.targets};
+  recovered.kind = known.kind;
+  recovered.is_held = lock && !*lock;
+  recovered.targets = known.targets;
   for (const auto& step : known.steps) recovered.steps.push_back(step.says);
-  // Its holder may just have removed it, and a stray file is no fault.
+  // Its holder may just have removed it.
   if (recovered.is_held || is_surely_absent(folder + "/.")) return recovered;
   if (!lock || !journal) {
     recovered.left_behind = {(lock ? journal.error() : lock.error()).message};

@@ -1,3 +1,6 @@
+#include <filesystem>
+#include <thread>
+
 #include "chaos/holding.h"
 #include "chaos/recovery.h"
 #include "cli/chaos.h"
@@ -58,6 +61,16 @@ TEST(ChaosRunCommand, LeavesNoFolderAndNoEarlierPassWhenItIsKilled) {
   ASSERT_TRUE(send_signal(runner.value().pid(), "KILL"));
   EXPECT_TRUE(eventually([&] { return !path_exists(work) && recover_all().empty(); }));
   EXPECT_THAT(read_file(junit).value(), HasSubstr("errors=\"1\""));
+}
+
+// A killed runner's guardian looks for the fault's folder just as the holder makes it.
+TEST(ChaosRunCommand, TakesNoFolderThatIsJustAppearingForAFailedUndo) {
+  const Holding node;
+  for (int i = 0; i < 300; ++i) {
+    const std::string folder = node.scratch.path(std::to_string(i));
+    const std::jthread holder([&] { std::filesystem::create_directory(folder); });
+    for (int look = 0; look < 50; ++look) ASSERT_THAT(recover_fault(folder).left_behind, testing::IsEmpty());
+  }
 }
 
 TEST(ChaosRunCommand, NeitherAPlanNorARefusedRunInjects) {
