@@ -1,5 +1,7 @@
 """A real Slurm of four nodes, with accounting through slurmdbd and MariaDB."""
 
+from contextlib import contextmanager
+
 from sandbox import NODES, REPOSITORY, wait_for
 
 SLURM_CONF = """\
@@ -90,6 +92,16 @@ class Slurm:
 
     def wait_until_idle(self):
         wait_for(lambda: self.sandbox.sh("sinfo -h -t idle -o %D:%t || true") == "4:idle\n", "idle nodes")
+
+    @contextmanager
+    def set_down(self, node):
+        """Its daemons live on, so it is drained too, or ReturnToService=2 would give it work again."""
+        for state in ("DRAIN", "DOWN"):
+            self.sandbox.run("scontrol", "update", f"NodeName={node}", f"State={state}", "Reason=lost")
+        try:
+            yield
+        finally:
+            self.sandbox.run("scontrol", "update", f"NodeName={node}", "State=RESUME")
 
     def submit(self, *words, **options):
         """Runs sbatch, and returns the job's id once accounting knows that it has ended."""

@@ -164,27 +164,21 @@ def test_nor_is_one_in_the_grace_time_of_its_pre_emption(trainer):
     trainer.said("is being pre-empted")
 
 
-def test_a_node_that_the_job_has_lost_still_counts_as_needed(trainer, sandbox):
+def test_a_node_that_the_job_has_lost_still_counts_as_needed(trainer, slurm):
     job = trainer.submit("-N 4 --no-kill", "exec python3 -m requeue")
     wait_for((trainer.folder / "started").exists, "the job")
-    sandbox.run("scontrol", "update", "NodeName=n4", "State=DOWN", "Reason=lost")
-    try:
+    with slurm.set_down("n4"):
         assert trainer.shown(job, "NodeList") == "n[1-3]"
         (trainer.folder / "go").touch()
         trainer.said("needs 4 nodes")
-    finally:
-        sandbox.run("scontrol", "update", "NodeName=n4", "State=RESUME")
 
 
-def test_a_job_that_has_lost_one_node_still_excludes_another(trainer, sandbox):
+def test_a_job_that_has_lost_one_node_still_excludes_another(trainer, slurm):
     job = trainer.submit("-N 2 --no-kill", "[ -e go ] && exec sleep 60; exec python3 -m requeue stubborn")
     wait_for((trainer.folder / "started").exists, "the job")
     faulty, lost = trainer.sh(f"scontrol show hostnames '{trainer.shown(job, 'NodeList')}'").split()
-    sandbox.run("scontrol", "update", f"NodeName={lost}", "State=DOWN", "Reason=lost")
-    try:
+    with slurm.set_down(lost):
         assert trainer.shown(job, "NodeList") == faulty
         (trainer.folder / "go").touch()
         wait_for(lambda: trainer.shown(job, "ExcNodeList") == faulty, "the exclusion", 30)
         assert trainer.shown(job, "Restarts") == "1"
-    finally:
-        sandbox.run("scontrol", "update", f"NodeName={lost}", "State=RESUME")

@@ -3,7 +3,6 @@
 import re
 import tempfile
 import time
-from contextlib import contextmanager
 from pathlib import Path
 from signal import SIGCONT
 
@@ -236,22 +235,11 @@ def test_a_lost_node_with_no_spare_requeues(job, place, signal):
     job.finish()
 
 
-@contextmanager
-def set_down(sandbox, node):
-    """Its daemons live on. The drain keeps this cluster's ReturnToService=2 from giving it work again."""
-    for state in ("DRAIN", "DOWN"):
-        sandbox.run("scontrol", "update", f"NodeName={node}", f"State={state}", "Reason=by hand")
-    try:
-        yield
-    finally:
-        sandbox.run("scontrol", "update", f"NodeName={node}", "State=RESUME")
-
-
 def test_a_spare_takes_the_place_of_a_node_that_is_set_down(job):
     job.recipe(3, "--no-warm train.py --until done")
     job.trains()
     first, down, spare = job.nodes()
-    with set_down(job.sandbox, down):
+    with job.slurm.set_down(down):
         assert job.trains(2)["step"] >= 5
         assert job.events("attempt")[-1]["hosts"] == [first, spare]
         job.finish()
@@ -261,7 +249,7 @@ def test_a_spare_takes_the_place_of_a_node_that_is_set_down(job):
 def test_slurm_fails_a_job_whose_first_node_is_set_down_and_a_requeue_resumes_it(job):
     job.recipe(3, "--no-warm train.py --until done")
     job.trains()
-    with set_down(job.sandbox, job.nodes()[0]):
+    with job.slurm.set_down(job.nodes()[0]):
         assert job.end() == "FAILED"
         job.sandbox.run("scontrol", "requeue", job.id)
         assert job.trains(2)["step"] >= 5
